@@ -1,0 +1,196 @@
+/** WebAssembly's numeric instructions as expression builders. Addresses and offsets are in bytes. */
+import { floats, type Precision } from "../../arrays.ts";
+import { assemble, type Code, func, type Local, signed, unsigned, whileLoop } from "./assembler.ts";
+
+type Unary = (a: Code) => Code;
+type Binary = (a: Code, b: Code) => Code;
+type Load = (address: Code, offset?: number) => Code;
+type Store = (address: Code, value: Code, offset?: number) => Code;
+
+const simd = (opcode: number): Code => [0xfd, unsigned(opcode)];
+const unary =
+  (op: Code): Unary =>
+  (a) => [a, op];
+const binary =
+  (op: Code): Binary =>
+  (a, b) => [a, b, op];
+const load =
+  (op: Code): Load =>
+  (address, offset = 0) => [address, op, 0, unsigned(offset)];
+const store =
+  (op: Code): Store =>
+  (address, value, offset = 0) => [address, value, op, 0, unsigned(offset)];
+const bytesOf = (data: ArrayBufferView): Code => [...new Uint8Array(data.buffer)];
+
+/** Comparisons are signed. */
+export const i32 = {
+  const: (value: number): Code => [0x41, signed(value | 0)],
+  load: load(0x28),
+  store: store(0x36),
+  eqz: unary(0x45),
+  eq: binary(0x46),
+  ne: binary(0x47),
+  lt: binary(0x48),
+  gt: binary(0x4a),
+  le: binary(0x4c),
+  ge: binary(0x4e),
+  ctz: unary(0x68),
+  add: binary(0x6a),
+  sub: binary(0x6b),
+  mul: binary(0x6c),
+  div: binary(0x6d),
+  rem: binary(0x6f),
+  and: binary(0x71),
+  or: binary(0x72),
+  xor: binary(0x73),
+  shl: binary(0x74),
+  shr: binary(0x75),
+  shrUnsigned: binary(0x76),
+};
+
+export const memory = {
+  copy: (to: Code, from: Code, bytes: Code): Code => [to, from, bytes, 0xfc, 10, 0, 0],
+  zero: (at: Code, bytes: Code): Code => [at, i32.const(0), bytes, 0xfc, 11, 0],
+};
+
+export function advance(counter: Local, step: Code): Code {
+  return counter.set(i32.add(counter, step));
+}
+
+/** for (counter = from; counter < to; counter += step) body */
+export function forRange(counter: Local, from: Code, to: Code, step: Code, body: Code): Code {
+  return [counter.set(from), whileLoop(i32.lt(counter, to), [body, advance(counter, step)])];
+}
+
+export const v128 = {
+  load: load(simd(0)),
+  store: store(simd(11)),
+  const: (data: ArrayBufferView): Code => [simd(12), bytesOf(data)],
+  /** Picks four 32-bit words: 0–3 from `a`, 4–7 from `b`. */
+  shuffle: (a: Code, b: Code, words: readonly number[]): Code => [
+    [a, b, simd(13)],
+    words.map((word) => [4 * word, 4 * word + 1, 4 * word + 2, 4 * word + 3]),
+  ],
+  not: unary(simd(77)),
+  and: binary(simd(78)),
+  /** a & ~b */
+  andNot: binary(simd(79)),
+  or: binary(simd(80)),
+  xor: binary(simd(81)),
+  select: (mask: Code, then: Code, otherwise: Code): Code => [then, otherwise, mask, simd(82)],
+  anyTrue: unary(simd(83)),
+  /** Two f64 lanes to the low two of four f32 lanes, and back. */
+  demote: unary(simd(94)),
+  promote: unary(simd(95)),
+};
+
+export const i32x4 = {
+  const: (value: number): Code => v128.const(new Int32Array(4).fill(value)),
+  splat: unary(simd(17)),
+  eq: binary(simd(55)),
+  gt: binary(simd(59)),
+  mul: binary(simd(181)),
+  min: binary(simd(182)),
+  max: binary(simd(184)),
+  toF32: unary(simd(250)),
+  /** Converts the low two lanes. */
+  toF64: unary(simd(254)),
+};
+
+const relaxedMultiplyAdd =
+  (opcode: number) =>
+  (a: Code, b: Code, c: Code): Code => [a, b, c, simd(opcode)];
+
+/** Whether the runtime has relaxed SIMD, whose multiply-add is one fused instruction on current processors. */
+export const HAS_FUSED_MULTIPLY_ADD: boolean = WebAssembly.validate(
+  assemble({ probe: func({ x: "v128" }, ({ x }) => x.set(relaxedMultiplyAdd(0x105)(x, x, x))) }, false),
+);
+
+/** Scalar floating point. */
+function scalarsOf(precision: Precision) {
+  const pick = (single: number, double: number): number => (precision === "f32" ? single : double);
+  const compare = pick(0x5b, 0x61);
+  const arithmetic = pick(0x8b, 0x99);
+  return {
+    type: precision,
+    const: (value: number): Code => [pick(0x43, 0x44), bytesOf(floats(precision, 1).fill(value))],
+    load: load(pick(0x2a, 0x2b)),
+    store: store(pick(0x38, 0x39)),
+    eq: binary(compare),
+    ne: binary(compare + 1),
+    lt: binary(compare + 2),
+    gt: binary(compare + 3),
+    abs: unary(arithmetic),
+    add: binary(arithmetic + 7),
+    sub: binary(arithmetic + 8),
+    mul: binary(arithmetic + 9),
+    div: binary(arithmetic + 10),
+    fromI32: unary(pick(0xb2, 0xb7)),
+    fromOtherPrecision: unary(pick(0xb6, 0xbb)),
+  };
+}
+
+/** 128-bit floating point, so that one emitter serves both precisions. Comparisons give masks. */
+function lanesOf(precision: Precision) {
+  const pick = (single: number, double: number): number => (precision === "f32" ? single : double);
+  const count = pick(4, 2);
+  const compare = pick(65, 71);
+  const arithmetic = pick(224, 236);
+  const integer = pick(160, 192);
+  const add = binary(simd(arithmetic + 4));
+  const mul = binary(simd(arithmetic + 6));
+  return {
+    precision,
+    count,
+    /** The size of one number. */
+    bytes: 16 / count,
+    scalar: scalarsOf(precision),
+    const: (value: number): Code => v128.const(floats(precision, count).fill(value)),
+    splat: unary(simd(pick(19, 20))),
+    loadSplat: load(simd(pick(9, 10))),
+    /** Loads one number into lane 0, and clears the rest. */
+    loadFirst: load(simd(pick(92, 93))),
+    loadLane: (address: Code, into: Code, lane: number, offset = 0): Code => [
+      store(simd(pick(86, 87)))(address, into, offset),
+      lane,
+    ],
+    storeLane: (address: Code, value: Code, lane: number, offset = 0): Code => [
+      store(simd(pick(90, 91)))(address, value, offset),
+      lane,
+    ],
+    extract: (value: Code, lane: number): Code => [value, simd(pick(31, 33)), lane],
+    eq: binary(simd(compare)),
+    ne: binary(simd(compare + 1)),
+    lt: binary(simd(compare + 2)),
+    gt: binary(simd(compare + 3)),
+    le: binary(simd(compare + 4)),
+    ge: binary(simd(compare + 5)),
+    abs: unary(simd(arithmetic)),
+    neg: unary(simd(arithmetic + 1)),
+    sqrt: unary(simd(arithmetic + 3)),
+    nearest: unary(simd(pick(106, 148))),
+    add,
+    sub: binary(simd(arithmetic + 5)),
+    mul,
+    div: binary(simd(arithmetic + 7)),
+    /** One instruction each, unlike IEEE's: they give `a` when either operand is NaN. */
+    min: binary(simd(arithmetic + 10)),
+    max: binary(simd(arithmetic + 11)),
+    /** a × b + c */
+    multiplyAdd: HAS_FUSED_MULTIPLY_ADD
+      ? relaxedMultiplyAdd(pick(0x105, 0x107))
+      : (a: Code, b: Code, c: Code): Code => add(mul(a, b), c),
+    /** The lanes as integers of the same width. Shift counts are i32. */
+    bits: {
+      /** The lanes' top bits, as an i32. */
+      mask: unary(simd(integer + 4)),
+      shl: binary(simd(integer + 11)),
+      shrUnsigned: binary(simd(integer + 13)),
+      add: binary(simd(integer + 14)),
+      sub: binary(simd(integer + 17)),
+    },
+  };
+}
+
+export type Lanes = ReturnType<typeof lanesOf>;
+export const LANES: Record<Precision, Lanes> = { f32: lanesOf("f32"), f64: lanesOf("f64") };
