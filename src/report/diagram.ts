@@ -1,4 +1,4 @@
-import { Graph, layout, type Point } from "@dagrejs/dagre";
+import { Graph, layout } from "@dagrejs/dagre";
 import { element, type Markup } from "./markup.ts";
 import { INK, label, picture, shorten, textWidth } from "./svg.ts";
 
@@ -7,6 +7,11 @@ export interface Diagram {
   start: number;
   /** At most one for each ordered pair of states. A faint arrow is an unlikely one. */
   arrows: readonly { from: number; to: number; lines: readonly string[]; faint: boolean }[];
+}
+
+interface Point {
+  x: number;
+  y: number;
 }
 
 interface Box extends Point {
