@@ -7,7 +7,7 @@ export interface DeviceArray {
   readonly length: number;
 }
 
-export type UnaryOp = "neg" | "abs" | "sqrt" | "exp" | "log" | "relu" | "tanh" | "sigmoid";
+export type UnaryOp = "neg" | "abs" | "sqrt" | "exp" | "log" | "relu" | "tanh" | "sigmoid" | "softplus";
 /** `greater` and `equal` give 1 or 0. `gate` gives a where b > 0, and 0 elsewhere, whatever a is there. */
 export type BinaryOp = "add" | "sub" | "mul" | "div" | "max" | "greater" | "equal" | "gate";
 
