@@ -1,0 +1,88 @@
+import { showShape, sizeOf } from "../arrays.ts";
+import * as layers from "../autodiff/layers.ts";
+import type { Network } from "../autodiff/layers.ts";
+import { TempogradError } from "../errors.ts";
+
+export const NETWORKS = ["mlp", "linear", "conv", "conv1d", "conv2d"] as const;
+export type NetworkName = (typeof NETWORKS)[number];
+
+/** A built-in network as data. Saved models carry it, so that they still open when the defaults change. */
+export type Architecture = readonly Layer[];
+export type Layer =
+  | readonly ["reshape", ...shape: number[]]
+  | readonly ["flatten"]
+  | readonly ["dropout", rate: number]
+  | readonly ["dense" | "output", units: number]
+  | readonly ["conv1d" | "conv2d", filters: number, size: number]
+  | readonly ["pool", size: number];
+
+export function buildNetwork(architecture: Architecture): Network {
+  return layers.sequential(...architecture.map(buildLayer));
+}
+
+function buildLayer([kind, ...numbers]: Layer): Network {
+  const [first, second] = numbers;
+  switch (kind) {
+    case "reshape":
+      return layers.reshape(numbers);
+    case "flatten":
+      return layers.flatten();
+    case "dropout":
+      return layers.dropout(first);
+    case "dense":
+      return layers.dense(first, { activation: "relu" });
+    case "output":
+      // Near-even first outputs keep a long trajectory's chance labelling from deciding what is learned.
+      return layers.dense(first, { initScale: 0.1 });
+    case "conv1d":
+    case "conv2d":
+      return layers[kind](first, second, { activation: "relu" });
+    case "pool":
+      return layers.maxPool(first);
+  }
+}
+
+const HIDDEN_UNITS = 128;
+/** Frames with this many features say most things more than once, so training may hide some of them. */
+const REDUNDANT_FEATURES = 256;
+
+/** The layers of a built-in network from frames of `frameShape` to `outputs` logits. */
+export function architectureOf(name: NetworkName, frameShape: readonly number[], outputs: number): Architecture {
+  if (name === "linear") return [["flatten"], ["output", outputs]];
+  const features: Layer[] =
+    name === "mlp"
+      ? [["flatten"], ["dropout", sizeOf(frameShape) >= REDUNDANT_FEATURES ? 0.2 : 0]]
+      : convolutions(convolvedShape(name, frameShape));
+  return [...features, ["dense", HIDDEN_UNITS], ["output", outputs]];
+}
+
+/** A frame as a convolution sees it: [length, channels] or [height, width, channels]. */
+export function convolvedShape(name: NetworkName, frameShape: readonly number[]): readonly number[] {
+  // Two axes are a picture's when the second is too long, and too like the first, to be a sequence's channels.
+  const isPicture = frameShape.length > 2 || frameShape[1] >= Math.max(8, frameShape[0] / 2);
+  const axes = name === "conv2d" || (name !== "conv1d" && isPicture) ? 2 : 1;
+  if (frameShape.length === axes) return [...frameShape, 1];
+  if (frameShape.length === axes + 1) return frameShape;
+  throw new TempogradError(
+    "bad-shape",
+    `network "${name}" cannot read frames of shape ${showShape(frameShape)}. A convolution takes [length, channels] ` +
+      'or [height, width, channels], and one channel may be left out. Reshape the frames, or use "mlp".',
+  );
+}
+
+/** Convolves and pools until little of the frame is left. */
+function convolutions(shape: readonly number[]): Layer[] {
+  const kind = shape.length === 2 ? "conv1d" : "conv2d";
+  const stack: Layer[] = [["reshape", ...shape]];
+  let extent = Math.min(...shape.slice(0, -1));
+  for (let filters = 16; stack.length === 1 || extent > 8; filters = Math.min(2 * filters, 64)) {
+    const size = Math.min(extent, stack.length === 1 ? 5 : 3);
+    stack.push([kind, filters, size]);
+    extent -= size - 1;
+    if (extent >= 8) {
+      stack.push(["pool", 2]);
+      extent >>= 1;
+    }
+  }
+  return [...stack, ["flatten"], ["dropout", 0.2]];
+}

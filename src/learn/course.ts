@@ -1,0 +1,97 @@
+import { type Dense, sizeOf } from "../arrays.ts";
+import type { Network } from "../autodiff/layers.ts";
+import { resolveVocabulary } from "../automata/vocabulary.ts";
+import { Random } from "../random.ts";
+import { architectureOf, buildNetwork, convolvedShape, type NetworkName } from "./architecture.ts";
+import { Dataset } from "./dataset.ts";
+import { type Examples, type Reader, readExamples } from "./examples.ts";
+import { createFraming } from "./framing.ts";
+import type { LearnOptions } from "./options.ts";
+import type { Design } from "./design.ts";
+import { createPulse, type Pulse } from "./pulse.ts";
+import { fitScaling } from "./scaling.ts";
+
+/** All that the runs of one call to `learn` share: the checked data, and the options with their defaults settled. */
+export interface Course {
+  readonly options: LearnOptions;
+  readonly design: Design;
+  readonly dataset: Dataset;
+  readonly validation?: Dataset;
+  readonly batchSize: number;
+  readonly learningRate: number;
+  readonly pulse: Pulse;
+}
+
+/** Scaling is fitted to about this many numbers, and at least this many frames. */
+const SAMPLE_NUMBERS = 2 ** 19;
+const SAMPLE_FRAMES = 128;
+
+export async function planCourse(examples: Examples, options: LearnOptions): Promise<Course> {
+  const vocabulary = resolveVocabulary(options.vocabulary);
+  const framing = createFraming({});
+  const pulse = createPulse(options.signal);
+  const sample: Dense["data"][] = [];
+  const random = new Random(0);
+  let frameShape: readonly number[] = [];
+  const reader: Reader = {
+    vocabulary,
+    framing,
+    visit(frames, _, count) {
+      frameShape = frames.shape.slice(1);
+      sampleFrames(frames, 1 / count, random, sample);
+      return pulse();
+    },
+  };
+  const recordings = await readExamples(examples, "example", reader);
+  const held = options.validation && (await readExamples(options.validation, "validation example", { ...reader, visit: pulse }));
+
+  const { network = "mlp", normalize = true } = options;
+  const architecture = typeof network === "string" ? architectureOf(network, frameShape, vocabulary.layout.width) : undefined;
+  const scaling = normalize ? fitScaling(sample, scaledWidth(network, frameShape)) : undefined;
+  const preprocessor = { rowShape: reader.rowShape as number[], framing, frameShape, scaling };
+  const dataset = new Dataset(recordings, preprocessor);
+  return {
+    options,
+    design: { vocabulary, preprocessor, architecture, network: architecture ? buildNetwork(architecture) : (network as Network) },
+    dataset,
+    validation: held && new Dataset(held, preprocessor),
+    batchSize: options.batchSize ?? defaultBatchSize(dataset),
+    learningRate: options.learningRate ?? defaultLearningRate(network, frameShape),
+    pulse,
+  };
+}
+
+/** Adds copies of evenly spaced frames to `sample`, so as to fill `share` of it. */
+function sampleFrames({ data, shape }: Dense, share: number, random: Random, sample: Dense["data"][]): void {
+  const [length] = shape;
+  const size = data.length / length;
+  const spacing = Math.max(1, length / (share * Math.max(SAMPLE_FRAMES, SAMPLE_NUMBERS / size)));
+  for (let at = sample.length ? random.uniform() * spacing : 0; at < length; at += spacing) {
+    sample.push(data.slice(Math.floor(at) * size, Math.floor(at + 1) * size));
+  }
+}
+
+/** How many features get a scale of their own. Where weights may be shared between places, it is one a channel. */
+function scaledWidth(network: NetworkName | Network, frameShape: readonly number[]): number {
+  if (network === "mlp" || network === "linear") return sizeOf(frameShape);
+  if (typeof network === "string") return convolvedShape(network, frameShape).at(-1) as number;
+  return frameShape.length === 2 ? scaledWidth("conv", frameShape) : (frameShape.at(-1) ?? 1);
+}
+
+/** Fewer trajectories than this give too poor an estimate of q, and fewer frames too noisy a gradient. */
+const LEAST_TRAJECTORIES = 8;
+const LEAST_FRAMES = 128;
+/** A step's frames take at most about this many numbers, unless two trajectories alone have more. */
+const MOST_NUMBERS = 2 ** 24;
+
+function defaultBatchSize({ units, frameCount, preprocessor }: Dataset): number {
+  const length = frameCount / units.length;
+  const wanted = Math.max(LEAST_TRAJECTORIES, LEAST_FRAMES / length, Math.sqrt(units.length) / 4);
+  return Math.ceil(Math.max(2, Math.min(wanted, MOST_NUMBERS / (length * sizeOf(preprocessor.frameShape)))));
+}
+
+/** Adam moves every weight alike, so the more inputs a unit has, the smaller each move must be. */
+function defaultLearningRate(network: NetworkName | Network, frameShape: readonly number[]): number {
+  if (network === "mlp") return Math.min(0.01, 0.04 / Math.sqrt(sizeOf(frameShape)));
+  return network === "linear" ? 0.2 / Math.sqrt(sizeOf(frameShape)) : 0.003;
+}

@@ -1,0 +1,87 @@
+import { type Dense, sizeOf } from "../arrays.ts";
+import { TempogradError } from "../errors.ts";
+import type { Claim } from "../gltl/claim.ts";
+import type { Recording } from "./examples.ts";
+import { type Prepared, type Preprocessor, prepare } from "./preprocessor.ts";
+
+/** Frames under one claim. A labelled frame is a trajectory of one step, whose claim is its label. */
+export interface Trajectory {
+  readonly recording: Recording;
+  readonly start: number;
+  readonly length: number;
+  readonly claim: Claim;
+}
+
+/** What one step trains on. The trajectories' frames lie back to back. */
+export interface Batch {
+  readonly trajectories: readonly Trajectory[];
+  readonly claims: Claim[];
+  readonly lengths: number[];
+  /** Valid until the data set's next batch. */
+  readonly frames: Prepared;
+}
+
+/** Scaled frames are kept up to this many numbers (1 GiB), and beyond it are scaled again each time. */
+const KEPT_NUMBERS = 2 ** 28;
+
+/** Checked examples, served as batches of scaled frames. */
+export class Dataset {
+  readonly recordings: readonly Recording[];
+  readonly preprocessor: Preprocessor;
+  /** What is shuffled: single trajectories, except that a lazy example's stay together so that it loads once. */
+  readonly units: readonly (readonly Trajectory[])[];
+  readonly trajectoryCount: number;
+  readonly frameCount: number;
+  readonly #kept = new Map<Trajectory, Float32Array>();
+  #room = KEPT_NUMBERS;
+  #buffer = new Float32Array(0);
+
+  constructor(recordings: readonly Recording[], preprocessor: Preprocessor) {
+    this.recordings = recordings;
+    this.preprocessor = preprocessor;
+    this.units = recordings.flatMap((recording) => {
+      const trajectories = trajectoriesOf(recording);
+      return recording.lazy && trajectories.length ? [trajectories] : trajectories.map((one) => [one]);
+    });
+    const trajectories = this.units.flat();
+    this.trajectoryCount = trajectories.length;
+    this.frameCount = trajectories.reduce((count, { length }) => count + length, 0);
+    if (this.frameCount === 0) throw new TempogradError("empty", "Every label is null. Label at least one frame.");
+  }
+
+  /** The batch of the units at these indices. */
+  async batch(indices: ArrayLike<number>): Promise<Batch> {
+    const units = Array.from(indices, (index) => this.units[index]);
+    const loaded = await Promise.all(units.map(([{ recording }]) => recording.load()));
+    const trajectories = units.flat();
+    const lengths = trajectories.map(({ length }) => length);
+    const shape = [lengths.reduce((a, b) => a + b), ...this.preprocessor.frameShape];
+    const size = sizeOf(shape);
+    if (this.#buffer.length < size) this.#buffer = new Float32Array(size);
+    let filled = 0;
+    for (const [i, unit] of units.entries()) {
+      for (const trajectory of unit) {
+        const scaled = this.#kept.get(trajectory) ?? this.#scale(trajectory, loaded[i]);
+        this.#buffer.set(scaled, filled);
+        filled += scaled.length;
+      }
+    }
+    const frames = { data: this.#buffer.subarray(0, size), shape };
+    return { trajectories, claims: trajectories.map(({ claim }) => claim), lengths, frames };
+  }
+
+  #scale(trajectory: Trajectory, frames: Dense): Float32Array {
+    const { data } = prepare(this.preprocessor, frames, trajectory.start, trajectory.length);
+    if (!trajectory.recording.lazy && data.length <= this.#room) {
+      this.#room -= data.length;
+      this.#kept.set(trajectory, data);
+    }
+    return data;
+  }
+}
+
+function trajectoriesOf(recording: Recording): Trajectory[] {
+  const { claim, length, labels = [] } = recording;
+  if (claim) return [{ recording, start: 0, length, claim }];
+  return labels.flatMap((label, start) => (label ? [{ recording, start, length: 1, claim: label.claim }] : []));
+}

@@ -1,0 +1,7 @@
+export type { ClaimEvaluation, Evaluation, LabelEvaluation } from "./evaluate.ts";
+export type { Example, Examples } from "./examples.ts";
+export type { Labels } from "./labels.ts";
+export { learn } from "./learn.ts";
+export { type LoadOptions, loadModel, type Model } from "./model.ts";
+export type { LearnOptions, Progress } from "./options.ts";
+export type { Epoch } from "./schedule.ts";

@@ -1,0 +1,177 @@
+import { adam, flattenTree, mul, type Optimizer, sum, type Tensor, type Tree } from "../autodiff/index.ts";
+import { TempogradError } from "../errors.ts";
+import { Random } from "../random.ts";
+import type { Tensors } from "./classifier.ts";
+import type { Course } from "./course.ts";
+import type { Batch, Dataset } from "./dataset.ts";
+import { logitsOf } from "./design.ts";
+import { createObjective, type Objective, type ObjectiveName } from "./objective.ts";
+import { type Epoch, plannedEpochs, rateFactor } from "./schedule.ts";
+
+/** What sets one run apart from the others of its course. Checkpoints store it as JSON. */
+export interface Recipe {
+  readonly seed: number;
+  readonly objective: ObjectiveName;
+}
+
+/** Where a run has got to. With its recipe and its tensors, this decides every later step. */
+export interface Position {
+  step: number;
+  /** The state of the stream that seeds dropout and shuffling, and the seed of this epoch's order. */
+  random: number[];
+  orderSeed: number;
+  /** The untrained loss, and the sum of this epoch's losses over its trajectories. */
+  firstLoss: number;
+  lossSum: number;
+  /** The length of the run, once known. */
+  epochs?: number;
+  history: Epoch[];
+}
+
+export interface Snapshot {
+  readonly recipe: Recipe;
+  readonly position: Position;
+  readonly optimizer: Tensors;
+  /** The weights with the least validation loss so far. */
+  readonly best?: Tensors;
+}
+
+const WEIGHT_DECAY = 0.01;
+
+/** One network being trained. It owns a device, so dispose of it. */
+export class Run {
+  readonly course: Course;
+  readonly recipe: Recipe;
+  readonly stepsPerEpoch: number;
+  /** Called after each epoch. */
+  onEpoch?: (epoch: Epoch) => void;
+  readonly #objective: Objective;
+  readonly #optimizer: Optimizer<Tree>;
+  readonly #random: Random;
+  #position: Position;
+  #order?: number[];
+  #best?: Tensors;
+
+  constructor(course: Course, recipe: Recipe) {
+    const { design, options, dataset, batchSize, learningRate } = course;
+    this.course = course;
+    this.recipe = recipe;
+    this.stepsPerEpoch = batchCount(dataset, batchSize);
+    this.#objective = createObjective(recipe.objective, design.vocabulary);
+    this.#random = new Random(recipe.seed);
+    const weights = design.network.init(design.preprocessor.frameShape, this.#random);
+    const { backend, threads, epochs } = options;
+    this.#optimizer = adam(weights, { learningRate, weightDecay: WEIGHT_DECAY, precision: "f32", backend, threads });
+    const orderSeed = this.#random.uint32();
+    this.#position = { step: 0, random: [], orderSeed, firstLoss: 0, lossSum: 0, epochs, history: [] };
+  }
+
+  get position(): Readonly<Position> {
+    return this.#position;
+  }
+
+  get done(): boolean {
+    return this.#position.history.length === this.#position.epochs;
+  }
+
+  /** Trains until the run is done or has taken `steps` in all. `afterStep` may take a snapshot. */
+  async train(steps = Infinity, afterStep?: () => unknown): Promise<void> {
+    while (!this.done && this.#position.step < steps) {
+      await this.course.pulse();
+      await this.#step();
+      await afterStep?.();
+    }
+  }
+
+  /** The mean loss on `dataset`, without dropout and in the same batches for every run, so that runs compare. */
+  async loss(dataset: Dataset, objective = this.#objective): Promise<number> {
+    const order = shuffled(dataset, 0);
+    const count = batchCount(dataset, this.course.batchSize);
+    let total = 0;
+    for (let i = 0; i < count; i++) {
+      const batch = await dataset.batch(share(order, i, count));
+      const earned = await this.#optimizer.run((weights) => sum(objective(this.#logits(weights, batch), batch, Infinity)));
+      total -= earned.item();
+    }
+    return total / dataset.trajectoryCount;
+  }
+
+  /** The weights that a model should take. */
+  async weights(): Promise<Tensors> {
+    return this.#best ?? flattenTree(await this.#optimizer.parameters());
+  }
+
+  async snapshot(): Promise<Snapshot> {
+    const position = { ...this.#position, random: [...this.#random.state] };
+    return { recipe: this.recipe, position, optimizer: await this.#optimizer.state(), best: this.#best };
+  }
+
+  restore({ position, optimizer, best }: Snapshot): void {
+    this.#optimizer.restore(optimizer);
+    this.#random.state.set(position.random);
+    this.#position = { ...position };
+    this.#order = undefined;
+    this.#best = best;
+  }
+
+  dispose(): void {
+    this.#optimizer.dispose();
+  }
+
+  async #step(): Promise<void> {
+    const { dataset, learningRate } = this.course;
+    const position = this.#position;
+    const { step, epochs, orderSeed } = position;
+    this.#order ??= shuffled(dataset, orderSeed);
+    const batch = await dataset.batch(share(this.#order, step % this.stepsPerEpoch, this.stepsPerEpoch));
+    const count = batch.lengths.length;
+    const loss = await this.#optimizer.step(
+      (weights) => mul(sum(this.#objective(this.#logits(weights, batch, this.#random), batch, step)), -1 / count),
+      { learningRate: learningRate * rateFactor(step / this.stepsPerEpoch, epochs) },
+    );
+    if (!Number.isFinite(loss)) {
+      const advice = `Try a learningRate below ${learningRate.toPrecision(2)}.`;
+      throw new TempogradError("diverged", `The loss became ${loss} at step ${step + 1}. ${advice}`);
+    }
+    if (step === 0) position.firstLoss = loss;
+    position.lossSum += loss * count;
+    if (++position.step % this.stepsPerEpoch === 0) await this.#finishEpoch();
+  }
+
+  async #finishEpoch(): Promise<void> {
+    const { dataset, validation } = this.course;
+    const position = this.#position;
+    const { step, history, lossSum, firstLoss } = position;
+    let epoch: Epoch = { epoch: history.length + 1, step, loss: lossSum / dataset.trajectoryCount };
+    if (validation) {
+      const validationLoss = await this.loss(validation);
+      epoch = { ...epoch, validationLoss };
+      if (history.every((earlier) => validationLoss < (earlier.validationLoss as number))) {
+        this.#best = flattenTree(await this.#optimizer.parameters());
+      }
+    }
+    position.history = [...history, epoch];
+    position.epochs ??= plannedEpochs(position.history, firstLoss);
+    position.lossSum = 0;
+    position.orderSeed = this.#random.uint32();
+    this.#order = undefined;
+    this.onEpoch?.(epoch);
+  }
+
+  #logits(weights: Tree, { frames }: Batch, random?: Random): Tensor {
+    return logitsOf(this.course.design, weights, frames, random);
+  }
+}
+
+function batchCount({ units }: Dataset, batchSize: number): number {
+  return Math.max(1, Math.round(units.length / batchSize));
+}
+
+function shuffled({ units }: Dataset, seed: number): number[] {
+  return new Random(seed).shuffle([...units.keys()]);
+}
+
+/** Batch `index` of `count` that differ in size by at most one, since a last small one would misjudge q. */
+function share(order: readonly number[], index: number, count: number): number[] {
+  return order.slice(Math.floor((index * order.length) / count), Math.floor(((index + 1) * order.length) / count));
+}
