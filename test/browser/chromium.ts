@@ -1,0 +1,54 @@
+import { existsSync } from "node:fs";
+import { createServer } from "node:http";
+import { delimiter, join } from "node:path";
+import { build } from "esbuild";
+import { chromium } from "playwright-core";
+
+const NAMES = ["chromium", "chromium-browser", "google-chrome"];
+/** Real WebGL and WebGPU shaders, run in software. */
+export const SOFTWARE_SHADERS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--enable-unsafe-webgpu"];
+const OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+const ISOLATED = { "cross-origin-opener-policy": "same-origin", "cross-origin-embedder-policy": "require-corp" };
+
+export function findChromium() {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const found = process.env.CHROMIUM ?? NAMES.flatMap((name) => folders.map((dir) => join(dir, name))).find(existsSync);
+  if (!found) throw new Error("Chromium is not on PATH. Install it, or name it in the environment variable CHROMIUM.");
+  return found;
+}
+
+/** Bundles `entry`, minified as a user's would be, and serves it to a new Chromium as /bundle.js on loopback. */
+export async function openBrowser(entry, flags = SOFTWARE_SHADERS) {
+  const { outputFiles } = await build({
+    entryPoints: [entry],
+    bundle: true,
+    minify: true,
+    format: "esm",
+    write: false,
+  });
+  const server = createServer((request, response) => {
+    const script = request.url === "/bundle.js";
+    const headers = script || request.url === "/isolated" ? ISOLATED : {};
+    response.writeHead(200, { ...headers, "content-type": script ? "text/javascript" : "text/html" });
+    response.end(script ? outputFiles[0].contents : "<!doctype html><title>tempograd</title>");
+  });
+  const browser = await chromium.launch({ executablePath: findChromium(), args: [...flags, ...OFFLINE] });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  return {
+    /** Gives a function that calls one of the bundle's exports in a new page. Under /isolated it may share memory. */
+    async openPage(path = "/") {
+      const page = await browser.newPage();
+      await page.goto(`http://127.0.0.1:${server.address().port}${path}`);
+      const call = (name, ...values) =>
+        page.evaluate(
+          async ([url, name, values]) => (await import(url))[name](...values),
+          ["/bundle.js", name, values],
+        );
+      return { page, call };
+    },
+    async close() {
+      await browser.close();
+      await new Promise((resolve) => server.close(resolve));
+    },
+  };
+}
