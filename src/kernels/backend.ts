@@ -178,6 +178,8 @@ export interface DeviceOptions {
 
 export interface Backend {
   readonly name: string;
+  /** For calls that ask for no precision. Default: that of the parameters. */
+  readonly defaultPrecision?: Precision;
   /** Refuses a precision that it lacks. */
   open(options: DeviceOptions): Device;
 }

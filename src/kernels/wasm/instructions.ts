@@ -35,6 +35,7 @@ export const i32 = {
   le: binary(0x4c),
   ge: binary(0x4e),
   ctz: unary(0x68),
+  popcnt: unary(0x69),
   add: binary(0x6a),
   sub: binary(0x6b),
   mul: binary(0x6c),

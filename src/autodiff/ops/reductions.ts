@@ -1,0 +1,118 @@
+import type { Kernels } from "../../kernels/backend.ts";
+import { checkKeys } from "../../options.ts";
+import { op, result, unrecorded } from "../scope.ts";
+import { along, checkAxis, type Shape, sameShape, shapeError } from "../shapes.ts";
+import type { Operand, Tensor } from "../tensor.ts";
+import { abs, add, div, equal, exp, gate, greater, log, mul, neg, sub } from "./elementwise.ts";
+import { broadcastTo, reshape, transpose } from "./movement.ts";
+
+/** Negative axes count from the end. Default: all. */
+export type Axes = number | readonly number[] | undefined;
+
+export interface ReductionOptions {
+  /** Keep each reduced axis, with extent 1. Default: false. */
+  readonly keepDims?: boolean;
+}
+
+/** Reduces the axes on which `kept`, of the same rank as `x`, differs from it: each run of neighbours in one kernel. */
+function reduce(kernels: Kernels, kind: "sum" | "max", x: Tensor, kept: Shape): Tensor {
+  let { array } = x;
+  const shape = [...x.shape];
+  for (let first = 0; first < shape.length; first++) {
+    if (shape[first] === kept[first]) continue;
+    let last = first;
+    while (kept[last + 1] === 1) last++;
+    array = kernels.reduce(kind, array, along(shape, first, last));
+    shape.fill(1, first, last + 1);
+  }
+  const y: Tensor = result(array, kept, [x], (g) => [
+    () => {
+      if (kind === "sum") return broadcastTo(g, x.shape);
+      const largest = equal(x, y);
+      return mul(largest, div(g, sumTo(largest, kept)));
+    },
+  ]);
+  return y;
+}
+
+/** Undoes a broadcast from `shape`. */
+export function sumTo(x: Tensor, shape: Shape): Tensor {
+  if (sameShape(x.shape, shape)) return x;
+  const kept = x.shape.map((_, axis) => shape[axis - x.shape.length + shape.length] ?? 1);
+  return op("sum", [x], (kernels) => reshape(reduce(kernels, "sum", x, kept), shape));
+}
+
+/** `body` gives a tensor of the shape `kept`. */
+function reduction(
+  name: string,
+  operand: Operand,
+  axes: Axes,
+  options: ReductionOptions | undefined,
+  body: (kernels: Kernels, x: Tensor, kept: Shape) => Tensor,
+): Tensor {
+  if (options !== undefined) checkKeys(name, options, ["keepDims"]);
+  return op(name, [operand], (kernels, x) => {
+    const listed = axes === undefined || Array.isArray(axes) ? axes : [axes];
+    const chosen = listed?.map((axis) => checkAxis(name, x.shape, axis));
+    const stays = (axis: number): boolean => chosen?.includes(axis) === false;
+    if (chosen?.some((axis, i) => chosen.indexOf(axis) < i)) throw shapeError(name, [x.shape], "An axis is repeated.");
+    const kept = x.shape.map((extent, axis) => (stays(axis) ? extent : 1));
+    const y = body(kernels, x, kept);
+    const shape = options?.keepDims ? kept : kept.filter((_, axis) => stays(axis));
+    return reshape(y, shape);
+  });
+}
+
+export function sum(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor {
+  return reduction("sum", x, axes, options, (kernels, x, kept) => reduce(kernels, "sum", x, kept));
+}
+
+export function mean(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor {
+  return reduction("mean", x, axes, options, (kernels, x, kept) => {
+    const total = reduce(kernels, "sum", x, kept);
+    return div(total, x.size / total.size);
+  });
+}
+
+/** Equal largest entries share the gradient. */
+export function max(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor {
+  return reduction("max", x, axes, options, (kernels, x, kept) => reduce(kernels, "max", x, kept));
+}
+
+export function min(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor {
+  return reduction("min", x, axes, options, (kernels, x, kept) => neg(reduce(kernels, "max", neg(x), kept)));
+}
+
+/** log Σ eˣ, without overflow. Where every entry is −∞ it gives −∞ and a zero gradient. */
+export function logsumexp(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor {
+  return reduction("logsumexp", x, axes, options, (kernels, x, kept) => {
+    const [y, terms, total] = unrecorded(() => {
+      const largest = reduce(kernels, "max", x, kept);
+      const shift = gate(largest, greater(Infinity, abs(largest)));
+      const terms = exp(sub(x, shift));
+      const total = sumTo(terms, kept);
+      return [add(log(total), shift), terms, total];
+    });
+    return result(y.array, kept, [x], (g) => [() => mul(terms, gate(div(g, total), total))]);
+  });
+}
+
+function normalise(name: string, operand: Operand, axis: number, inLogs: boolean): Tensor {
+  return op(name, [operand], (kernels, x) => {
+    const chosen = checkAxis(name, x.shape, axis);
+    const last = x.shape.length - 1;
+    if (chosen !== last) {
+      const swap = x.shape.map((_, i) => (i === chosen ? last : i === last ? chosen : i));
+      return transpose(normalise(name, transpose(x, swap), last, inLogs), swap);
+    }
+    if (x.size === 0) return x;
+    const rows = x.shape.with(last, 1);
+    const y: Tensor = result(kernels.softmax(x.array, x.shape[last], inLogs), x.shape, [x], (g) => [
+      () => (inLogs ? sub(g, mul(exp(y), sumTo(g, rows))) : mul(y, sub(g, sumTo(mul(g, y), rows)))),
+    ]);
+    return y;
+  });
+}
+
+export const softmax = (x: Operand, axis = -1): Tensor => normalise("softmax", x, axis, false);
+export const logSoftmax = (x: Operand, axis = -1): Tensor => normalise("logSoftmax", x, axis, true);

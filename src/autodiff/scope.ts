@@ -1,0 +1,156 @@
+/** The arena that ops run in, and the tape that they record on. */
+import { type Precision, precisionOf } from "../arrays.ts";
+import { TempogradError } from "../errors.ts";
+import type { Backend, Device, DeviceArray, Kernels } from "../kernels/backend.ts";
+import { wasm } from "../kernels/wasm/backend.ts";
+import type { Shape } from "./shapes.ts";
+import { type Home, numbersOf, type Operand, type Pullback, type TapeNode, Tensor } from "./tensor.ts";
+
+interface Scope extends Home {
+  /** Absent when nothing is being recorded. */
+  tape: TapeNode[] | undefined;
+}
+
+let current: Scope | undefined;
+const active = (): Scope => current as Scope;
+
+/** Held weakly, so that the memory of one large call is given back. */
+const sharedDevices = new WeakMap<Backend, { [P in Precision]?: WeakRef<Device> }>();
+
+/** The device for calls that keep nothing on it. */
+export function sharedDevice(backend: Backend, precision: Precision): Device {
+  const known = sharedDevices.get(backend);
+  let device = known?.[precision]?.deref();
+  if (!device) {
+    device = backend.open({ precision });
+    sharedDevices.set(backend, { ...known, [precision]: new WeakRef(device) });
+  }
+  return device;
+}
+
+/** Runs `body` in a new arena, which is freed however `body` ends. */
+export function inArena<T>(device: Device, body: () => T): T {
+  const outer = current;
+  const scope: Scope = { device, open: true, tape: undefined };
+  device.enter();
+  current = scope;
+  try {
+    return body();
+  } finally {
+    scope.open = false;
+    current = outer;
+    device.leave();
+  }
+}
+
+/** f32 if any of the tensors is. */
+export function commonPrecision(arrays: readonly ReturnType<typeof numbersOf>[]): Precision {
+  return arrays.some((x) => (x instanceof Tensor ? x.precision : precisionOf(x.data)) === "f32") ? "f32" : "f64";
+}
+
+/** A kernel's result as a tensor of the current arena, recorded if any of `inputs` is being differentiated. */
+export function result(array: DeviceArray, shape: Shape, inputs?: readonly Tensor[], pullback?: Pullback): Tensor {
+  const made = new Tensor(array, shape, current);
+  if (pullback && inputs?.some(isTracked)) {
+    made.node = { inputs, pullback, gradient: undefined };
+    active().tape?.push(made.node);
+  }
+  return made;
+}
+
+export function isTracked(x: Tensor): boolean {
+  return x.node !== undefined && active().tape !== undefined;
+}
+
+/** `x` on the current device. `name` is for messages. */
+export function place(x: Operand, name: string): Tensor {
+  const { device } = active();
+  if (typeof x === "number") return result(device.kernels.fill(1, x), []);
+  if (x instanceof Tensor && x.home?.open) {
+    if (x.home === current || (x.home.device === device && !x.node)) return x;
+    if (x.node) {
+      const message = `${name} is being differentiated by an outer grad or step, and gradients do not nest. Pass it through stopGradient, or compute it outside.`;
+      throw new TempogradError("bad-use", message);
+    }
+  }
+  const { data, shape } = numbersOf(x, name);
+  return result(device.upload(data), [...shape]);
+}
+
+/**
+ * Runs an op's body with its operands on the current device. Outside any arena it opens one for this op alone, and
+ * brings the result back to the host.
+ */
+export function op(
+  name: string,
+  operands: readonly Operand[],
+  body: (kernels: Kernels, ...inputs: Tensor[]) => Tensor,
+): Tensor {
+  return opOverList(name, operands, (kernels, inputs) => body(kernels, ...inputs));
+}
+
+/** As `op`, for more operands than a call can take as arguments. */
+export function opOverList(
+  name: string,
+  operands: readonly Operand[],
+  body: (kernels: Kernels, inputs: Tensor[]) => Tensor,
+): Tensor {
+  const nameOf = (i: number): string => `${name}'s operand ${i + 1}`;
+  if (current) {
+    const inputs = operands.map((x, i) => (x instanceof Tensor && x.home === current ? x : place(x, nameOf(i))));
+    return body(current.device.kernels, inputs);
+  }
+  const arrays = operands.map((x, i) => numbersOf(x, nameOf(i)));
+  const device = sharedDevice(wasm, commonPrecision(arrays));
+  return inArena(device, () => {
+    const inputs = arrays.map(({ data, shape }) => result(device.upload(data), [...shape]));
+    const { data, shape } = body(device.kernels, inputs);
+    return new Tensor(data, shape);
+  });
+}
+
+/** Runs `body` with the tape off, as an op with a gradient rule of its own does. */
+export function unrecorded<T>(body: () => T): T {
+  const scope = active();
+  const { tape } = scope;
+  scope.tape = undefined;
+  try {
+    return body();
+  } finally {
+    scope.tape = tape;
+  }
+}
+
+/**
+ * Reverse mode. `forward` is given tracked aliases of `parameters`, and gives the loss. The tape is in the order of
+ * execution, so one loop from its end visits each op after all that used its result.
+ */
+export function differentiate(parameters: readonly Tensor[], forward: (tracked: Tensor[]) => Tensor): Tensor[] {
+  const scope = active();
+  const { kernels } = scope.device;
+  const accumulate = ({ node }: Tensor, term: Tensor): void => {
+    const sum = node?.gradient;
+    const flat = { shape: [term.size], aStrides: [1], bStrides: [1] };
+    if (node) node.gradient = sum ? result(kernels.binary("add", sum.array, term.array, flat), sum.shape) : term;
+  };
+  const tracked = parameters.map(({ array, shape }) => {
+    const alias = result(array, shape);
+    alias.node = { inputs: [], pullback: () => [], gradient: undefined };
+    return alias;
+  });
+
+  const tape: TapeNode[] = [];
+  scope.tape = tape;
+  const loss = forward(tracked);
+  scope.tape = undefined;
+
+  accumulate(loss, result(kernels.fill(1, 1), loss.shape));
+  for (let node = tape.pop(); node; node = tape.pop()) {
+    if (!node.gradient) continue;
+    const rules = node.pullback(node.gradient);
+    node.inputs.forEach((input, i) => {
+      if (input.node) accumulate(input, rules[i]());
+    });
+  }
+  return tracked.map(({ node, size, shape }) => node?.gradient ?? result(kernels.fill(size, 0), shape));
+}

@@ -1,0 +1,136 @@
+/** The default back end: WebAssembly SIMD, emitted at run time. */
+import { rowMajorStrides, sizeOf } from "../../arrays.ts";
+import type { CpuBackend, Device, DeviceArray, DeviceOptions, Kernels, Windows } from "../backend.ts";
+import { BINARY, COPY, dropout, filled, UNARY } from "./elementwise.ts";
+import { Machine } from "./machine.ts";
+import { matmul } from "./matmul.ts";
+import { matrixChain } from "./matrix-chain.ts";
+import { copy, copyRows, moveIndexed } from "./movement.ts";
+import { ADAM, SGD } from "./optimisers.ts";
+import { reduce, softmax } from "./reductions.ts";
+import { sweep, sweepFlat } from "./sweep.ts";
+import { convolve, convolveInputGradient, convolveWeightGradient, pool, poolGradient } from "./windows.ts";
+
+interface HeapArray extends DeviceArray {
+  readonly address: number;
+}
+
+const positionsOf = ({ batch, rows, columns }: Windows): number => batch * rows.output * columns.output;
+
+function kernelsOf(machine: Machine): Kernels<HeapArray> {
+  const blank = (length: number): HeapArray => ({ length, address: machine.allocate(length) });
+  const fill = (length: number, value: number): HeapArray => ({ length, address: filled(machine, length, value) });
+  /** Has `write` fill in a new array, unless it is empty, and frees the scratch that it takes. */
+  const written = (array: HeapArray, write: (address: number) => void): HeapArray => {
+    if (array.length > 0) machine.withScratch(() => write(array.address));
+    return array;
+  };
+  const addresses = (...arrays: HeapArray[]): number[] => arrays.map(({ address }) => address);
+
+  return {
+    fill,
+    unary: (op, x) => written(blank(x.length), (y) => sweepFlat(machine, UNARY[op], x.length, [y, x.address])),
+    binary: (op, a, b, { shape, aStrides, bStrides }) =>
+      written(blank(sizeOf(shape)), (y) =>
+        sweep(machine, BINARY[op], shape, [y, rowMajorStrides(shape)], [a.address, aStrides], [b.address, bStrides]),
+      ),
+    reduce: (op, x, axis) => written(blank(axis.outer * axis.inner), (y) => reduce(machine, op, y, x.address, axis)),
+    softmax: (x, width, log) =>
+      written(blank(x.length), (y) => softmax(machine, y, x.address, x.length / width, width, log)),
+
+    copy: (x, view) => written(blank(sizeOf(view.shape)), (y) => copy(machine, y, x.address, view)),
+    concat(parts, outer): HeapArray {
+      const total = parts.reduce((sum, { length }) => sum + length, 0);
+      return written(blank(total), (y) => {
+        let column = 0;
+        for (const { address, length } of parts) {
+          copyRows(machine, [machine.at(y, column), total / outer], [address, length / outer], outer, length / outer);
+          column += length / outer;
+        }
+      });
+    },
+    gather: (x, indices, axis) =>
+      written(blank(axis.outer * indices.length * axis.inner), (y) =>
+        moveIndexed(machine, "gather", y, x.address, indices, axis),
+      ),
+    scatter: (x, indices, axis) =>
+      written(fill(axis.outer * axis.size * axis.inner, 0), (y) =>
+        moveIndexed(machine, "scatter", x.address, y, indices, axis),
+      ),
+
+    matmul: (a, b, product, { bias, relu = false } = {}) =>
+      written(blank(product.batch * product.m * product.n), (y) =>
+        matmul(machine, y, a.address, b.address, product, bias?.address ?? 0, relu),
+      ),
+    convolve: (x, weights, shape, { bias, relu = false } = {}) =>
+      written(blank(positionsOf(shape) * shape.filters), (y) =>
+        convolve(machine, y, x.address, weights.address, shape, bias?.address ?? 0, relu),
+      ),
+    convolveInputGradient: (upstream, weights, shape) =>
+      written(fill(shape.batch * shape.rows.input * shape.columns.input * shape.channels, 0), (y) =>
+        convolveInputGradient(machine, y, upstream.address, weights.address, shape),
+      ),
+    convolveWeightGradient: (x, upstream, shape) =>
+      written(fill(shape.rows.window * shape.columns.window * shape.channels * shape.filters, 0), (y) => {
+        if (shape.batch > 0) convolveWeightGradient(machine, y, x.address, upstream.address, shape);
+      }),
+    pool: (op, x, shape) =>
+      written(fill(positionsOf(shape) * shape.channels, op === "max" ? -Infinity : 0), (y) =>
+        pool(machine, op, y, x.address, shape),
+      ),
+    poolGradient: (op, x, upstream, shape) =>
+      written(fill(x.length, 0), (y) => poolGradient(machine, op, y, x.address, upstream.address, shape)),
+    dropout: (x, rate, seed) => written(blank(x.length), (y) => dropout(machine, y, x.address, x.length, rate, seed)),
+
+    matrixChain({ start, matrices, end }, shape) {
+      const value = blank(shape.batch);
+      const operands = { start: start.address, matrices: matrices.address, end: end.address };
+      const backward = matrixChain(machine, value.address, operands, shape);
+      return {
+        value,
+        gradient(upstream) {
+          const [v, m, w] = [start, matrices, end].map(({ length }) => blank(length));
+          backward({ start: v.address, matrices: m.address, end: w.address }, upstream.address);
+          return { start: v, matrices: m, end: w };
+        },
+      };
+    },
+    chain(input, batch, wantGradient) {
+      const logP = blank(batch.programs.length);
+      const gradient = wantGradient ? fill(input.length, 0) : undefined;
+      wasmChain(machine.heap, machine.lanes.precision, batch, input.address, logP.address, gradient?.address ?? 0);
+      return { logP, gradient };
+    },
+
+    assign: (target, source) => sweepFlat(machine, COPY, target.length, addresses(target, source)),
+    sgd: (weights, gradient, velocity, { rate, momentum, shrink }) =>
+      sweepFlat(machine, SGD, weights.length, addresses(weights, gradient, velocity), rate, momentum, shrink),
+    adam(weights, gradient, mean, square, { rate, beta1, beta2, epsilon, shrink }): void {
+      const constants = [rate, beta1, 1 - beta1, beta2, 1 - beta2, epsilon, shrink];
+      sweepFlat(machine, ADAM, weights.length, addresses(weights, gradient, mean, square), ...constants);
+    },
+  };
+}
+
+function open({ precision, threads = 1 }: DeviceOptions): Device<HeapArray> {
+  const machine = new Machine(precision, threads);
+  const { heap } = machine;
+  const marks: number[] = [];
+  return {
+    precision,
+    kernels: kernelsOf(machine),
+    enter: () => marks.push(heap.top),
+    leave(): void {
+      heap.top = marks.pop() ?? heap.top;
+    },
+    upload(data): HeapArray {
+      const address = machine.allocate(data.length);
+      heap.floats(precision, address, data.length).set(data);
+      return { length: data.length, address };
+    },
+    read: ({ address, length }) => heap.floats(precision, address, length).slice(),
+    dispose: () => machine.dispose(),
+  };
+}
+
+export const wasm: CpuBackend = { name: "wasm", synchronous: true, open };

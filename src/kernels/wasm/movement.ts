@@ -1,0 +1,137 @@
+import { rowMajorStrides, sizeOf } from "../../arrays.ts";
+import type { Axis, View } from "../backend.ts";
+import { type Code, func } from "./assembler.ts";
+import { COPY } from "./elementwise.ts";
+import { advance, forRange, i32, v128 } from "./instructions.ts";
+import { kernelFamily, type Machine, range } from "./machine.ts";
+import { overRow, sweep } from "./sweep.ts";
+
+/** A matrix in the heap whose rows are `stride` numbers apart. */
+export type Rows = readonly [address: number, stride: number];
+
+/** The side of a tile whose source and target both fit the first-level cache. */
+const TILE = 64;
+
+export function copyRows(
+  machine: Machine,
+  [y, yStride]: Rows,
+  [x, xStride]: Rows,
+  rows: number,
+  columns: number,
+): void {
+  sweep(machine, COPY, [rows, columns], [y, [yStride, 1]], [x, [xStride, 1]]);
+}
+
+/** Transposes squares of one vector's side, in registers. `rows` and `columns` count whole squares. */
+const TRANSPOSE = kernelFamily((lanes) =>
+  func(
+    { y: "i32", yStride: "i32", x: "i32", xStride: "i32", rows: "i32", columns: "i32" },
+    ({ y, yStride, x, xStride, rows, columns }, local) => {
+      const [i, j, from, to] = range(4).map(() => local("i32"));
+      const times = (value: Code, factor: number): Code => i32.mul(value, i32.const(factor));
+      const side = range(lanes.count);
+      // Interleaving the first half of the vectors with the second, log₂ side times, transposes them.
+      const interleave = (vectors: Code[]): Code[] =>
+        side.map((k) => {
+          const words = (lanes.count === 4 ? [0, 4, 1, 5] : [0, 1, 4, 5]).map((word) => word + 2 * (k & 1));
+          return v128.shuffle(vectors[k >> 1], vectors[(k + lanes.count) >> 1], words);
+        });
+      const [loaded, mixed] = [side.map(() => local("v128")), side.map(() => local("v128"))];
+      return forRange(j, i32.const(0), columns, i32.const(1), [
+        from.set(i32.add(x, times(j, 16))),
+        to.set(i32.add(y, i32.mul(times(j, lanes.count), yStride))),
+        forRange(i, i32.const(0), rows, i32.const(1), [
+          loaded.map((vector) => [vector.set(v128.load(from)), advance(from, xStride)]),
+          interleave(loaded).map((vector, k) => mixed[k].set(vector)),
+          (lanes.count === 4 ? interleave(mixed) : mixed).map((vector, k) =>
+            v128.store(i32.add(to, times(yStride, k)), vector),
+          ),
+          advance(to, i32.const(16)),
+        ]),
+      ]);
+    },
+  ),
+);
+
+/** Writes the transpose of x, which is [rows, columns]. */
+export function transpose(
+  machine: Machine,
+  [y, yStride]: Rows,
+  [x, xStride]: Rows,
+  rows: number,
+  columns: number,
+): void {
+  const { count, bytes } = machine.lanes;
+  const target = (i: number, j: number): number => machine.at(y, j * yStride + i);
+  const source = (i: number, j: number): number => machine.at(x, i * xStride + j);
+  const [tall, wide] = [rows - (rows % count), columns - (columns % count)];
+  machine.split(Math.ceil(wide / TILE), tall * wide, (from, to) => {
+    for (let j = from * TILE; j < to * TILE; j += TILE) {
+      for (let i = 0; i < tall; i += TILE) {
+        const squares = [Math.min(TILE, tall - i) / count, Math.min(TILE, wide - j) / count];
+        machine.run(TRANSPOSE, 0, [target(i, j), yStride * bytes, source(i, j), xStride * bytes, ...squares]);
+      }
+    }
+  });
+  sweep(machine, COPY, [rows - tall, wide], [target(tall, 0), [1, yStride]], [source(tall, 0), [xStride, 1]]);
+  sweep(machine, COPY, [columns - wide, rows], [target(0, wide), [yStride, 1]], [source(0, wide), [1, xStride]]);
+}
+
+export function copy(machine: Machine, y: number, x: number, { shape, strides, offset }: View): void {
+  const packed = rowMajorStrides(shape);
+  const last = shape.length - 1;
+  const contiguous = strides.indexOf(1);
+  if (strides[last] <= 1 || contiguous < 0 || Math.min(shape[contiguous], shape[last]) < TILE / 4) {
+    sweep(machine, COPY, shape, [y, packed], [machine.at(x, offset), strides]);
+    return;
+  }
+  // The source is contiguous along one axis and the target along another: transpose each plane of those two.
+  const others = shape.with(contiguous, 1).with(last, 1);
+  const steps = rowMajorStrides(others);
+  for (let plane = 0; plane < sizeOf(others); plane++) {
+    const start = (walk: readonly number[]): number =>
+      steps.reduce((sum, step, axis) => sum + (Math.floor(plane / step) % others[axis]) * walk[axis], 0);
+    const target: Rows = [machine.at(y, start(packed)), packed[contiguous]];
+    transpose(machine, target, [machine.at(x, offset + start(strides)), strides[last]], shape[last], shape[contiguous]);
+  }
+}
+
+/** For each of `outer` planes, copies the indexed rows of `table` to `rows`, or adds `rows` into them. */
+const INDEXED = kernelFamily((lanes, scatters) =>
+  func(
+    { rows: "i32", table: "i32", first: "i32", end: "i32", width: "i32", outer: "i32", plane: "i32" },
+    ({ rows, table, first, end, width, outer, plane }, local) => {
+      const [i, index, entry] = range(3).map(() => local("i32"));
+      return forRange(i, i32.const(0), outer, i32.const(1), [
+        forRange(index, first, end, i32.const(4), [
+          entry.set(i32.add(table, i32.mul(i32.load(index), width))),
+          overRow(lanes, local, [rows, entry], width, ([row, cell]) =>
+            scatters ? cell.set(lanes.add(cell.value, row.value)) : row.set(cell.value),
+          ),
+          advance(rows, width),
+        ]),
+        advance(table, plane),
+      ]);
+    },
+  ),
+);
+
+/** `table` is [outer, size, inner], and `rows` is [outer, indices.length, inner]. */
+export function moveIndexed(
+  machine: Machine,
+  direction: "gather" | "scatter",
+  rows: number,
+  table: number,
+  indices: Int32Array,
+  { outer, size, inner }: Axis,
+): void {
+  const { length } = indices;
+  const list = machine.heap.allocate(4 * length);
+  machine.heap.ints(list, length).set(indices);
+  const width = machine.at(0, inner);
+  const scatters = direction === "scatter";
+  machine.split(length, scatters || outer > 1 ? 0 : (length * width) / 4, (from, to) => {
+    const args = [rows + from * width, table, list + 4 * from, list + 4 * to, width, outer, size * width];
+    machine.run(INDEXED, +scatters, args);
+  });
+}

@@ -1,0 +1,138 @@
+/** One loop nest for every kernel that works number by number over strided operands. */
+import { sizeOf } from "../../arrays.ts";
+import { type Code, doWhile, func, type NewLocal, type ValueType, whileLoop } from "./assembler.ts";
+import { advance, i32, type Lanes, v128 } from "./instructions.ts";
+import { type KernelFamily, kernelFamily, type Machine, range } from "./machine.ts";
+
+/** A vector of an operand, or one number of it at the end of a row. */
+export interface Cell {
+  readonly value: Code;
+  set(value: Code): Code;
+}
+
+/** Numbers in the heap, with a stride for each axis of a sweep, counted in numbers. */
+export type Strided = readonly [address: number, strides: readonly number[]];
+
+/** Short rows get straight-line code when there are enough of them to repay emitting it. */
+const UNROLLED_WIDTH = 32;
+const UNROLLED_ROWS = 1024;
+
+/**
+ * Covers a row of each of `rows`, by vectors and then by single numbers, so that nothing past its end is written. A row
+ * marked in `repeats` is one number. `width` is in bytes, and is unrolled when it is a constant.
+ */
+export function overRow(
+  lanes: Lanes,
+  local: NewLocal,
+  rows: readonly Code[],
+  width: Code,
+  body: (cells: Cell[]) => Code,
+  repeats = 0,
+): Code {
+  const step = (whole: boolean, shift: Code | undefined, offset: number): Code =>
+    body(
+      rows.map((row, i) => {
+        const address = shift ? i32.add(row, shift) : row;
+        const load = whole ? v128.load : lanes.loadFirst;
+        return {
+          value: repeats & (1 << i) ? lanes.loadSplat(row) : load(address, offset),
+          set: (value) => (whole ? v128.store(address, value, offset) : lanes.storeLane(address, value, 0, offset)),
+        };
+      }),
+    );
+  if (typeof width === "number") {
+    const vectors = range(width >> 4).map((i) => step(true, undefined, 16 * i));
+    return [
+      vectors,
+      range((width & 15) / lanes.bytes).map((i) => step(false, undefined, width - (i + 1) * lanes.bytes)),
+    ];
+  }
+  const done = local("i32");
+  const loop = (bytes: number, steps: Code): Code =>
+    whileLoop(i32.le(done, i32.sub(width, i32.const(bytes))), [steps, advance(done, i32.const(bytes))]);
+  return [done.set(i32.const(0)), loop(16, step(true, done, 0)), loop(lanes.bytes, step(false, done, 0))];
+}
+
+/** A kernel for `sweep`. `body` gets a cell of each operand, and each constant in every lane. */
+export function sweeper(
+  operandCount: number,
+  body: (lanes: Lanes, cells: Cell[], local: NewLocal, constants: Code[]) => Code,
+  constantCount = 0,
+): KernelFamily {
+  return kernelFamily((lanes, variant) => {
+    const [repeats, depth, unrolled] = [variant & 15, (variant >> 4) & 63, variant >> 10];
+    const types: ValueType[] = [
+      ...range(operandCount + depth * (operandCount + 1) + 1).map(() => "i32" as const),
+      ...range(constantCount).map(() => lanes.precision),
+    ];
+    return func({ ...(types as unknown as Record<string, ValueType>) }, (named, local) => {
+      const parameters = Object.values(named);
+      const rows = parameters.splice(0, operandCount);
+      const loops = range(depth).map(() => parameters.splice(0, operandCount + 1));
+      const [width, ...scalars] = parameters;
+      const constants = scalars.map(() => local("v128"));
+      const visit = (cells: Cell[]): Code => body(lanes, cells, local, constants);
+      const nest = loops.reduceRight(
+        (inner, [count, ...skips]): Code => {
+          const left = local("i32");
+          const next = rows.map((row, i) => advance(row, skips[i]));
+          return [left.set(count), doWhile([inner, next], left.tee(i32.sub(left, i32.const(1))))];
+        },
+        overRow(lanes, local, rows, unrolled * lanes.bytes || width, visit, repeats),
+      );
+      return [constants.map((constant, i) => constant.set(lanes.splat(scalars[i]))), nest];
+    });
+  });
+}
+
+/**
+ * Runs a sweeper at each index of `shape`, in row-major order. The first operand is written. Threads may share out the
+ * first axis, unless that operand's stride there is 0, so no other overlap may lie along it.
+ */
+export function sweep(
+  machine: Machine,
+  kernel: KernelFamily,
+  shape: readonly number[],
+  ...operandsThenConstants: (Strided | number)[]
+): void {
+  const size = sizeOf(shape);
+  if (size === 0) return;
+  const operands = operandsThenConstants.filter((operand) => typeof operand !== "number");
+  const constants = operandsThenConstants.slice(operands.length) as number[];
+  const { bytes } = machine.lanes;
+  const last = shape.length - 1;
+  // Where an operand jumps along the last axis, that axis becomes a loop around rows of one number.
+  const jumps = operands.some(([, strides]) => strides[last] > 1);
+  const depth = jumps ? last + 1 : last;
+  const width = jumps ? 1 : shape[last];
+  const unrolled = width <= UNROLLED_WIDTH && size >= UNROLLED_ROWS * width;
+  let variant = (depth << 4) + (unrolled ? width << 10 : 0);
+  for (let i = 1; i < operands.length; i++) if (!jumps && operands[i][1][last] === 0) variant += 1 << i;
+
+  machine.split(shape[0], operands[0][1][0] ? (size * operands.length * bytes) / 12 : 0, (from, to) => {
+    const args = operands.map(([address, strides]) => address + from * strides[0] * bytes);
+    for (let axis = 0; axis < depth; axis++) {
+      args.push(axis === 0 ? to - from : shape[axis]);
+      for (const [, strides] of operands) {
+        // The loop inside has already moved the address.
+        args.push((strides[axis] - (axis + 1 < depth ? shape[axis + 1] * strides[axis + 1] : 0)) * bytes);
+      }
+    }
+    args.push((depth === 0 ? to - from : width) * bytes, ...constants);
+    machine.run(kernel, variant, args);
+  });
+}
+
+const CONTIGUOUS = [1];
+
+/** `sweep` over contiguous operands of one length. */
+export function sweepFlat(
+  machine: Machine,
+  kernel: KernelFamily,
+  length: number,
+  addresses: readonly number[],
+  ...constants: number[]
+): void {
+  const operands = addresses.map((address): Strided => [address, CONTIGUOUS]);
+  sweep(machine, kernel, [length], ...operands, ...constants);
+}

@@ -1,0 +1,241 @@
+/**
+ * Convolution and pooling. A convolution is a matrix product with its windows copied out as rows ("patches"), a
+ * cacheful at a time, so it skips zeros in the images and in the gradient as any product does.
+ */
+import type { Convolution, Sweep, Windows } from "../backend.ts";
+import { ADD_INTO, COPY, filled, MAX_INTO } from "./elementwise.ts";
+import { v128 } from "./instructions.ts";
+import type { Machine } from "./machine.ts";
+import { densityOf, multiply, plan, sparseScratch } from "./matmul.ts";
+import { type Rows, transpose } from "./movement.ts";
+import { reduce } from "./reductions.ts";
+import { type Strided, sweep, sweeper, sweepFlat } from "./sweep.ts";
+
+/** About how many numbers of patches exist at once on a thread. */
+const PATCH_BLOCK = 32768;
+/** A weight gradient is summed in at most this many groups of images, whatever the number of threads. */
+const GROUPS = 8;
+
+/** A convolution's sizes, over images that have their zeros around them. */
+class Patches {
+  readonly machine: Machine;
+  readonly shape: Convolution;
+  /** Of the padded images: between images, and between rows. */
+  readonly imageStride: number;
+  readonly rowStride: number;
+  readonly isPadded: boolean;
+  /** The numbers in a patch, and between patches. */
+  readonly taps: number;
+  readonly stride: number;
+  readonly positions: number;
+  /** The most positions in a block. */
+  readonly most: number;
+
+  constructor(machine: Machine, shape: Convolution) {
+    const { batch, rows, columns, channels } = shape;
+    const extent = ({ input, output, window, stride, padding }: Sweep): number =>
+      Math.max(input + padding, (output - 1) * stride + window);
+    this.machine = machine;
+    this.shape = shape;
+    this.rowStride = extent(columns) * channels;
+    this.imageStride = extent(rows) * this.rowStride;
+    this.isPadded = this.imageStride > rows.input * columns.input * channels;
+    this.taps = rows.window * columns.window * channels;
+    this.stride = machine.padded(this.taps);
+    this.positions = batch * rows.output * columns.output;
+    this.most = Math.min(this.positions, Math.max(48, Math.floor(PATCH_BLOCK / this.stride)));
+  }
+
+  /** Copies between images and the middle of padded ones. */
+  move(images: number, padded: number, direction: "pad" | "crop"): number {
+    const { batch, rows, columns, channels } = this.shape;
+    const width = columns.input * channels;
+    const corner = this.machine.at(padded, rows.padding * this.rowStride + columns.padding * channels);
+    const plain: Strided = [images, [rows.input * width, width, 1]];
+    const middle: Strided = [corner, [this.imageStride, this.rowStride, 1]];
+    if (direction === "pad") sweep(this.machine, COPY, [batch, rows.input, width], middle, plain);
+    else sweep(this.machine, COPY, [batch, rows.input, width], plain, middle);
+    return padded;
+  }
+
+  pad(images: number): number {
+    if (!this.isPadded) return images;
+    return this.move(images, filled(this.machine, this.shape.batch * this.imageStride, 0), "pad");
+  }
+
+  /** Visits blocks of consecutive positions: whole images if they fit, or else whole rows, or else parts of a row. */
+  blocks(images: number, from: number, to: number, visit: (block: Block) => void): void {
+    const { machine, stride, most, imageStride, rowStride } = this;
+    const { rows, columns, channels } = this.shape;
+    const run = columns.window * channels;
+    const patches = filled(machine, most * stride, 0);
+    const steps = [imageStride, rows.stride * rowStride, columns.stride * channels, rowStride, 1];
+    const area = rows.output * columns.output;
+    for (let first = from * area; first < to * area; ) {
+      const [image, y, x] = [
+        Math.floor(first / area),
+        Math.floor((first % area) / columns.output),
+        first % columns.output,
+      ];
+      const wide = Math.min(most, columns.output - x);
+      const tall = wide < columns.output ? 1 : Math.min(Math.floor(most / wide), rows.output - y);
+      const many = wide * tall < area ? 1 : Math.min(Math.floor(most / area), to - image);
+      const count = many * tall * wide;
+      visit({
+        first,
+        count,
+        shape: [many, tall, wide, rows.window, run],
+        windows: [machine.at(images, image * steps[0] + y * steps[1] + x * steps[2]), steps],
+        patches: [patches, [tall * wide * stride, wide * stride, stride, run, 1]],
+      });
+      first += count;
+    }
+  }
+}
+
+/** `count` positions from `first`. `shape` walks their windows in the images, and their patches, in step. */
+interface Block {
+  readonly first: number;
+  readonly count: number;
+  readonly shape: readonly number[];
+  readonly windows: Strided;
+  readonly patches: Strided;
+}
+
+const inputLength = ({ batch, rows, columns, channels }: Windows): number =>
+  batch * rows.input * columns.input * channels;
+
+/** `bias` is an address, or 0 for none. */
+export function convolve(
+  machine: Machine,
+  y: number,
+  x: number,
+  weights: number,
+  shape: Convolution,
+  bias: number,
+  relu: boolean,
+): void {
+  const layout = new Patches(machine, shape);
+  const { taps: k, stride, positions } = layout;
+  const n = shape.filters;
+  const [cycles, isSparse] = plan(machine, positions, k, n, densityOf(machine, x, inputLength(shape)));
+  const images = layout.pad(x);
+  const start: Rows | undefined = bias ? [bias, 0] : undefined;
+  machine.split(shape.batch, cycles, (from, to) => {
+    const sparse = isSparse ? sparseScratch(machine) : undefined;
+    layout.blocks(images, from, to, ({ first, count: m, shape, windows, patches }) => {
+      sweep(machine, COPY, shape, patches, windows);
+      const [a, b] = [
+        { address: patches[0], stride },
+        { address: weights, stride: n },
+      ];
+      multiply(machine, { m, k, n, a, b, c: [machine.at(y, first * n), n], start, relu, sparse });
+    });
+  });
+}
+
+/** `dx` holds zeros. */
+export function convolveInputGradient(
+  machine: Machine,
+  dx: number,
+  g: number,
+  weights: number,
+  shape: Convolution,
+): void {
+  const layout = new Patches(machine, shape);
+  const { taps: n, stride, positions } = layout;
+  const k = shape.filters;
+  const [cycles, isSparse] = plan(machine, positions, k, n, densityOf(machine, g, positions * k));
+  const images = layout.isPadded ? filled(machine, shape.batch * layout.imageStride, 0) : dx;
+  const b = { address: filled(machine, k * stride, 0), stride };
+  transpose(machine, [b.address, stride], [weights, k], n, k);
+  machine.split(shape.batch, cycles, (from, to) => {
+    const sparse = isSparse ? sparseScratch(machine) : undefined;
+    layout.blocks(images, from, to, ({ first, count: m, shape, windows, patches }) => {
+      const a = { address: machine.at(g, first * k), stride: k };
+      multiply(machine, { m, k, n, a, b, c: [patches[0], stride], sparse });
+      sweep(machine, ADD_INTO, shape, windows, patches);
+    });
+  });
+  if (layout.isPadded) layout.move(dx, images, "crop");
+}
+
+/** As the transpose of gᵀ × patches, since after a ReLU and pooling most of g is 0. */
+export function convolveWeightGradient(machine: Machine, dw: number, x: number, g: number, shape: Convolution): void {
+  const layout = new Patches(machine, shape);
+  const { taps: n, stride, positions } = layout;
+  const { batch, filters: m } = shape;
+  const [cycles, isSparse] = plan(machine, m, positions, n, densityOf(machine, g, positions * m));
+  const images = layout.pad(x);
+  const groups = Math.min(GROUPS, batch, Math.ceil(positions / layout.most));
+  const sums = filled(machine, groups * m * stride, 0);
+  const firstImage = (group: number): number => Math.floor((group * batch) / groups);
+  machine.split(groups, cycles + positions * n, (from, to) => {
+    const sparse = isSparse ? sparseScratch(machine) : undefined;
+    for (let group = from; group < to; group++) {
+      const c: Rows = [machine.at(sums, group * m * stride), stride];
+      layout.blocks(
+        images,
+        firstImage(group),
+        firstImage(group + 1),
+        ({ first, count: k, shape, windows, patches }) => {
+          sweep(machine, COPY, shape, patches, windows);
+          const a = { address: machine.at(g, first * m), stride: m, transposed: true };
+          multiply(machine, { m, k, n, a, b: { address: patches[0], stride }, c, start: c, sparse });
+        },
+      );
+    }
+  });
+  const total = machine.allocate(m * stride);
+  reduce(machine, "sum", total, sums, { outer: 1, size: groups, inner: m * stride });
+  transpose(machine, [dw, m], [total, stride], m, n);
+}
+
+const ADD_SHARE = sweeper(2, (lanes, [y, x], _, [share]) => y.set(lanes.multiplyAdd(x.value, share, y.value)), 1);
+
+/** An entry that equals its window's largest takes what is left of the window's gradient. */
+const CLAIM = sweeper(4, (lanes, [dx, x, largest, left], local) => {
+  const taken = local("v128");
+  return [
+    dx.set(lanes.add(dx.value, taken.tee(v128.and(left.value, lanes.eq(x.value, largest.value))))),
+    left.set(v128.xor(left.value, taken)),
+  ];
+});
+
+/** The axes [image, window row, window column, row, column, channel], and the strides of the input and the output. */
+function poolWalk({ batch, rows, columns, channels }: Windows): number[][] {
+  const [inRow, outRow] = [columns.input * channels, columns.output * channels];
+  return [
+    [batch, rows.window, columns.window, rows.output, columns.output, channels],
+    [rows.input * inRow, inRow, channels, rows.stride * inRow, columns.stride * channels, 1],
+    [rows.output * outRow, 0, 0, outRow, channels, 1],
+  ];
+}
+
+/** `y` holds −∞ for a maximum, and zeros for a mean. */
+export function pool(machine: Machine, op: "max" | "mean", y: number, x: number, windows: Windows): void {
+  const [shape, input, output] = poolWalk(windows);
+  if (op === "max") sweep(machine, MAX_INTO, shape, [y, output], [x, input]);
+  else sweep(machine, ADD_SHARE, shape, [y, output], [x, input], 1 / (shape[1] * shape[2]));
+}
+
+/** `dx` holds zeros. */
+export function poolGradient(
+  machine: Machine,
+  op: "max" | "mean",
+  dx: number,
+  x: number,
+  g: number,
+  windows: Windows,
+): void {
+  const [shape, input, output] = poolWalk(windows);
+  if (op === "mean") {
+    sweep(machine, ADD_SHARE, shape, [dx, input], [g, output], 1 / (shape[1] * shape[2]));
+    return;
+  }
+  const length = windows.batch * output[0];
+  const [largest, left] = [filled(machine, length, -Infinity), machine.allocate(length)];
+  pool(machine, op, largest, x, windows);
+  sweepFlat(machine, COPY, length, [left, g]);
+  sweep(machine, CLAIM, shape, [dx, input], [x, input], [largest, output], [left, output]);
+}
