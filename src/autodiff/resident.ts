@@ -7,10 +7,11 @@ import { type Home, numbersOf, type Operand, Tensor } from "./tensor.ts";
 import { flattenTree, listLeaves, mapLeaves, type Operands, type Tensors, unflattenTree } from "./tree.ts";
 
 export interface ResidentOptions<B extends Backend = CpuBackend> extends GradOptions<B> {
-  /** The most threads to use, where they pay. They never change a result. Default: 1. */
+  /** The most threads to use, where they pay. They never change a result. Default: one for each core, up to 8. */
   readonly threads?: number;
 }
 
+const DEFAULT_THREADS = 8;
 export const RESIDENT_OPTIONS = ["backend", "precision", "threads"];
 
 /** Parameters that stay on a device of their own. On the CPU the garbage collector frees it. */
@@ -21,7 +22,7 @@ export class Resident<P, B extends Backend = CpuBackend> {
 
   constructor(parameters: Operands<P>, options: ResidentOptions<B>) {
     const [backend, precision] = chooseDevice(options, parameters);
-    const threads = checkInteger("threads", options.threads ?? 1);
+    const threads = checkInteger("threads", options.threads ?? DEFAULT_THREADS);
     this.#home = { device: backend.open({ precision, threads }), open: true };
     this.weights = mapLeaves(parameters, (leaf, name) => this.#keep(leaf, `The parameter ${name}`)) as P;
   }

@@ -9,6 +9,7 @@ import { copy, copyRows, moveIndexed } from "./movement.ts";
 import { ADAM, SGD } from "./optimisers.ts";
 import { reduce, softmax } from "./reductions.ts";
 import { sweep, sweepFlat } from "./sweep.ts";
+import { availableThreads } from "./threads.ts";
 import { convolve, convolveInputGradient, convolveWeightGradient, pool, poolGradient } from "./windows.ts";
 
 interface HeapArray extends DeviceArray {
@@ -113,7 +114,7 @@ function kernelsOf(machine: Machine): Kernels<HeapArray> {
 }
 
 function open({ precision, threads = 1 }: DeviceOptions): Device<HeapArray> {
-  const machine = new Machine(precision, threads);
+  const machine = new Machine(precision, threads > 1 ? Math.min(threads, availableThreads()) : 1);
   const { heap } = machine;
   const marks: number[] = [];
   return {

@@ -3,6 +3,7 @@ import type { Precision } from "../../arrays.ts";
 import type { WasmFunction } from "./assembler.ts";
 import { Heap, KernelModule } from "./heap.ts";
 import { LANES, type Lanes } from "./instructions.ts";
+import { MOST_TASKS, Pool } from "./threads.ts";
 
 export type Kernel = KernelModule<"run">;
 /** A kernel for each precision and each variant, such as a size that it is unrolled for. */
@@ -20,18 +21,34 @@ export function kernelFamily(emit: (lanes: Lanes, variant: number) => WasmFuncti
 
 export const range = (count: number): number[] => Array.from({ length: count }, (_, i) => i);
 
+/** Handing out a task costs a few microseconds, so each must take this many cycles. */
+const LEAST_TASK = 20_000;
+/** Longer shares are cut again, so that a slow thread does not hold up the rest. */
+const LONGEST_TASK = 4_000_000;
+/** A worker takes about this many cycles to start, so none starts until as many could have been shared. */
+const STARTUP = 100_000_000;
+
 export class Machine {
   readonly heap: Heap;
   readonly lanes: Lanes;
+  readonly #threads: number;
+  #pool: Pool | undefined;
+  #shareable = 0;
+  #state: "free" | "splitting" | "recording" = "free";
+  /** The end of the highest allocation within a split. */
+  #peak = 0;
 
-  constructor(precision: Precision, _threads: number) {
-    this.heap = new Heap();
+  constructor(precision: Precision, threads: number) {
+    this.heap = new Heap(threads > 1);
+    this.#threads = threads;
     this.lanes = LANES[precision];
   }
 
   /** The address of `length` numbers with arbitrary values. */
   allocate(length: number): number {
-    return this.heap.allocate(length * this.lanes.bytes);
+    const address = this.heap.allocate(length * this.lanes.bytes);
+    this.#peak = Math.max(this.#peak, this.heap.top);
+    return address;
   }
 
   /** Frees what `body` allocates. */
@@ -52,13 +69,52 @@ export class Machine {
   }
 
   run(family: KernelFamily, variant: number, args: readonly number[]): void {
-    this.heap.link(family(this.lanes, variant)).run(...args);
+    const kernel = family(this.lanes, variant);
+    if (this.#state === "recording") this.#pool?.record(kernel, args);
+    else this.heap.link(kernel).run(...args);
   }
 
-  /** Covers `count` independent items, which take about `cycles` in all, by one or more calls of `part`. */
-  split(count: number, _cycles: number, part: (from: number, to: number) => void): void {
-    if (count > 0) this.withScratch(() => part(0, count));
+  /**
+   * Covers `count` independent items, which take about `cycles` in all, by one or more calls of `part`, and frees what
+   * they allocate. The kernels that `part` runs may be deferred to another thread, so it must not read their results.
+   */
+  split(count: number, cycles: number, part: (from: number, to: number) => void): void {
+    if (count === 0) return;
+    const { heap } = this;
+    const { top } = heap;
+    const state = this.#state;
+    const tasks = state === "free" ? this.#tasksFor(count, cycles) : 1;
+    try {
+      let from = 0;
+      for (let task = 1; task < tasks; task++) {
+        const to = Math.floor((task * count) / tasks);
+        this.#state = "recording";
+        this.#peak = heap.top;
+        part(from, to);
+        this.#pool?.post();
+        // Tasks run at once, so each needs scratch of its own.
+        heap.top = this.#peak;
+        from = to;
+      }
+      this.#state = state === "free" ? "splitting" : state;
+      part(from, count);
+    } finally {
+      this.#state = state;
+      heap.top = top;
+      if (tasks > 1) this.#pool?.finish();
+    }
   }
 
-  dispose(): void {}
+  dispose(): void {
+    this.#pool?.dispose();
+  }
+
+  #tasksFor(count: number, cycles: number): number {
+    const threads = Math.min(this.#threads, count, Math.floor(cycles / LEAST_TASK));
+    if (threads < 2) return 1;
+    this.#shareable += cycles;
+    if (this.#shareable < STARTUP) return 1;
+    this.#pool ??= new Pool(this.heap, this.#threads - 1);
+    return Math.min(count, MOST_TASKS, threads * Math.min(4, Math.ceil(cycles / threads / LONGEST_TASK)));
+  }
 }
