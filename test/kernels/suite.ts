@@ -16,7 +16,7 @@ export function expectClose(actual, expected, tolerance, label = "") {
   }
 }
 
-const sweepOf = (input, window, stride = 1, padding = 0, after = padding) => ({
+export const sweepOf = (input, window, stride = 1, padding = 0, after = padding) => ({
   input,
   output: Math.floor((input + padding + after - window) / stride) + 1,
   window,

@@ -1,0 +1,10 @@
+import { wasm } from "../../src/autodiff/index.ts";
+
+/** Reads as a GPU does. */
+export const delayed = {
+  name: "delayed",
+  open(options) {
+    const device = wasm.open(options);
+    return { ...device, read: async (array) => device.read(array) };
+  },
+};

@@ -1,0 +1,93 @@
+import { execFileSync } from "node:child_process";
+import { expect } from "chai";
+import { adam, layers, logSoftmax, mean, Random, randomNormal, relu } from "../../../src/autodiff/index.ts";
+import { func } from "../../../src/kernels/wasm/assembler.ts";
+import { i32 } from "../../../src/kernels/wasm/instructions.ts";
+import { kernelFamily, Machine } from "../../../src/kernels/wasm/machine.ts";
+
+const PLENTY = 1e9;
+const STORE = kernelFamily(() => func({ at: "i32", value: "i32" }, ({ at, value }) => i32.store(at, value)));
+const INCREMENT = kernelFamily(() =>
+  func({ at: "i32" }, ({ at }) => i32.store(at, i32.add(i32.load(at), i32.const(1)))),
+);
+
+describe("threads", () => {
+  /** The caller's part waits for the other, which therefore only a worker can have run. */
+  function onWorker(machine, part) {
+    const flag = machine.allocate(1);
+    machine.heap.ints(flag, 1).fill(0);
+    machine.split(2, PLENTY, (from) => {
+      if (from === 0) part(flag);
+      else while (Atomics.load(machine.heap.ints(flag, 1), 0) === 0);
+    });
+  }
+
+  it("run tasks on a worker, in memory that grew after it started", () => {
+    const machine = new Machine("f32", 2);
+    for (const length of [1, 2 ** 24]) {
+      const last = machine.at(machine.allocate(length), length - 1);
+      onWorker(machine, (flag) => {
+        machine.run(STORE, 0, [last, 7]);
+        machine.run(STORE, 0, [flag, 1]);
+      });
+      expect(machine.heap.ints(last, 1)[0]).to.equal(7);
+    }
+    machine.dispose();
+  });
+
+  it("bring a worker's error to the caller, and go on working", () => {
+    const machine = new Machine("f32", 2);
+    const fault = (flag) => {
+      machine.run(STORE, 0, [flag, 1]);
+      machine.run(STORE, 0, [2 ** 30, 1]);
+    };
+    expect(() => onWorker(machine, fault)).to.throw(/in a worker.*out of bounds/);
+    onWorker(machine, (flag) => machine.run(STORE, 0, [flag, 1]));
+    machine.dispose();
+  });
+
+  it("run each call once, however many a task holds", () => {
+    const machine = new Machine("f32", 3);
+    const counters = machine.allocate(5);
+    machine.split(5, PLENTY, (from, to) => {
+      for (let i = 0; i < 60_000 * (to - from); i++)
+        machine.run(INCREMENT, 0, [machine.at(counters, from + (i % (to - from)))]);
+    });
+    expect([...machine.heap.ints(counters, 5)]).to.eql(Array(5).fill(60_000));
+    machine.dispose();
+  });
+
+  it("never change a training run's bits", () => {
+    const network = layers.sequential(
+      layers.conv2d(9, 3, { activation: "relu", padding: "same" }),
+      layers.maxPool(2),
+      layers.conv2d(16, 3, { activation: "relu" }),
+      layers.flatten(),
+      layers.dropout(0.2),
+      layers.dense(130, { activation: "relu" }),
+      layers.dense(7),
+    );
+    const train = (threads) => {
+      const random = new Random(1);
+      const optimiser = adam(network.init([15, 14, 2], random), { threads });
+      const x = optimiser.hold(relu(randomNormal([301, 15, 14, 2], random)));
+      for (let i = 0; i < 25; i++) optimiser.step((p) => mean(logSoftmax(network.apply(p, x, random))));
+      const state = optimiser.state();
+      optimiser.dispose();
+      return state;
+    };
+    expect(train(2)).to.eql(train(1));
+  });
+
+  it("let the process exit by itself", () => {
+    const program = `
+      import { Machine } from ${JSON.stringify(new URL("../../../src/kernels/wasm/machine.ts", import.meta.url))};
+      globalThis.kept = new Machine("f32", 2);
+      kept.split(2, ${PLENTY}, () => {});
+      setTimeout(() => console.log("done"), 200);`;
+    const output = execFileSync(process.execPath, ["--import=tsx", "--input-type=module", "-e", program], {
+      timeout: 50_000,
+    });
+    expect(String(output)).to.equal("done\n");
+  });
+});
