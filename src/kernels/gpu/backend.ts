@@ -56,6 +56,7 @@ export async function openGpuBackend(
   const queue = await openQueue(GPU, checkChoice("mode", mode, [...GPU_MODES, ...CPU_MODES, ...ANY_GPU]));
   return {
     name: `gpu.js (${queue.mode})`,
+    defaultPrecision: "f32",
     mode: queue.mode,
     adapter: queue.hardware.name,
     software: queue.hardware.software,

@@ -78,6 +78,7 @@ export function runsOnCpu(mode: Mode): boolean {
 export function describeHardware(mode: Mode, context: unknown): Hardware {
   if (mode === "webgpu") return webGpuHardware(context as WebGpuContext);
   if (!runsOnCpu(mode)) return webGlHardware(context as WebGLRenderingContext);
-  const limits = { page: LARGEST_PAGE, loop: LONGEST_LOOP, launchCost: 2 ** 9 };
+  // `webasm` keeps a copy of a kernel's arguments for each combination of their lengths.
+  const limits = { page: mode === "webasm" ? LARGEST_PAGE / 4 : LARGEST_PAGE, loop: LONGEST_LOOP, launchCost: 2 ** 9 };
   return { name: "the CPU", software: true, limits, fault: () => undefined };
 }

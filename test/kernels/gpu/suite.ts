@@ -1,0 +1,51 @@
+// What every gpu.js mode must pass. It imports none of Node's modules, so a page can run it too.
+import { expect } from "chai";
+import {
+  abs,
+  add,
+  logMatrixChain,
+  matrixChain,
+  randomUniform,
+  sum,
+  valueAndGrad,
+} from "../../../src/autodiff/index.ts";
+import { type GpuKernelBackend, openGpuBackend } from "../../../src/kernels/gpu/backend.ts";
+import { Random } from "../../../src/random.ts";
+import { reference } from "../../../src/reference.ts";
+import { expectClose, kernelSuite } from "../suite.ts";
+
+/** Small inputs take every path under these: a card's trees and shared sums, and the splitting of all large work. */
+export const LIMITS = {
+  "a card's plans": { launchCost: 2 ** 20 },
+  "tiny pages and loops": { page: 1500, loop: 7, launchCost: 0 },
+};
+
+/** Opens a back end for the enclosing `describe`, and checks at its end that nothing is left on the device. */
+export function useBackend(GPU, mode, limits?) {
+  let backend: GpuKernelBackend;
+  before(async () => {
+    backend = await openGpuBackend(GPU, mode, limits);
+    expect(backend.mode).to.equal(mode);
+  });
+  after(async () => {
+    expect(backend.usage().bytesHeld, "bytes held").to.equal(0);
+    await backend.dispose();
+  });
+  return () => backend;
+}
+
+export function gpuSuite(GPU, mode, limits?) {
+  const backend = useBackend(GPU, mode, limits);
+  kernelSuite("gpu.js", backend, ["f32"]);
+
+  it("differentiates the matrix chain through the autodiff", async () => {
+    const random = new Random(2);
+    const shapes = { v: [3, 4], matrices: [3, 50, 4, 4], w: [4] };
+    const operands = Object.values(shapes).map((shape) => abs(randomUniform(shape, random, 0.5)));
+    const loss = ([v, matrices, w]) => sum(add(logMatrixChain(v, matrices, w), matrixChain(v, matrices, w)));
+    const actual = await valueAndGrad(loss, { backend: backend() })(operands);
+    const expected = valueAndGrad(loss, { backend: reference, precision: "f64" })(operands);
+    expectClose([actual.value], [expected.value], 1e-5);
+    for (const [i, { data }] of expected.gradient.entries()) expectClose(actual.gradient[i].data, data, 1e-5);
+  });
+}
