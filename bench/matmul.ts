@@ -8,7 +8,14 @@ import { HAS_FUSED_MULTIPLY_ADD, i32, LANES, v128 } from "../src/kernels/wasm/in
 import { range } from "../src/kernels/wasm/machine.ts";
 import { secondsPerCall } from "./timing.ts";
 
-const SHAPES = [[64, 64, 64], [256, 256, 256], [512, 512, 512], [1024, 1024, 1024], [200, 784, 128], [777, 333, 555]];
+const SHAPES = [
+  [64, 64, 64],
+  [256, 256, 256],
+  [512, 512, 512],
+  [1024, 1024, 1024],
+  [200, 784, 128],
+  [777, 333, 555],
+];
 const [CHAINS, UNROLLED, ROUNDS] = [12, 8, 2000];
 
 /** GFLOP/s of independent multiplies and adds on registers alone, fused or apart, whichever is faster. */
@@ -19,10 +26,15 @@ function peak(precision: Precision): number {
   const measure = (fused: boolean): number => {
     const kernel = func({ left: "i32" }, ({ left }, local) => {
       const [one, ...sums] = range(CHAINS + 1).map(() => local("v128"));
-      const step = sums.map((x, i) => x.set(fused ? lanes.multiplyAdd(one, one, x) : (i % 2 ? lanes.add : lanes.mul)(x, one)));
+      const step = sums.map((x, i) =>
+        x.set(fused ? lanes.multiplyAdd(one, one, x) : (i % 2 ? lanes.add : lanes.mul)(x, one)),
+      );
       return [
         [one, ...sums].map((x, i) => x.set(v128.load(i32.const(ones), 16 * i))),
-        doWhile(range(UNROLLED).map(() => step), left.tee(i32.sub(left, i32.const(1)))),
+        doWhile(
+          range(UNROLLED).map(() => step),
+          left.tee(i32.sub(left, i32.const(1))),
+        ),
         sums.map((x, i) => v128.store(i32.const(ones), x, 16 * i + 16)),
       ];
     });

@@ -19,7 +19,11 @@ const OPS: Record<string, (x: ad.Tensor) => ad.Tensor> = {
 
 const show = (seconds: number): string => (1e6 * seconds).toFixed(seconds < 1e-4 ? 1 : 0);
 
-for (const shape of [[4, 4], [1000, 1000], [250_000, 4]]) {
+for (const shape of [
+  [4, 4],
+  [1000, 1000],
+  [250_000, 4],
+]) {
   const x = ad.randomNormal(shape, new ad.Random(1));
   const held = ad.resident(x, { threads: 1 });
   // Small ops repeat within one run, so that its own cost is not counted.

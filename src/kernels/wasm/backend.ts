@@ -61,11 +61,11 @@ function kernelsOf(machine: Machine): Kernels<HeapArray> {
 
     matmul: (a, b, product, { bias, relu = false } = {}) =>
       written(blank(product.batch * product.m * product.n), (y) =>
-        matmul(machine, y, a.address, b.address, product, bias?.address ?? 0, relu),
+        matmul(machine, { y, a: a.address, b: b.address, bias: bias?.address ?? 0, relu }, product),
       ),
     convolve: (x, weights, shape, { bias, relu = false } = {}) =>
       written(blank(positionsOf(shape) * shape.filters), (y) =>
-        convolve(machine, y, x.address, weights.address, shape, bias?.address ?? 0, relu),
+        convolve(machine, { y, a: x.address, b: weights.address, bias: bias?.address ?? 0, relu }, shape),
       ),
     convolveInputGradient: (upstream, weights, shape) =>
       written(fill(shape.batch * shape.rows.input * shape.columns.input * shape.channels, 0), (y) =>

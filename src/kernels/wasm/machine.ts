@@ -13,8 +13,11 @@ export function kernelFamily(emit: (lanes: Lanes, variant: number) => WasmFuncti
   const kernels = new Map<number, Kernel>();
   return (lanes, variant = 0) => {
     const key = 2 * variant + +(lanes.precision === "f64");
-    const kernel = kernels.get(key) ?? new KernelModule(() => ({ run: emit(lanes, variant) }));
-    kernels.set(key, kernel);
+    let kernel = kernels.get(key);
+    if (!kernel) {
+      kernel = new KernelModule(() => ({ run: emit(lanes, variant) }));
+      kernels.set(key, kernel);
+    }
     return kernel;
   };
 }

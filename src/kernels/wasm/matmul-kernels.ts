@@ -2,8 +2,8 @@
  * The two inner kernels of C = start + A B. Both add the terms of each entry one by one in the order of k, so they give
  * the same bits, and the choice between them never shows in a finite result. Strides and widths are in bytes.
  */
-import { type Code, call, doWhile, func, type Local, select, when, whileLoop } from "./assembler.ts";
-import { advance, forRange, HAS_FUSED_MULTIPLY_ADD, i32, i32x4, LANES, v128 } from "./instructions.ts";
+import { type Code, call, doWhile, func, type Local, select, type WasmFunction, when, whileLoop } from "./assembler.ts";
+import { advance, forRange, HAS_FUSED_MULTIPLY_ADD, i32, i32x4, LANES, type Lanes, v128 } from "./instructions.ts";
 import { type KernelFamily, kernelFamily, range } from "./machine.ts";
 
 /**
@@ -30,10 +30,13 @@ const PARAMETERS = {
   floor: "f64",
   /** Where the sparse kernel keeps its lists. */
   scratch: "i32",
+  /** How many products there are, and the distance between their Bs. Their other rows lie back to back. */
+  items: "i32",
+  bItem: "i32",
 } as const;
 
 const plus = (value: Code, amount: number): Code => i32.add(value, i32.const(amount));
-const floorOf = (lanes: typeof LANES.f32, floor: Code): Code =>
+const floorOf = (lanes: Lanes, floor: Code): Code =>
   lanes.splat(lanes.precision === "f64" ? floor : lanes.scalar.fromOtherPrecision(floor));
 
 /** Keeps a tile of C in registers. B is packed in strips of two vectors, `bStride` apart, and A is read in place. */
@@ -76,13 +79,17 @@ export const DENSE: KernelFamily = kernelFamily((lanes) => {
 });
 
 /** A band is a function of its own, so that the optimising compiler takes over in the middle of a first, long product. */
-function overBands(band: ReturnType<typeof func>, height: number): ReturnType<typeof func> {
-  return func(PARAMETERS, (p) => {
-    const down = (address: Local, stride: Code): Code => advance(address, i32.mul(stride, i32.const(height)));
-    return doWhile(
-      [call(band, ...Object.values(p)), down(p.a, p.aStride), down(p.c, p.cStride), down(p.start, p.startStride)],
-      i32.gt(p.rows.tee(plus(p.rows, -height)), i32.const(0)),
-    );
+function overBands(band: WasmFunction, height: number): WasmFunction {
+  return func(PARAMETERS, (p, local) => {
+    const [rows, done] = [local("i32"), local("i32")];
+    const down = (address: Local, stride: Code): Code => advance(address, i32.mul(stride, done));
+    const oneBand = [
+      call(band, ...Object.values(p)),
+      done.set(select(i32.lt(p.rows, i32.const(height)), p.rows, i32.const(height))),
+      [down(p.a, p.aStride), down(p.c, p.cStride), down(p.start, p.startStride)],
+    ];
+    const oneItem = [p.rows.set(rows), doWhile(oneBand, p.rows.tee(i32.sub(p.rows, done))), advance(p.b, p.bItem)];
+    return [rows.set(p.rows), doWhile(oneItem, p.items.tee(plus(p.items, -1)))];
   });
 }
 

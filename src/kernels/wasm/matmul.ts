@@ -3,7 +3,7 @@ import type { Product } from "../backend.ts";
 import { COPY, filled } from "./elementwise.ts";
 import type { Machine } from "./machine.ts";
 import { DENSE, laneLists, SPARSE, TILE_ROWS } from "./matmul-kernels.ts";
-import { copyRows, type Rows, transpose } from "./movement.ts";
+import { copy, copyRows, type Rows, transpose } from "./movement.ts";
 import { sweep } from "./sweep.ts";
 
 export interface Matrix {
@@ -24,6 +24,8 @@ export interface Multiplication {
   /** A bias, with a stride of 0, or C itself. Default: zeros. */
   readonly start?: Rows;
   readonly relu?: boolean;
+  /** How many products lie back to back. More than 1 needs plain rows, the dense kernel, and B within one block. */
+  readonly items?: number;
   /** Where the sparse kernel keeps its lists, if it is the one to use: see `sparseScratch`. */
   readonly sparse?: number;
 }
@@ -31,31 +33,41 @@ export interface Multiplication {
 /** A block of B is this many rows and bytes of each, to stay in the second-level cache. */
 const DENSE_BLOCK = { depth: 256, bytes: 768 };
 const SPARSE_BLOCK = { depth: 1024, bytes: 1024 };
-/** How many rows of a transposed A are straightened at a time. */
-const BAND = 48;
+/** About how many numbers of a transposed A, or of a batch of small matrices, are rearranged at a time. */
+const BAND = 12288;
+/** A product of fewer multiplications takes less time than choosing and preparing its kernel. */
+const SMALL = 8192;
 const SAMPLES = 64;
 
 /** The share of an array that is not 0, estimated from entries spread by the golden ratio. */
 export function densityOf(machine: Machine, address: number, length: number): number {
   const data = machine.heap.floats(machine.lanes.precision, address, length);
   let found = 0;
-  for (let i = 0; i < SAMPLES; i++) found += +(data[Math.floor(((i * 0.618033988749895) % 1) * length)] !== 0);
+  for (let i = 0; i < SAMPLES; i++)
+    found += +(data[Math.floor(((Math.imul(i, 0x9e3779b9) >>> 0) / 2 ** 32) * length)] !== 0);
   return found / SAMPLES;
 }
 
-/** Roughly the cycles that the better kernel takes, and which it is. The constants were fitted on one AMD core. */
-export function plan(machine: Machine, m: number, k: number, n: number, density: number): [number, boolean] {
+/** Which kernel is the faster, and roughly how long it takes. */
+interface Plan {
+  readonly isSparse: boolean;
+  readonly cycles: number;
+}
+
+/** The constants were fitted on one AMD core. A poor choice costs time, and never changes a finite result. */
+export function plan(machine: Machine, m: number, k: number, n: number, density: number): Plan {
   const vectors = Math.ceil(n / machine.lanes.count);
   const dense = k * (0.65 * Math.ceil(m / TILE_ROWS) * TILE_ROWS + 2) * Math.max(vectors, 1.6);
   const sparse = m * (30 + vectors + k * (0.7 + density * (2 + Math.max(5, 0.8 * vectors))));
-  return [Math.min(dense, sparse), sparse < dense];
+  return { isSparse: sparse < dense, cycles: Math.min(dense, sparse) };
 }
 
-let lists: number[] | undefined;
+let lists: Int32Array | undefined;
 
-/** Scratch for one thread's sparse products. */
-export function sparseScratch(machine: Machine): number {
-  lists ??= laneLists();
+/** Scratch for one thread's sparse products, or 0 if the plan is dense. */
+export function sparseScratch(machine: Machine, { isSparse }: Plan): number {
+  if (!isSparse) return 0;
+  lists ??= Int32Array.from(laneLists());
   const address = machine.allocate(lists.length + SPARSE_BLOCK.depth + 4);
   machine.heap.ints(address, lists.length).set(lists);
   return address;
@@ -78,20 +90,23 @@ function block(
 
 /** On one thread. `k` is at least 1. */
 export function multiply(machine: Machine, job: Multiplication): void {
-  const { m, k, n, a, b, sparse } = job;
+  const { m, k, n, a, b, sparse, items = 1 } = job;
   const { bytes, count } = machine.lanes;
   const limits = sparse ? SPARSE_BLOCK : DENSE_BLOCK;
   const depth = Math.ceil(k / Math.ceil(k / limits.depth));
   const padded = machine.padded(n);
   const width = Math.min(padded, limits.bytes / bytes);
-  const band = a.transposed ? Math.min(m, BAND) : m;
+  const band = a.transposed ? Math.min(m, 12 * Math.ceil(BAND / 12 / depth)) : m;
   machine.withScratch(() => {
     // The kernels write whole vectors, so rows that end within one are made elsewhere.
-    const c: Rows = job.c[1] < padded ? [machine.allocate(m * padded), padded] : job.c;
+    const c: Rows = job.c[1] < padded ? [machine.allocate(items * m * padded), padded] : job.c;
     const first = job.start ?? [filled(machine, padded, 0), 0];
     const aScratch: Rows = [a.transposed ? machine.allocate(band * machine.padded(depth)) : 0, machine.padded(depth)];
-    const bScratch: Rows = [b.transposed ? machine.allocate(depth * width) : 0, width];
-    const strips = sparse ? 0 : machine.allocate(depth * (width + count));
+    // Stale bytes in the spare lanes could be denormals, which are slow.
+    const bLength = b.transposed ? depth * width : 0;
+    const bScratch: Rows = [padded > n ? filled(machine, bLength, 0) : machine.allocate(bLength), width];
+    const packed = depth * (width + count);
+    const strips = sparse ? 0 : machine.allocate(items * packed);
     for (let j = 0; j < n; j += width) {
       const columns = Math.min(width, n - j);
       for (let p = 0; p < k; p += depth) {
@@ -99,8 +114,8 @@ export function multiply(machine: Machine, job: Multiplication): void {
         let [bAt, bStride] = block(machine, b, p, j, deep, columns, bScratch);
         if (!sparse) {
           const strip = 2 * count;
-          const shape = [Math.ceil(columns / strip), deep, strip];
-          sweep(machine, COPY, shape, [strips, [deep * strip, strip, 1]], [bAt, [strip, bStride, 1]]);
+          const shape = [items, Math.ceil(columns / strip), deep, strip];
+          sweep(machine, COPY, shape, [strips, [packed, deep * strip, strip, 1]], [bAt, [k * n, strip, bStride, 1]]);
           [bAt, bStride] = [strips, deep * strip];
         }
         const start = p === 0 ? first : c;
@@ -110,81 +125,91 @@ export function multiply(machine: Machine, job: Multiplication): void {
           const [aAt, aStride] = block(machine, a, i, p, rows, deep, aScratch);
           const [cAt, startAt] = [machine.at(c[0], i * c[1] + j), machine.at(start[0], i * start[1] + j)];
           const matrices = [aAt, aStride * bytes, bAt, bStride * bytes, cAt, c[1] * bytes, startAt, start[1] * bytes];
-          matrices.push(rows, deep, machine.padded(columns) * bytes, floor, sparse ?? 0);
+          matrices.push(rows, deep, machine.padded(columns) * bytes, floor, sparse ?? 0, items, packed * bytes);
           machine.run(sparse ? SPARSE : DENSE, 0, matrices);
         }
       }
     }
-    if (c !== job.c) copyRows(machine, job.c, c, m, n);
+    if (c !== job.c) copyRows(machine, job.c, c, items * m, n);
   });
 }
 
-/** `bias` is an address, or 0 for none. */
-export function matmul(
-  machine: Machine,
-  c: number,
-  a: number,
-  b: number,
-  product: Product,
-  bias: number,
-  relu: boolean,
-): void {
+/** Addresses of a product's result and operands. A bias of 0 is none. */
+export interface Operands {
+  readonly y: number;
+  readonly a: number;
+  readonly b: number;
+  readonly bias: number;
+  readonly relu: boolean;
+}
+
+export function matmul(machine: Machine, operands: Operands, product: Product): void {
+  const { y, a, b, bias, relu } = operands;
   const { batch, m, k, n, transposeA, transposeB } = product;
   if (k === 0) {
     // The empty sum is 0 × 0.
     const zeros = filled(machine, batch * Math.max(m, n), 0);
-    matmul(machine, c, zeros, zeros, { ...product, k: 1 }, bias, relu);
+    matmul(machine, { ...operands, a: zeros, b: zeros }, { ...product, k: 1 });
     return;
   }
-  if (batch * m * n === 0) return;
-  const [cycles, isSparse] = plan(machine, m, k, n, densityOf(machine, a, batch * m * k));
+  if (m * k * n <= SMALL && k <= DENSE_BLOCK.depth && machine.at(0, n) <= DENSE_BLOCK.bytes) {
+    multiplySmall(machine, operands, product);
+    return;
+  }
+  const direct = plan(machine, m, k, n, densityOf(machine, a, batch * m * k));
   // A weight's gradient is AᵀB. Where the zeros are in B, as after a ReLU, the transpose of BᵀA skips them.
   if (transposeA && !transposeB && !bias && !relu && batch === 1) {
-    const [swapped, skips] = plan(machine, n, k, m, densityOf(machine, b, k * n));
-    if (skips && swapped + k * n + m * n < cycles + k * m) {
+    const swapped = plan(machine, n, k, m, densityOf(machine, b, k * n));
+    if (swapped.isSparse && swapped.cycles + k * n + m * n < direct.cycles + k * m) {
       const turned = machine.allocate(n * m);
-      share(machine, turned, b, a, { ...product, m: n, n: m }, 0, false, swapped, true);
-      transpose(machine, [c, n], [turned, m], n, m);
+      multiplyByRows(machine, { y: turned, a: b, b: a, bias, relu }, { ...product, m: n, n: m }, swapped);
+      transpose(machine, [y, n], [turned, m], n, m);
       return;
     }
   }
-  share(machine, c, a, b, product, bias, relu, cycles, isSparse);
+  multiplyByRows(machine, operands, product, direct);
 }
 
 /** Shares the rows of all the batch's products among threads. */
-function share(
-  machine: Machine,
-  c: number,
-  a: number,
-  b: number,
-  { batch, m, k, n, transposeA, transposeB }: Product,
-  bias: number,
-  relu: boolean,
-  cycles: number,
-  isSparse: boolean,
-): void {
-  machine.split(batch * m, batch * cycles, (from, to) => {
+function multiplyByRows(machine: Machine, { y, a, b, bias, relu }: Operands, product: Product, chosen: Plan): void {
+  const { batch, m, k, n, transposeA, transposeB } = product;
+  machine.split(batch * m, batch * chosen.cycles, (from, to) => {
     const start: Rows = [bias || filled(machine, machine.padded(n), 0), 0];
-    const sparse = isSparse ? sparseScratch(machine) : undefined;
+    const sparse = sparseScratch(machine, chosen);
     for (let row = from; row < to; ) {
       const [item, i] = [Math.floor(row / m), row % m];
       const rows = Math.min(m - i, to - row);
-      multiply(machine, {
-        m: rows,
-        k,
-        n,
-        a: {
-          address: machine.at(a, item * m * k + (transposeA ? i : i * k)),
-          stride: transposeA ? m : k,
-          transposed: transposeA,
-        },
-        b: { address: machine.at(b, item * k * n), stride: transposeB ? k : n, transposed: transposeB },
-        c: [machine.at(c, row * n), n],
-        start,
-        relu,
-        sparse,
-      });
+      const left = {
+        address: machine.at(a, item * m * k + (transposeA ? i : i * k)),
+        stride: transposeA ? m : k,
+        transposed: transposeA,
+      };
+      const right = { address: machine.at(b, item * k * n), stride: transposeB ? k : n, transposed: transposeB };
+      multiply(machine, { m: rows, k, n, a: left, b: right, c: [machine.at(y, row * n), n], start, relu, sparse });
       row += rows;
+    }
+  });
+}
+
+/** Many products to a call, since each takes less time than a call does. */
+function multiplySmall(machine: Machine, { y, a, b, bias, relu }: Operands, product: Product): void {
+  const { batch, m, k, n, transposeA, transposeB } = product;
+  const most = Math.ceil(BAND / (m * k + k * n));
+  machine.split(batch, batch * (30 + (m * k * n) / 4), (from, to) => {
+    for (let item = from; item < to; item += most) {
+      const items = Math.min(most, to - item);
+      const plain = (x: number, rows: number, stride: number, transposed: boolean): Matrix => {
+        const offset = item * rows * stride;
+        if (!transposed) return { address: machine.at(x, offset), stride };
+        const address = machine.allocate(items * rows * stride);
+        copy(machine, address, x, { shape: [items, rows, stride], strides: [rows * stride, 1, rows], offset });
+        return { address, stride };
+      };
+      machine.withScratch(() => {
+        const [left, right] = [plain(a, m, k, transposeA), plain(b, k, n, transposeB)];
+        const start: Rows | undefined = bias ? [bias, 0] : undefined;
+        multiply(machine, { m, k, n, a: left, b: right, c: [machine.at(y, item * m * n), n], start, relu, items });
+      });
     }
   });
 }

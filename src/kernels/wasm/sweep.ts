@@ -89,43 +89,34 @@ export function sweeper(
  * Runs a sweeper at each index of `shape`, in row-major order. The first operand is written. Threads may share out the
  * first axis, unless that operand's stride there is 0, so no other overlap may lie along it.
  */
-export function sweep(
-  machine: Machine,
-  kernel: KernelFamily,
-  shape: readonly number[],
-  ...operandsThenConstants: (Strided | number)[]
-): void {
+export function sweep(machine: Machine, kernel: KernelFamily, shape: readonly number[], ...operands: Strided[]): void {
   const size = sizeOf(shape);
   if (size === 0) return;
-  const operands = operandsThenConstants.filter((operand) => typeof operand !== "number");
-  const constants = operandsThenConstants.slice(operands.length) as number[];
   const { bytes } = machine.lanes;
   const last = shape.length - 1;
   // Where an operand jumps along the last axis, that axis becomes a loop around rows of one number.
-  const jumps = operands.some(([, strides]) => strides[last] > 1);
+  const jumps = operands.some((operand) => operand[1][last] > 1);
   const depth = jumps ? last + 1 : last;
   const width = jumps ? 1 : shape[last];
-  const unrolled = width <= UNROLLED_WIDTH && size >= UNROLLED_ROWS * width;
-  let variant = (depth << 4) + (unrolled ? width << 10 : 0);
+  let variant = (depth << 4) + (width <= UNROLLED_WIDTH && size >= UNROLLED_ROWS * width ? width << 10 : 0);
   for (let i = 1; i < operands.length; i++) if (!jumps && operands[i][1][last] === 0) variant += 1 << i;
 
-  machine.split(shape[0], operands[0][1][0] ? (size * operands.length * bytes) / 12 : 0, (from, to) => {
-    const args = operands.map(([address, strides]) => address + from * strides[0] * bytes);
+  machine.split(shape[0], operands[0][1][0] ? cyclesOf(size * bytes, operands.length) : 0, (from, to) => {
+    const args: number[] = [];
+    for (const operand of operands) args.push(operand[0] + from * operand[1][0] * bytes);
     for (let axis = 0; axis < depth; axis++) {
       args.push(axis === 0 ? to - from : shape[axis]);
-      for (const [, strides] of operands) {
+      for (const { 1: strides } of operands) {
         // The loop inside has already moved the address.
         args.push((strides[axis] - (axis + 1 < depth ? shape[axis + 1] * strides[axis + 1] : 0)) * bytes);
       }
     }
-    args.push((depth === 0 ? to - from : width) * bytes, ...constants);
+    args.push((depth === 0 ? to - from : width) * bytes);
     machine.run(kernel, variant, args);
   });
 }
 
-const CONTIGUOUS = [1];
-
-/** `sweep` over contiguous operands of one length. */
+/** `sweep` over contiguous operands of one length, and with the kernel's constants. */
 export function sweepFlat(
   machine: Machine,
   kernel: KernelFamily,
@@ -133,6 +124,16 @@ export function sweepFlat(
   addresses: readonly number[],
   ...constants: number[]
 ): void {
-  const operands = addresses.map((address): Strided => [address, CONTIGUOUS]);
-  sweep(machine, kernel, [length], ...operands, ...constants);
+  const { bytes } = machine.lanes;
+  machine.split(length, cyclesOf(length * bytes, addresses.length), (from, to) => {
+    const args: number[] = [];
+    for (const address of addresses) args.push(address + from * bytes);
+    args.push((to - from) * bytes);
+    for (const constant of constants) args.push(constant);
+    machine.run(kernel, 0, args);
+  });
+}
+
+function cyclesOf(bytes: number, operandCount: number): number {
+  return (bytes * operandCount) / 12;
 }

@@ -6,7 +6,7 @@ import type { Convolution, Sweep, Windows } from "../backend.ts";
 import { ADD_INTO, COPY, filled, MAX_INTO } from "./elementwise.ts";
 import { v128 } from "./instructions.ts";
 import type { Machine } from "./machine.ts";
-import { densityOf, multiply, plan, sparseScratch } from "./matmul.ts";
+import { densityOf, multiply, type Operands, plan, sparseScratch } from "./matmul.ts";
 import { type Rows, transpose } from "./movement.ts";
 import { reduce } from "./reductions.ts";
 import { type Strided, sweep, sweeper, sweepFlat } from "./sweep.ts";
@@ -105,24 +105,15 @@ interface Block {
 const inputLength = ({ batch, rows, columns, channels }: Windows): number =>
   batch * rows.input * columns.input * channels;
 
-/** `bias` is an address, or 0 for none. */
-export function convolve(
-  machine: Machine,
-  y: number,
-  x: number,
-  weights: number,
-  shape: Convolution,
-  bias: number,
-  relu: boolean,
-): void {
+export function convolve(machine: Machine, { y, a: x, b: weights, bias, relu }: Operands, shape: Convolution): void {
   const layout = new Patches(machine, shape);
   const { taps: k, stride, positions } = layout;
   const n = shape.filters;
-  const [cycles, isSparse] = plan(machine, positions, k, n, densityOf(machine, x, inputLength(shape)));
+  const chosen = plan(machine, positions, k, n, densityOf(machine, x, inputLength(shape)));
   const images = layout.pad(x);
   const start: Rows | undefined = bias ? [bias, 0] : undefined;
-  machine.split(shape.batch, cycles, (from, to) => {
-    const sparse = isSparse ? sparseScratch(machine) : undefined;
+  machine.split(shape.batch, chosen.cycles, (from, to) => {
+    const sparse = sparseScratch(machine, chosen);
     layout.blocks(images, from, to, ({ first, count: m, shape, windows, patches }) => {
       sweep(machine, COPY, shape, patches, windows);
       const [a, b] = [
@@ -145,12 +136,12 @@ export function convolveInputGradient(
   const layout = new Patches(machine, shape);
   const { taps: n, stride, positions } = layout;
   const k = shape.filters;
-  const [cycles, isSparse] = plan(machine, positions, k, n, densityOf(machine, g, positions * k));
+  const chosen = plan(machine, positions, k, n, densityOf(machine, g, positions * k));
   const images = layout.isPadded ? filled(machine, shape.batch * layout.imageStride, 0) : dx;
   const b = { address: filled(machine, k * stride, 0), stride };
   transpose(machine, [b.address, stride], [weights, k], n, k);
-  machine.split(shape.batch, cycles, (from, to) => {
-    const sparse = isSparse ? sparseScratch(machine) : undefined;
+  machine.split(shape.batch, chosen.cycles, (from, to) => {
+    const sparse = sparseScratch(machine, chosen);
     layout.blocks(images, from, to, ({ first, count: m, shape, windows, patches }) => {
       const a = { address: machine.at(g, first * k), stride: k };
       multiply(machine, { m, k, n, a, b, c: [patches[0], stride], sparse });
@@ -165,13 +156,13 @@ export function convolveWeightGradient(machine: Machine, dw: number, x: number, 
   const layout = new Patches(machine, shape);
   const { taps: n, stride, positions } = layout;
   const { batch, filters: m } = shape;
-  const [cycles, isSparse] = plan(machine, m, positions, n, densityOf(machine, g, positions * m));
+  const chosen = plan(machine, m, positions, n, densityOf(machine, g, positions * m));
   const images = layout.pad(x);
   const groups = Math.min(GROUPS, batch, Math.ceil(positions / layout.most));
   const sums = filled(machine, groups * m * stride, 0);
   const firstImage = (group: number): number => Math.floor((group * batch) / groups);
-  machine.split(groups, cycles + positions * n, (from, to) => {
-    const sparse = isSparse ? sparseScratch(machine) : undefined;
+  machine.split(groups, chosen.cycles + positions * n, (from, to) => {
+    const sparse = sparseScratch(machine, chosen);
     for (let group = from; group < to; group++) {
       const c: Rows = [machine.at(sums, group * m * stride), stride];
       layout.blocks(
@@ -191,7 +182,13 @@ export function convolveWeightGradient(machine: Machine, dw: number, x: number, 
   transpose(machine, [dw, m], [total, stride], m, n);
 }
 
-const ADD_SHARE = sweeper(2, (lanes, [y, x], _, [share]) => y.set(lanes.multiplyAdd(x.value, share, y.value)), 1);
+const ADD_PRODUCT = sweeper(3, (lanes, [y, a, b]) => y.set(lanes.multiplyAdd(a.value, b.value, y.value)));
+
+/** One over a window's size, at every index. */
+const shareOf = (machine: Machine, shape: number[]): Strided => [
+  filled(machine, 1, 1 / (shape[1] * shape[2])),
+  shape.map(() => 0),
+];
 
 /** An entry that equals its window's largest takes what is left of the window's gradient. */
 const CLAIM = sweeper(4, (lanes, [dx, x, largest, left], local) => {
@@ -216,7 +213,7 @@ function poolWalk({ batch, rows, columns, channels }: Windows): number[][] {
 export function pool(machine: Machine, op: "max" | "mean", y: number, x: number, windows: Windows): void {
   const [shape, input, output] = poolWalk(windows);
   if (op === "max") sweep(machine, MAX_INTO, shape, [y, output], [x, input]);
-  else sweep(machine, ADD_SHARE, shape, [y, output], [x, input], 1 / (shape[1] * shape[2]));
+  else sweep(machine, ADD_PRODUCT, shape, [y, output], [x, input], shareOf(machine, shape));
 }
 
 /** `dx` holds zeros. */
@@ -230,7 +227,7 @@ export function poolGradient(
 ): void {
   const [shape, input, output] = poolWalk(windows);
   if (op === "mean") {
-    sweep(machine, ADD_SHARE, shape, [dx, input], [g, output], 1 / (shape[1] * shape[2]));
+    sweep(machine, ADD_PRODUCT, shape, [dx, input], [g, output], shareOf(machine, shape));
     return;
   }
   const length = windows.batch * output[0];
