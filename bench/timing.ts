@@ -9,7 +9,8 @@ export function secondsPerCall(run: () => unknown, budget = 0.15): number {
   let calls = 1;
   while (batch(calls) < 1e-3) calls *= 2;
   const times: number[] = [];
-  for (let spent = 0; spent < 2 * budget || times.length < 6; spent += times[times.length - 1]) times.push(batch(calls));
+  for (let spent = 0; spent < 2 * budget || times.length < 6; spent += times[times.length - 1])
+    times.push(batch(calls));
   const warm = times.slice(times.length >> 1).sort((a, b) => a - b);
   return warm[warm.length >> 1] / calls;
 }
