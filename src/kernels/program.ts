@@ -4,6 +4,8 @@
  *   P = e₀ᵀ (∏ₜ Mₜ) w,   Mₜ[from, to] = Σ over edges of weight × guardₜ
  */
 
+import type { FloatArray } from "../arrays.ts";
+
 /** A categorical variable, and where its numbers lie in a row of logits or probabilities. */
 export interface Variable {
   readonly column: number;
@@ -71,4 +73,9 @@ export interface ChainBatch {
   readonly programs: readonly ChainProgram[];
   readonly starts: Int32Array;
   readonly lengths: Int32Array;
+}
+
+/** log P as it goes into `array`: rounding must not lift it above 0, nor turn a possible claim's into −∞. */
+export function storedLogP(logP: number, array: FloatArray): number {
+  return logP === -Infinity ? logP : Math.min(0, Math.max(logP, array instanceof Float32Array ? -3.4e38 : logP));
 }

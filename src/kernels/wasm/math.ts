@@ -24,23 +24,53 @@ function series(lanes: Lanes, x: Code, terms: number, coefficient: (k: number) =
 
 const factorial = (k: number): number => (k < 2 ? 1 : k * factorial(k - 1));
 
+/** 2ⁿ, for a whole n that makes it normal. */
+export function powerOfTwo(lanes: Lanes, n: Code): Code {
+  const { fraction, bias } = FORMATS[lanes.precision];
+  return lanes.bits.shl(lanes.add(n, lanes.const(2 ** fraction + bias)), i32.const(fraction));
+}
+
+/** ⌊log₂(x / unit)⌋, for a positive normal x and a power of two. */
+export function exponentOf(lanes: Lanes, x: Code, unit = 1): Code {
+  const { fraction, bias } = FORMATS[lanes.precision];
+  // The biased exponent, read as the low bits of a float, becomes a float itself.
+  const biased = v128.or(lanes.bits.shrUnsigned(x, i32.const(fraction)), lanes.const(2 ** fraction));
+  return lanes.sub(biased, lanes.const(2 ** fraction + bias + Math.log2(unit)));
+}
+
+/** A positive normal x, scaled by a power of two into [1, 2). */
+export function mantissaOf(lanes: Lanes, x: Code): Code {
+  const { fraction, bias } = FORMATS[lanes.precision];
+  const fractionBits = lanes.const(2 ** (1 - bias) * (1 - 2 ** -fraction));
+  return v128.or(v128.and(x, fractionBits), lanes.const(1));
+}
+
+/** The power of two that scales a positive normal x into [unit, 2 × unit). */
+export function inverseScale(lanes: Lanes, x: Code, unit: number): Code {
+  const { bits } = lanes;
+  return bits.sub(bits.add(lanes.const(unit), lanes.const(1)), v128.and(x, lanes.const(Infinity)));
+}
+
 /**
- * eˣ = 2ⁿ eʳ with |r| ≤ ½ ln 2, and eʳ by its Taylor series. `x` must be cheap to repeat, and eˣ a normal number:
- * `exp` is the form that takes any x.
+ * eˣ = mantissa × 2^exponent, where the mantissa is eʳ for |r| ≤ ½ ln 2, by its Taylor series. `x` must be cheap to
+ * repeat. `exponent` and `rounded`, which has it in its low bits, may be read once `mantissa` has run.
  */
-export function expInRange(lanes: Lanes, local: NewLocal, x: Code): Code {
+export function expParts(lanes: Lanes, local: NewLocal, x: Code): Record<"mantissa" | "exponent" | "rounded", Code> {
   const { fraction, ln2High, ln2Low, expTerms } = FORMATS[lanes.precision];
-  const [shifted, n, r] = [local("v128"), local("v128"), local("v128")];
-  // Adding this rounds to a whole number, and leaves it in the low bits.
+  const [rounded, n, r] = [local("v128"), local("v128"), local("v128")];
   const rounder = lanes.const(1.5 * 2 ** fraction);
-  return [
-    n.set(lanes.sub(shifted.tee(lanes.multiplyAdd(x, lanes.const(Math.LOG2E), rounder)), rounder)),
+  const mantissa = [
+    n.set(lanes.sub(rounded.tee(lanes.multiplyAdd(x, lanes.const(Math.LOG2E), rounder)), rounder)),
     r.set(lanes.multiplyAdd(n, lanes.const(-ln2Low), lanes.multiplyAdd(n, lanes.const(-ln2High), x))),
-    lanes.bits.add(
-      series(lanes, r, expTerms, (k) => 1 / factorial(k)),
-      lanes.bits.shl(shifted, i32.const(fraction)),
-    ),
+    series(lanes, r, expTerms, (k) => 1 / factorial(k)),
   ];
+  return { mantissa, exponent: n, rounded };
+}
+
+/** eˣ where it is a normal number. `x` must be cheap to repeat. */
+export function expInRange(lanes: Lanes, local: NewLocal, x: Code): Code {
+  const { mantissa, rounded } = expParts(lanes, local, x);
+  return lanes.bits.add(mantissa, lanes.bits.shl(rounded, i32.const(FORMATS[lanes.precision].fraction)));
 }
 
 /** eˣ for every x, NaN and infinities included. A result that would be denormal, and so slow to use, is 0. */
@@ -64,16 +94,15 @@ export function log(lanes: Lanes, local: NewLocal, value: Code): Code {
   const { add, sub, mul, multiplyAdd, bits } = lanes;
   const [x, denormal, m, n, s] = Array.from({ length: 5 }, () => local("v128"));
   const one = lanes.const(1);
-  const whole = lanes.const(2 ** fraction);
+  const offset = bits.sub(one, lanes.const(Math.SQRT1_2));
   const special = v128.select(lanes.eq(x, lanes.const(0)), lanes.const(-Infinity), lanes.sqrt(x));
   return [
     denormal.set(lanes.lt(x.tee(value), lanes.const(2 ** (1 - bias)))),
-    m.set(v128.select(denormal, mul(x, whole), x)),
-    n.set(bits.shrUnsigned(bits.add(m, bits.sub(one, lanes.const(Math.SQRT1_2))), i32.const(fraction))),
-    m.set(bits.add(bits.sub(m, bits.shl(n, i32.const(fraction))), one)),
-    // The biased exponent, read as the low bits of a float, becomes a float itself.
-    n.set(sub(v128.or(n, whole), lanes.const(2 ** fraction + bias))),
-    n.set(sub(n, v128.and(denormal, lanes.const(fraction)))),
+    m.set(v128.select(denormal, mul(x, lanes.const(2 ** fraction)), x)),
+    // After this the exponent steps up at √2, not at 2.
+    m.set(bits.add(m, offset)),
+    n.set(sub(exponentOf(lanes, m), v128.and(denormal, lanes.const(fraction)))),
+    m.set(bits.sub(mantissaOf(lanes, m), offset)),
     s.set(lanes.div(sub(m, one), add(m, one))),
     m.set(mul(s, s)),
     m.set(

@@ -1,0 +1,178 @@
+/**
+ * One step of the chain, forward and backward, as a circuit of a single operation: a sum of products of registers.
+ * The circuit is a table of words, which a kernel either walks at run time or has unrolled into its code.
+ */
+import type { ChainGraph } from "../program.ts";
+
+/** How an input's values fall into its cells, once they are put in order. */
+export interface InputShape {
+  readonly sigmoid: boolean;
+  readonly cellOf: ArrayLike<number>;
+}
+
+/**
+ * The table's lists, with the number of words in a record. The table begins with each list's extent, in this order.
+ * An extent is two byte offsets into the table, and a register is a byte offset into an array of vectors.
+ */
+export const LISTS = {
+  /** The registers for false and true, then their adjoints. */
+  sigmoids: 4,
+  /** The extent of a list of pairs: a value's register and its adjoint. */
+  softmaxes: 2,
+  /** The next four hold sums: a register, and the extent of a list of pairs of registers to multiply. */
+  guards: 3,
+  transitions: 3,
+  ending: 3,
+  adjoints: 3,
+  /** A state's entry in α, its value after the step, and its first value. */
+  alphas: 3,
+  /** The same for β, whose step goes back in time. */
+  betas: 3,
+  /** What the backward sweep needs from the forward one: the values' probabilities and α. */
+  taped: 1,
+  /** Pairs: a state's α before the step, and its β there. */
+  meeting: 2,
+  /** The adjoints of all guards. */
+  exposed: 1,
+} as const;
+export type ListName = keyof typeof LISTS;
+
+/** The size of a register, and so the distance between two. */
+export const VECTOR = 16;
+
+export interface Circuit {
+  readonly table: Int32Array;
+  /** Registers are laid out as: values, α, β, constants (the first is 1), and sums. These are their counts. */
+  readonly valueCount: number;
+  readonly stateCount: number;
+  readonly constants: readonly number[];
+  readonly registerCount: number;
+  /** The register that `ending` gives α·w in. */
+  readonly result: number;
+}
+
+/** `factors` is a flat list of pairs. */
+interface Sum {
+  readonly register: number;
+  readonly factors: readonly number[];
+}
+
+function push<Key>(lists: Map<Key, number[]>, key: Key, a: number, b: number): void {
+  const list = lists.get(key);
+  if (list) list.push(a, b);
+  else lists.set(key, [a, b]);
+}
+
+/**
+ * Splits M into two sparse factors. A state and a guard choose an *outcome*, a distribution over next states, and the
+ * clocks then draw from it. Many choices share an outcome, so the factors have far fewer entries than M has edges.
+ */
+function outcomesOf(graph: ChainGraph, constant: (x: number) => number): { choices: number[]; draws: number[] }[] {
+  const { stateCount, edgeFrom, edgeTo, edgeGuard, edgeWeight } = graph;
+  const drawsByChoice = new Map<number, number[]>();
+  for (let e = 0; e < edgeFrom.length; e++) {
+    push(drawsByChoice, edgeGuard[e] * stateCount + edgeFrom[e], edgeTo[e], constant(edgeWeight[e]));
+  }
+  const outcomes = new Map<string, { choices: number[]; draws: number[] }>();
+  for (const [choice, draws] of drawsByChoice) {
+    const key = draws.join();
+    const outcome = outcomes.get(key) ?? { choices: [], draws };
+    outcome.choices.push(choice % stateCount, Math.floor(choice / stateCount));
+    outcomes.set(key, outcome);
+  }
+  return [...outcomes.values()];
+}
+
+export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): Circuit {
+  const { stateCount, nodeStart, termLeft, termRight } = graph;
+  let registerCount = 0;
+  const allocate = (): number => VECTOR * registerCount++;
+  const values = inputs.map(({ cellOf }) => Array.from(cellOf, allocate));
+  const valueCount = registerCount;
+  const [alpha, beta] = [0, 1].map(() => Array.from(graph.final, allocate));
+  const constants = new Map<number, number>();
+  const constant = (x: number): number => constants.get(x) ?? (constants.set(x, allocate()).get(x) as number);
+  const [one, zero] = [constant(1), constant(0)];
+  const outcomes = outcomesOf(graph, constant);
+  const firstSum = VECTOR * registerCount;
+
+  const [guards, transitions, ending, adjoints]: Sum[][] = [[], [], [], []];
+  const newSum = (list: Sum[], factors: readonly number[]): number =>
+    list[list.push({ register: allocate(), factors }) - 1].register;
+  const sum = (list: Sum[], factors: readonly number[]): number => {
+    if (factors.length === 2 && factors.includes(one)) return factors[0] + factors[1] - one;
+    return factors.length === 0 ? zero : newSum(list, factors);
+  };
+  /** A state vector is overwritten in place, so its next value must not be another of its own registers. */
+  const apart = (list: Sum[], register: number): number =>
+    register >= alpha[0] && register < one ? newSum(list, [register, one]) : register;
+
+  const guard = [one];
+  for (const [i, { cellOf }] of inputs.entries()) {
+    const cells = Array.from({ length: graph.cellCounts[i] }, (): number[] => []);
+    for (const [k, value] of values[i].entries()) cells[cellOf[k]].push(value, one);
+    for (const factors of cells) guard.push(sum(guards, factors));
+  }
+  for (let node = 0; node + 1 < nodeStart.length; node++) {
+    const factors: number[] = [];
+    for (let k = nodeStart[node]; k < nodeStart[node + 1]; k++) factors.push(guard[termLeft[k]], guard[termRight[k]]);
+    guard.push(sum(guards, factors));
+  }
+  const arrivals = alpha.map((): number[] => []);
+  for (const { choices, draws } of outcomes) {
+    const mass = sum(
+      transitions,
+      choices.map((index, k) => (k % 2 ? guard[index] : alpha[index])),
+    );
+    for (let k = 0; k < draws.length; k += 2) arrivals[draws[k]].push(mass, draws[k + 1]);
+  }
+  const after = arrivals.map((factors) => apart(transitions, sum(transitions, factors)));
+  const result = newSum(
+    ending,
+    alpha.flatMap((register, state) => (graph.final[state] ? [register, one] : [])),
+  );
+
+  // Reverse mode: a register's adjoint is a sum of products too, with one term for each use of that register.
+  const uses = new Map<number, number[]>();
+  const exposed: number[] = [];
+  const adjointOf = (register: number): number => sum(adjoints, uses.get(register) ?? []);
+  const use = (register: number, adjoint: number, partner: number): void => {
+    if (adjoint !== zero && (register < one || register >= firstSum)) push(uses, register, adjoint, partner);
+  };
+  for (const [state, register] of after.entries()) use(register, beta[state], one);
+  for (const list of [transitions, guards]) {
+    for (const { register, factors } of list.toReversed()) {
+      const adjoint = adjointOf(register);
+      for (let k = 0; k < factors.length; k++) use(factors[k], adjoint, factors[k ^ 1]);
+      if (list === guards) exposed.push(adjoint);
+    }
+  }
+  const before = alpha.map((register) => apart(adjoints, adjointOf(register)));
+  const slopes = values.map((registers) => registers.map(adjointOf));
+
+  const words = new Array<number>(2 * Object.keys(LISTS).length).fill(0);
+  const append = (list: readonly number[]): number[] => {
+    for (const word of list) words.push(word);
+    return [4 * (words.length - list.length), 4 * words.length];
+  };
+  const sums = (list: Sum[]): number[] => list.flatMap(({ register, factors }) => [register, ...append(factors)]);
+  const lists: Record<ListName, number[]> = {
+    sigmoids: inputs.flatMap(({ sigmoid }, i) => (sigmoid ? [...values[i], ...slopes[i]] : [])),
+    softmaxes: inputs.flatMap(({ sigmoid }, i) =>
+      sigmoid ? [] : append(values[i].flatMap((value, k) => [value, slopes[i][k]])),
+    ),
+    guards: sums(guards),
+    transitions: sums(transitions),
+    ending: sums(ending),
+    adjoints: sums(adjoints),
+    alphas: alpha.flatMap((register, state) => [register, after[state], state === 0 ? one : zero]),
+    betas: beta.flatMap((register, state) => [register, before[state], graph.final[state] ? one : zero]),
+    taped: [...values.flat(), ...alpha],
+    meeting: alpha.flatMap((register, state) => [register, before[state]]),
+    exposed: [...exposed, ...slopes.flat()],
+  };
+  const extents = Object.keys(LISTS).flatMap((name) => append(lists[name as ListName]));
+  const table = Int32Array.from(words);
+  table.set(extents);
+  return { table, valueCount, stateCount, constants: [...constants.keys()], registerCount, result };
+}

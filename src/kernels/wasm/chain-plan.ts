@@ -1,0 +1,69 @@
+/** Decides which kernel runs a program: trajectories share one if their graphs and the shapes of their inputs agree. */
+import { Cache } from "../../cache.ts";
+import type { ChainProgram, RowLayout } from "../program.ts";
+import { buildCircuit, type Circuit, type InputShape } from "./chain-circuit.ts";
+import { emitSweeps, type Variant } from "./chain-sweeps.ts";
+import { KernelModule } from "./heap.ts";
+
+export type Sweeps = KernelModule<"forward" | "backward">;
+
+export interface Plan {
+  readonly circuit: Circuit;
+  /** For each variant, the steps that it has run so far, and its unrolled kernel once that has been earned. */
+  readonly steps: number[];
+  readonly unrolled: Sweeps[];
+}
+
+export interface Placement {
+  readonly plan: Plan;
+  readonly layout: RowLayout;
+  /** The column of each of the circuit's values. */
+  readonly columns: Int32Array;
+}
+
+/** Both limits can be changed, so that tests can hold the two kinds of kernel to the same bits. */
+export const UNROLLING = {
+  /** Compiling and walking a table both cost in proportion to its size, and break even after about this many steps. */
+  leastSteps: 4000,
+  /** Past this many words of table, straight-line code outgrows the processor's caches, and compiles slowly. */
+  mostWords: 8000,
+};
+
+const plans = new Cache<string, Plan>(2 ** 23, ({ circuit }) => circuit.table.length + 256);
+const placements = new WeakMap<ChainProgram, Placement>();
+const tableDriven: Sweeps[] = [];
+
+export function place(program: ChainProgram, layout: RowLayout): Placement {
+  const known = placements.get(program);
+  if (known?.layout === layout) return known;
+  const columns: number[] = [];
+  const inputs = program.bindings.map(({ variable, cellOf }): InputShape => {
+    const { column, kind } = layout.variables[variable];
+    const sigmoid = kind === "sigmoid";
+    // In the order of their cells, the classes look the same under any renaming.
+    const order = sigmoid ? [0, 1] : [...cellOf.keys()].sort((a, b) => cellOf[a] - cellOf[b]);
+    for (const value of order) columns.push(sigmoid ? column : column + value);
+    return { sigmoid, cellOf: order.map((value) => cellOf[value]) };
+  });
+  const plan = plans.get(program.graph.key + JSON.stringify(inputs), () => ({
+    circuit: buildCircuit(program.graph, inputs),
+    steps: [],
+    unrolled: [],
+  }));
+  const placement = { plan, layout, columns: Int32Array.from(columns) };
+  placements.set(program, placement);
+  return placement;
+}
+
+/** The kernel to run `steps` more steps on, and whether it needs the circuit's table. */
+export function sweepsFor(plan: Plan, variant: Variant, steps: number): { sweeps: Sweeps; needsTable: boolean } {
+  const { stored, computed, wide, probs } = variant;
+  const index = +(stored === "f32") + 2 * +(computed === "f32") + 4 * +wide + 8 * +probs;
+  plan.steps[index] = (plan.steps[index] ?? 0) + steps;
+  if (plan.steps[index] < UNROLLING.leastSteps || plan.circuit.table.length > UNROLLING.mostWords) {
+    tableDriven[index] ??= new KernelModule(() => emitSweeps(variant));
+    return { sweeps: tableDriven[index], needsTable: true };
+  }
+  plan.unrolled[index] ??= new KernelModule(() => emitSweeps(variant, plan.circuit));
+  return { sweeps: plan.unrolled[index], needsTable: false };
+}
