@@ -28,8 +28,11 @@ function normalise(logs: Float64Array): number {
 /** The log-probability of each of a variable's values. */
 function distribution({ column, size, kind }: Variable, row: Float64Array, input: Input): Float64Array {
   const x = row[column];
-  const given = kind === "softmax" ? row.slice(column, column + size) : Float64Array.of(input === "probs" ? 1 - x : 0, x);
-  const logs = given.map((y) => (input === "probs" ? Math.log(y) : Math.max(-LARGEST_LOGIT, Math.min(y, LARGEST_LOGIT))));
+  const given =
+    kind === "softmax" ? row.slice(column, column + size) : Float64Array.of(input === "probs" ? 1 - x : 0, x);
+  const logs = given.map((y) =>
+    input === "probs" ? Math.log(y) : Math.max(-LARGEST_LOGIT, Math.min(y, LARGEST_LOGIT)),
+  );
   const largest = logs.reduce((a, b) => Math.max(a, b));
   const shifted = logs.map((y) => y - largest);
   normalise(shifted);

@@ -9,7 +9,7 @@ import type { Precision } from "../../arrays.ts";
 import type { Code } from "./assembler.ts";
 import { isOne, markOne, type Stage, type Value } from "./chain-stage.ts";
 import { type Lanes, v128 } from "./instructions.ts";
-import { exponentOf, expInRange, expParts, mantissaOf, powerOfTwo } from "./math.ts";
+import { expInRange, exponentOf, expParts, mantissaOf, powerOfTwo } from "./math.ts";
 
 /** The product of two floors is still normal. Plain state vectors sum to about `unit`, whose square has room to spare. */
 export const RANGES: Record<Precision, { floor: number; unit: number; largestLogit: number }> = {

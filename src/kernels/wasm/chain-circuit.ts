@@ -19,10 +19,9 @@ export const LISTS = {
   sigmoids: 4,
   /** The extent of a list of pairs: a value's register and its adjoint. */
   softmaxes: 2,
-  /** The next four hold sums: a register, and the extent of a list of pairs of registers to multiply. */
+  /** The next three hold sums: a register, and the extent of a list of pairs of registers to multiply. */
   guards: 3,
   transitions: 3,
-  ending: 3,
   adjoints: 3,
   /** A state's entry in α, its value after the step, and its first value. */
   alphas: 3,
@@ -32,6 +31,8 @@ export const LISTS = {
   taped: 1,
   /** Pairs: a state's α before the step, and its β there. */
   meeting: 2,
+  /** Pairs whose products sum to α·w. */
+  ending: 2,
   /** The adjoints of all guards. */
   exposed: 1,
 } as const;
@@ -47,8 +48,6 @@ export interface Circuit {
   readonly stateCount: number;
   readonly constants: readonly number[];
   readonly registerCount: number;
-  /** The register that `ending` gives α·w in. */
-  readonly result: number;
 }
 
 /** `factors` is a flat list of pairs. */
@@ -96,7 +95,7 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
   const outcomes = outcomesOf(graph, constant);
   const firstSum = VECTOR * registerCount;
 
-  const [guards, transitions, ending, adjoints]: Sum[][] = [[], [], [], []];
+  const [guards, transitions, adjoints]: Sum[][] = [[], [], []];
   const newSum = (list: Sum[], factors: readonly number[]): number =>
     list[list.push({ register: allocate(), factors }) - 1].register;
   const sum = (list: Sum[], factors: readonly number[]): number => {
@@ -127,10 +126,6 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     for (let k = 0; k < draws.length; k += 2) arrivals[draws[k]].push(mass, draws[k + 1]);
   }
   const after = arrivals.map((factors) => apart(transitions, sum(transitions, factors)));
-  const result = newSum(
-    ending,
-    alpha.flatMap((register, state) => (graph.final[state] ? [register, one] : [])),
-  );
 
   // Reverse mode: a register's adjoint is a sum of products too, with one term for each use of that register.
   const uses = new Map<number, number[]>();
@@ -163,7 +158,7 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     ),
     guards: sums(guards),
     transitions: sums(transitions),
-    ending: sums(ending),
+    ending: alpha.flatMap((register, state) => (graph.final[state] ? [register, one] : [])),
     adjoints: sums(adjoints),
     alphas: alpha.flatMap((register, state) => [register, after[state], state === 0 ? one : zero]),
     betas: beta.flatMap((register, state) => [register, before[state], graph.final[state] ? one : zero]),
@@ -174,5 +169,5 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
   const extents = Object.keys(LISTS).flatMap((name) => append(lists[name as ListName]));
   const table = Int32Array.from(words);
   table.set(extents);
-  return { table, valueCount, stateCount, constants: [...constants.keys()], registerCount, result };
+  return { table, valueCount, stateCount, constants: [...constants.keys()], registerCount };
 }

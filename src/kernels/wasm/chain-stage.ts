@@ -43,22 +43,43 @@ export function createStage(local: NewLocal, parts: number, registers: Local, ta
   const locals = new Map<Word, Local[]>();
   const one = circuit && VECTOR * (circuit.valueCount + 2 * circuit.stateCount);
   const localsOf = (register: Word): Local[] =>
-    locals.get(register) ?? (locals.set(register, eachPart(() => local("v128"))).get(register) as Local[]);
+    locals.get(register) ??
+    (locals
+      .set(
+        register,
+        eachPart(() => local("v128")),
+      )
+      .get(register) as Local[]);
 
-  const unrolled = (words: Int32Array, size: number): List => (visit, filled) => {
-    for (let at = 0; at < words.length; at += size) visit([...words.subarray(at, at + size)], !!filled && at === 0);
-  };
-  const looped = (from: Code, to: Code, size: number): List => (visit, filled) => {
-    const [cursor, end, ...record] = Array.from({ length: 2 + size }, () => local("i32"));
-    const step = (first: boolean): void => {
-      stage.emit(record.map((word, k) => word.set(i32.load(cursor, 4 * k))), advance(cursor, i32.const(4 * size)));
-      visit(record, first);
+  const unrolled =
+    (words: Int32Array, size: number): List =>
+    (visit, filled) => {
+      for (let at = 0; at < words.length; at += size) visit([...words.subarray(at, at + size)], !!filled && at === 0);
     };
-    stage.emit(cursor.set(i32.add(table, from)), end.set(i32.add(table, to)));
-    if (filled) step(true);
-    const more = i32.lt(cursor, end);
-    stage.emit(when(more, doWhile(stage.block(() => step(false)), more)));
-  };
+  const looped =
+    (from: Code, to: Code, size: number): List =>
+    (visit, filled) => {
+      const [cursor, end, ...record] = Array.from({ length: 2 + size }, () => local("i32"));
+      const step = (first: boolean): void => {
+        stage.emit(
+          record.map((word, k) => word.set(i32.load(cursor, 4 * k))),
+          advance(cursor, i32.const(4 * size)),
+        );
+        visit(record, first);
+      };
+      stage.emit(cursor.set(i32.add(table, from)), end.set(i32.add(table, to)));
+      if (filled) step(true);
+      const more = i32.lt(cursor, end);
+      stage.emit(
+        when(
+          more,
+          doWhile(
+            stage.block(() => step(false)),
+            more,
+          ),
+        ),
+      );
+    };
   const extent = (from: Word, to: Word, size: number): List =>
     circuit ? unrolled(circuit.table.subarray(+from / 4, +to / 4), size) : looped(from, to, size);
 

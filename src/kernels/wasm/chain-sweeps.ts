@@ -5,7 +5,7 @@
 import type { Precision } from "../../arrays.ts";
 import { type Code, doWhile, func, type Local, select, type WasmFunction, when } from "./assembler.ts";
 import { type Arithmetic, plainArithmetic, RANGES, wideArithmetic } from "./chain-arithmetic.ts";
-import { type Circuit, type ListName } from "./chain-circuit.ts";
+import type { Circuit, ListName } from "./chain-circuit.ts";
 import { createStage, type List, type Stage, type Value, type Word } from "./chain-stage.ts";
 import { advance, i32, LANES, type Lanes, v128 } from "./instructions.ts";
 import { exponentOf, inverseScale } from "./math.ts";
@@ -112,12 +112,16 @@ function readInputs({ stage, lanes, arithmetic, variant, reader }: Sweep): void 
 }
 
 /** Writes the current rows' gradient. `divide` turns a value's adjoint into d log P / d probability. */
-function writeGradient({ stage, lanes, arithmetic, variant, reader, writer }: Sweep, divide: (adjoint: Value) => Value): void {
+function writeGradient(
+  { stage, lanes, arithmetic, variant, reader, writer }: Sweep,
+  divide: (adjoint: Value) => Value,
+): void {
   const { add, sub, mul } = lanes;
   const { floor } = RANGES[variant.computed];
   const store = writer();
   const probability = (value: Word): Code => arithmetic.toFloat(stage.get(value), 4);
-  const slope = (adjoint: Word): Code => arithmetic.toFloat(divide(stage.get(adjoint)), RANGES[variant.stored].floor ** -2);
+  const slope = (adjoint: Word): Code =>
+    arithmetic.toFloat(divide(stage.get(adjoint)), RANGES[variant.stored].floor ** -2);
   const posterior = (value: Word, adjoint: Word): Code =>
     arithmetic.toFloat(arithmetic.times(divide(stage.get(adjoint)), stage.get(value)), 4);
   // Adding and subtracting this rounds to 0 the dust that floors leave, which would breed denormals downstream.
@@ -126,7 +130,8 @@ function writeGradient({ stage, lanes, arithmetic, variant, reader, writer }: Sw
 
   stage.list("sigmoids")(([no, yes, noAdjoint, yesAdjoint]) => {
     if (variant.probs) put(yes, sub(slope(yesAdjoint), slope(noAdjoint)));
-    else put(yes, sub(mul(posterior(yes, yesAdjoint), probability(no)), mul(posterior(no, noAdjoint), probability(yes))));
+    else
+      put(yes, sub(mul(posterior(yes, yesAdjoint), probability(no)), mul(posterior(no, noAdjoint), probability(yes))));
   });
   stage.list("softmaxes")(([from, to]) => {
     const values = stage.pairs(from, to);
@@ -145,7 +150,10 @@ function reset({ stage, lanes, variant }: Sweep, states: List, mask: Code): Code
   return stage.block(() =>
     states(([state, , initial]) => {
       const first = stage.get(initial).map((part) => lanes.mul(part, unit));
-      stage.set(state, stage.get(state).map((part, k) => v128.select(mask, first[k], part)));
+      stage.set(
+        state,
+        stage.get(state).map((part, k) => v128.select(mask, first[k], part)),
+      );
     }),
   );
 }
@@ -190,11 +198,8 @@ function forward(sweep: Sweep): void {
       stage.emit(exponent.set(lanes.add(exponent, moveOn(sweep, alphas))));
     }),
   );
-  stage.emit(v128.store(job, exponent, JOB.exponent));
-  stage.list("ending")(([, from, to]) => {
-    const [mantissa, own] = sumOf(stage, sweep.arithmetic, stage.pairs(from, to));
-    stage.emit(v128.store(job, mantissa, JOB.mantissa), own ? v128.store(job, own, JOB.exponent) : []);
-  });
+  const [mantissa, own] = sumOf(stage, sweep.arithmetic, stage.list("ending"));
+  stage.emit(v128.store(job, mantissa, JOB.mantissa), v128.store(job, own ?? exponent, JOB.exponent));
 }
 
 /**
@@ -219,7 +224,12 @@ function backward(sweep: Sweep): void {
       const added = lanes.mul(divide([exposure]), lanes.const(floor / MOST_ADDED[variant.stored]));
       stage.emit(risk.set(lanes.add(risk, v128.and(added, lanes.le(remaining, v128.load(job, JOB.lengths))))));
     }
-    stage.emit(when(i32.load(job, JOB.toGradient), stage.block(() => writeGradient(sweep, divide))));
+    stage.emit(
+      when(
+        i32.load(job, JOB.toGradient),
+        stage.block(() => writeGradient(sweep, divide)),
+      ),
+    );
     moveOn(sweep, betas);
   };
   carrying(sweep, betas, () => {
@@ -246,7 +256,8 @@ function sweepFunction(variant: Variant, circuit: Circuit | undefined, write: (s
         const own = shift ? i32.add(row, shift) : row;
         stage.emit(row.set(select(i32.ge(row, field("starts", lane)), own, field("spareRow"))));
       }
-      return (value) => addresses.map((row, lane) => i32.add(row, i32.load(...stage.place(columns, value, 4 * lane, 1))));
+      return (value) =>
+        addresses.map((row, lane) => i32.add(row, i32.load(...stage.place(columns, value, 4 * lane, 1))));
     };
     const reader: Sweep["reader"] = () => {
       const addressesOf = rows();
@@ -274,8 +285,14 @@ function sweepFunction(variant: Variant, circuit: Circuit | undefined, write: (s
       const body = [back.set(i32.mul(from, field("rowBytes"))), stage.block(step)];
       const more = i32.ne(from, to);
       // Going backward, a step is entered from its end. The tape holds a block's last step first.
-      const firstFrame = i32.add(field("tape"), direction > 0 ? i32.const(0) : i32.mul(i32.sub(from, to), field("frameBytes")));
-      stage.emit(frame.set(firstFrame), doWhile(direction > 0 ? [move, body] : [body, move], wanted ? i32.and(more, wanted) : more));
+      const firstFrame = i32.add(
+        field("tape"),
+        direction > 0 ? i32.const(0) : i32.mul(i32.sub(from, to), field("frameBytes")),
+      );
+      stage.emit(
+        frame.set(firstFrame),
+        doWhile(direction > 0 ? [move, body] : [body, move], wanted ? i32.and(more, wanted) : more),
+      );
     };
 
     const arithmetic = (variant.wide ? wideArithmetic : plainArithmetic)(stage, lanes);
@@ -284,7 +301,9 @@ function sweepFunction(variant: Variant, circuit: Circuit | undefined, write: (s
       table.set(field("table")),
       columns.set(field("columns")),
       remaining.set(lanes.splat(lanes.scalar.fromI32(from))),
-      stage.block(() => write({ stage, lanes, arithmetic, variant, job, registers, frame, remaining, reader, writer, loop })),
+      stage.block(() =>
+        write({ stage, lanes, arithmetic, variant, job, registers, frame, remaining, reader, writer, loop }),
+      ),
     ];
   });
 }

@@ -81,7 +81,16 @@ function run(call: Call, plan: Plan, members: readonly number[], computed: Preci
   heap.top = mark;
 
   if (needsTable) words.set(table, tableAt / 4);
-  const fields = [tableAt, columns, tape, frameBytes, rowBytes, spareRow, call.gradient && call.gradient - call.rows, registerCount];
+  const fields = [
+    tableAt,
+    columns,
+    tape,
+    frameBytes,
+    rowBytes,
+    spareRow,
+    call.gradient && call.gradient - call.rows,
+    registerCount,
+  ];
   for (let k = 0; k < fields.length; k++) words[(job + JOB.table) / 4 + k] = fields[k];
   const alpha = job + JOB.registers + valueCount * registerBytes;
   const alphaBytes = stateCount * registerBytes;
@@ -118,7 +127,7 @@ function run(call: Call, plan: Plan, members: readonly number[], computed: Preci
       forward(job, Math.min(length, (block + 1) * blockSteps), block * blockSteps);
     }
     for (let lane = 0; lane < used; lane++) {
-      const exact = Math.log(numbers[mantissaAt + lane]) + numbers[exponentAt + lane] * Math.LN2;
+      const exact = (Math.log2(numbers[mantissaAt + lane]) + numbers[exponentAt + lane]) * Math.LN2;
       logP[members[first + lane]] = storedLogP(exact, logP);
     }
     // Plain numbers need the backward sweep for their check, even where no gradient is wanted.
