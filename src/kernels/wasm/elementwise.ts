@@ -84,10 +84,14 @@ export const MAX_INTO: KernelFamily = sweeper(2, (lanes, [y, x]) => y.set(larger
 
 const FILL = sweeper(1, (_, [y], __, [value]) => y.set(value), 1);
 
+export function fill(machine: Machine, address: number, length: number, value: number): void {
+  sweepFlat(machine, FILL, length, [address], value);
+}
+
 /** The address of `length` new copies of `value`. */
 export function filled(machine: Machine, length: number, value: number): number {
   const address = machine.allocate(length);
-  sweepFlat(machine, FILL, length, [address], value);
+  fill(machine, address, length, value);
   return address;
 }
 

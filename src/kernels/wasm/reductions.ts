@@ -1,12 +1,13 @@
 import type { Axis } from "../backend.ts";
 import { type Code, func, type Local, whileLoop } from "./assembler.ts";
-import { ADD_INTO, BINARY, COPY, filled, larger, MAX_INTO, UNARY } from "./elementwise.ts";
+import { ADD_INTO, BINARY, fill, larger, MAX_INTO, UNARY } from "./elementwise.ts";
 import { advance, forRange, i32, type Lanes, v128 } from "./instructions.ts";
 import { kernelFamily, type Machine, range } from "./machine.ts";
 import { sweep, sweepFlat } from "./sweep.ts";
 
 /** Long sums are summed in blocks, and then the blocks' sums, so that rounding error grows with the log of the length. */
 const BLOCK = 512;
+const FOLD = 16;
 /** How many numbers a softmax takes through all its passes at a time, to stay in the first-level cache. */
 const SOFTMAX_BLOCK = 4096;
 
@@ -55,16 +56,15 @@ export function reduce(machine: Machine, op: "sum" | "max", y: number, x: number
         const args = [machine.at(y, from), machine.at(y, to), machine.at(x, from * size), machine.at(0, size)];
         machine.run(REDUCE_ROWS, +(op === "max"), args);
       });
+    } else if (size === BLOCK && inner <= FOLD) {
+      // Adding to a few totals would wait on the last addition, so sum several rows side by side first.
+      const folded = machine.allocate(outer * FOLD * inner);
+      reduce(machine, op, folded, x, { outer, size: size / FOLD, inner: FOLD * inner });
+      reduce(machine, op, y, folded, { outer, size: FOLD, inner });
     } else {
-      const totals = filled(machine, outer * inner, op === "max" ? -Infinity : 0);
-      sweep(
-        machine,
-        op === "max" ? MAX_INTO : ADD_INTO,
-        [outer, size, inner],
-        [totals, [inner, 0, 1]],
-        [x, [size * inner, inner, 1]],
-      );
-      sweepFlat(machine, COPY, outer * inner, [y, totals]);
+      fill(machine, y, outer * inner, op === "max" ? -Infinity : 0);
+      const kernel = op === "max" ? MAX_INTO : ADD_INTO;
+      sweep(machine, kernel, [outer, size, inner], [y, [inner, 0, 1]], [x, [size * inner, inner, 1]]);
     }
   });
 }

@@ -69,7 +69,7 @@ class Patches {
     const { rows, columns, channels } = this.shape;
     const run = columns.window * channels;
     const patches = filled(machine, most * stride, 0);
-    const steps = [imageStride, rows.stride * rowStride, columns.stride * channels, rowStride, 1];
+    const steps = [imageStride, rows.stride * rowStride, rowStride, columns.stride * channels, 1];
     const area = rows.output * columns.output;
     for (let first = from * area; first < to * area; ) {
       const [image, y, x] = [
@@ -84,9 +84,9 @@ class Patches {
       visit({
         first,
         count,
-        shape: [many, tall, wide, rows.window, run],
-        windows: [machine.at(images, image * steps[0] + y * steps[1] + x * steps[2]), steps],
-        patches: [patches, [tall * wide * stride, wide * stride, stride, run, 1]],
+        shape: [many, tall, rows.window, wide, run],
+        windows: [machine.at(images, image * steps[0] + y * steps[1] + x * steps[3]), steps],
+        patches: [patches, [tall * wide * stride, wide * stride, run, stride, 1]],
       });
       first += count;
     }
