@@ -4,6 +4,7 @@ import ops from "ndarray-ops";
 import { asFloats, type FloatArray, type Precision, sizeOf } from "../../arrays.ts";
 import { Random } from "../../random.ts";
 import type { Axis, BinaryOp, CpuBackend, Device, DeviceOptions, Kernels, UnaryOp } from "../backend.ts";
+import { referenceChain } from "./chain.ts";
 import { convolutionTerms, matrixChain, poolTerms, productTerms, sumOfProducts } from "./products.ts";
 
 const UNARY: Record<UnaryOp, (x: number) => number> = {

@@ -1,6 +1,7 @@
 /** The default back end: WebAssembly SIMD, emitted at run time. */
 import { rowMajorStrides, sizeOf } from "../../arrays.ts";
 import type { CpuBackend, Device, DeviceArray, DeviceOptions, Kernels, Windows } from "../backend.ts";
+import { wasmChain } from "./chain.ts";
 import { BINARY, COPY, dropout, filled, UNARY } from "./elementwise.ts";
 import { Machine } from "./machine.ts";
 import { matmul } from "./matmul.ts";
