@@ -27,6 +27,7 @@ export interface Proposition {
 
 const MOST_JOINT_NAMES = 16;
 const EXAMPLE = '{ exclusive: ["cat", "dog", "other"] }';
+let vocabularyCount = 0;
 
 export function holds(proposition: Proposition, value: number): boolean {
   return proposition.kind === "joint" ? (value & proposition.value) !== 0 : value === proposition.value;
@@ -62,6 +63,8 @@ export class ResolvedVocabulary {
   readonly groups: readonly Group[];
   /** Equal for equal vocabularies. */
   readonly key: string;
+  /** Shorter than `key`, and never the same for two objects. */
+  readonly id: number = vocabularyCount++;
   readonly names: readonly string[];
   /** One for each name. */
   readonly propositions: readonly Proposition[];

@@ -1,0 +1,71 @@
+import { TempogradError } from "../errors.ts";
+import { checkInteger, checkKeys } from "../options.ts";
+
+export interface Limits {
+  /** Characters of a formula's text, or operators and names of a built formula. */
+  readonly size: number;
+  /** Operators and parentheses inside one another. */
+  readonly nesting: number;
+  /** States, before minimising. */
+  readonly states: number;
+  readonly edges: number;
+  /** Steps on decision diagrams in one stage of compiling, which bounds its time and memory. */
+  readonly work: number;
+}
+
+export interface LimitOptions {
+  /** Limits to change from their defaults. */
+  readonly limits?: Partial<Limits>;
+}
+
+export const DEFAULT_LIMITS: Limits = {
+  size: 1_000_000,
+  nesting: 10_000,
+  states: 100_000,
+  edges: 1_000_000,
+  work: 30_000_000,
+};
+
+const EXCESS: Record<keyof Limits, string> = {
+  size: "The formula is longer than # characters or operators",
+  nesting: "The formula is nested more than # deep",
+  states: "The automaton grew past # states",
+  edges: "The automaton grew past # edges",
+  work: "The automaton's decision diagrams grew past # steps of work",
+};
+
+export function resolveLimits(caller: string, options: LimitOptions = {}): Limits {
+  checkKeys(caller, options, ["limits"]);
+  if (options.limits === undefined) return DEFAULT_LIMITS;
+  checkKeys("limits", options.limits, Object.keys(DEFAULT_LIMITS));
+  const limits = { ...DEFAULT_LIMITS };
+  for (const [name, value] of Object.entries(options.limits)) {
+    if (value !== undefined) limits[name as keyof Limits] = checkInteger(`limits.${name}`, value);
+  }
+  return limits;
+}
+
+/** Holds one stage of compiling to the limits. */
+export class Budget {
+  readonly #limits: Limits;
+  readonly #advice: () => string;
+  #work = 0;
+
+  /** `advice` says what makes this automaton large, and what would shrink it. */
+  constructor(limits: Limits, advice: () => string = () => "Split it into smaller ones.") {
+    this.#limits = limits;
+    this.#advice = advice;
+  }
+
+  check(name: keyof Limits, amount: number): void {
+    if (amount <= this.#limits[name]) return;
+    const excess = EXCESS[name].replace("#", this.#limits[name].toLocaleString("en"));
+    const remedy = `Or raise the limit: compile(formula, vocabulary, { limits: { ${name}: … } }).`;
+    throw new TempogradError("limit", `${excess}. ${this.#advice()} ${remedy}`);
+  }
+
+  spend(work: number): void {
+    this.#work += work;
+    if (this.#work > this.#limits.work) this.check("work", this.#work);
+  }
+}

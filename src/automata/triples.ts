@@ -1,0 +1,64 @@
+import type { Budget } from "./limits.ts";
+
+/** The work charged for storing a triple, so that the limit on work bounds memory too. */
+const STORAGE_COST = 4;
+
+export function hash(a: number, b: number, c: number): number {
+  const mixed = (Math.imul(a, 0x9e3779b1) + Math.imul(b, 0x85ebca6b) + Math.imul(c, 0xc2b2ae35)) | 0;
+  return mixed ^ (mixed >>> 15);
+}
+
+/** A copy with room for at least `length` entries. */
+export function grown(array: Int32Array, length: number): Int32Array {
+  const larger = new Int32Array(Math.max(length, 2 * array.length));
+  larger.set(array);
+  return larger;
+}
+
+/** Numbers distinct triples of integers 0, 1, 2, … in the order in which they are first seen (hash-consing). */
+export class Triples {
+  count = 0;
+  readonly budget: Budget;
+  /** Four entries a triple; the last is spare. */
+  protected data: Int32Array = new Int32Array(16);
+  /** Open addressing: a triple's number plus one, or 0 for an empty slot. */
+  #slots = new Int32Array(8);
+
+  constructor(budget: Budget) {
+    this.budget = budget;
+  }
+
+  intern(a: number, b: number, c: number): number {
+    const data = this.data;
+    const slots = this.#slots;
+    const mask = slots.length - 1;
+    let slot = hash(a, b, c) & mask;
+    for (; slots[slot] !== 0; slot = (slot + 1) & mask) {
+      const known = slots[slot] - 1;
+      if (data[4 * known] === a && data[4 * known + 1] === b && data[4 * known + 2] === c) return known;
+    }
+    const id = this.count++;
+    data[4 * id] = a;
+    data[4 * id + 1] = b;
+    data[4 * id + 2] = c;
+    slots[slot] = id + 1;
+    this.budget.spend(STORAGE_COST);
+    if (4 * this.count === data.length) this.#grow();
+    return id;
+  }
+
+  #grow(): void {
+    // Small tables grow faster, since allocating costs them more than memory does.
+    const capacity = this.count * (this.count < 1024 ? 16 : 2);
+    const data = grown(this.data, 4 * capacity);
+    const slots = new Int32Array(2 * capacity);
+    const mask = slots.length - 1;
+    for (let id = 0; id < this.count; id++) {
+      let slot = hash(data[4 * id], data[4 * id + 1], data[4 * id + 2]) & mask;
+      while (slots[slot] !== 0) slot = (slot + 1) & mask;
+      slots[slot] = id + 1;
+    }
+    this.data = data;
+    this.#slots = slots;
+  }
+}
