@@ -1,0 +1,168 @@
+import { type Runner, scratchFile, type Team, TookTooLong } from "./contestants.ts";
+import { type Job, readNumbers } from "./protocol.ts";
+
+/** One row of a table: a job, and how to tell whether a peer's values are ours. */
+export interface Cell {
+  name: string;
+  job: Job;
+  /** Allowed difference, as a share of max(1, |value|). */
+  tolerance: number;
+  /** Times are divided by this, for a job that does several steps in a call. */
+  repeats?: number;
+}
+
+export interface Result {
+  contestant: string;
+  team: Team;
+  formulation: string;
+  /** False when none of its formulations gave our values. It is timed all the same. */
+  agrees: boolean;
+  seconds: number;
+  /** The interquartile range over the median. */
+  spread: number;
+  firstSeconds: number;
+  peakBytes: number;
+}
+
+interface Timing {
+  samples: number[];
+  peakBytes: number;
+}
+
+interface Entry extends Timing {
+  runner: Runner;
+  formulation: string;
+  agrees: boolean;
+  firstSeconds: number;
+  trialSeconds: number;
+}
+
+/** Contestants take turns, so that a slow spell of the machine falls on all of them. */
+const ROUNDS = 3;
+/** A formulation is dropped when its first call, compiling included, takes longer. */
+const PATIENCE_SECONDS = 20;
+
+export function quantile(samples: readonly number[], share: number): number {
+  return samples.toSorted((a, b) => a - b)[Math.round(share * (samples.length - 1))];
+}
+
+/** Tells whether values are near the first that it was shown. */
+function comparison(tolerance: number): (values: ArrayLike<number>) => boolean {
+  let standard: number[] | undefined;
+  return (values) => {
+    standard ??= Array.from(values);
+    const near = (ours: number, i: number): boolean =>
+      Math.abs(values[i] - ours) <= tolerance * Math.max(1, Math.abs(ours));
+    return values.length === standard.length && standard.every(near);
+  };
+}
+
+function best(entries: readonly Entry[]): Entry | undefined {
+  return entries.toSorted((a, b) => +b.agrees - +a.agrees || a.trialSeconds - b.trialSeconds)[0];
+}
+
+function resultOf({ runner, formulation, agrees, samples, firstSeconds, peakBytes }: Entry, repeats: number): Result {
+  const median = quantile(samples, 0.5);
+  const spread = (quantile(samples, 0.75) - quantile(samples, 0.25)) / median;
+  return {
+    contestant: runner.name,
+    team: runner.team,
+    formulation,
+    agrees,
+    seconds: median / repeats,
+    spread,
+    firstSeconds,
+    peakBytes,
+  };
+}
+
+/** Runs each of a contestant's formulations, and picks the fastest of those that agree. */
+async function enter(
+  runner: Runner,
+  job: Job,
+  seconds: number,
+  agree: (values: ArrayLike<number>) => boolean,
+): Promise<Entry | undefined> {
+  const file = scratchFile("values");
+  const entries: Entry[] = [];
+  for (const formulation of await runner.ask<string[]>({ action: "load", job })) {
+    try {
+      const { firstSeconds } = await runner.ask<Entry>({ action: "check", formulation, file }, PATIENCE_SECONDS);
+      const agrees = agree(readNumbers(file, "float64"));
+      const { samples, peakBytes } = await runner.ask<Timing>({ action: "time", formulation, seconds });
+      entries.push({
+        runner,
+        formulation,
+        agrees,
+        firstSeconds,
+        trialSeconds: quantile(samples, 0.5),
+        samples: [],
+        peakBytes,
+      });
+    } catch (error) {
+      if (!(error instanceof TookTooLong)) throw error;
+      await runner.ask({ action: "load", job });
+      for (const entry of entries) await runner.ask({ action: "check", formulation: entry.formulation, file });
+    }
+  }
+  return best(entries);
+}
+
+/** Times one cell on every runner that can do it, for about `seconds` each. The first runner's values are the standard. */
+export async function race(
+  { job, tolerance, repeats = 1 }: Cell,
+  runners: readonly Runner[],
+  seconds: number,
+): Promise<Result[]> {
+  const agree = comparison(tolerance);
+  const entries: Entry[] = [];
+  for (const runner of runners) {
+    const entry = await enter(runner, job, seconds / ROUNDS, agree);
+    if (entry) entries.push(entry);
+  }
+  for (let round = 0; round < ROUNDS; round++) {
+    // A call that outlasts the whole allowance is timed once.
+    for (const entry of entries.filter(({ trialSeconds }) => round === 0 || trialSeconds < seconds)) {
+      const timing = await entry.runner.ask<Timing>({
+        action: "time",
+        formulation: entry.formulation,
+        seconds: seconds / ROUNDS,
+      });
+      entry.samples.push(...timing.samples);
+      entry.peakBytes = timing.peakBytes;
+    }
+  }
+  return entries.map((entry) => resultOf(entry, repeats));
+}
+
+/** As `race`, for a job that is timed from the start of a new process to its first result. */
+export async function raceFromStart({ job, tolerance }: Cell, runners: readonly Runner[]): Promise<Result[]> {
+  const file = scratchFile("values");
+  const agree = comparison(tolerance);
+  const entries: Entry[] = [];
+  for (const runner of runners) {
+    const attempt = async (formulation: string): Promise<Entry> => {
+      runner.stop();
+      await runner.ask({ action: "load", job });
+      const { firstSeconds, peakBytes } = await runner.ask<Entry>({ action: "check", formulation, file });
+      const trialSeconds = (performance.now() - runner.startedAt) / 1000;
+      const agrees = agree(readNumbers(file, "float64"));
+      return { runner, formulation, agrees, firstSeconds, trialSeconds, samples: [trialSeconds], peakBytes };
+    };
+    const attempts: Entry[] = [];
+    for (const formulation of await runner.ask<string[]>({ action: "load", job }))
+      attempts.push(await attempt(formulation));
+    const entry = best(attempts);
+    if (!entry) continue;
+    for (let round = 1; round < ROUNDS; round++) entry.samples.push((await attempt(entry.formulation)).trialSeconds);
+    entries.push(entry);
+  }
+  return entries.map((entry) => resultOf(entry, 1));
+}
+
+/** One table. Every group of cells gets new processes, so that peak memory is that of the group so far. */
+export interface Suite {
+  title: string;
+  fromStart?: boolean;
+  groups(quick: boolean): Iterable<Cell[]>;
+}

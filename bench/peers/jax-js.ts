@@ -1,0 +1,69 @@
+/** jax-js on its WebAssembly device, jitted, as a contestant. */
+import { defaultDevice, init, jit, lax, nn, numpy as np, tree, valueAndGrad } from "@jax-js/jax";
+import { serve } from "../harness/protocol.ts";
+import { contestantOf, type Library } from "./formulations.ts";
+
+await init("wasm");
+defaultDevice("wasm");
+
+const library: Library<np.Array> = {
+  array: ({ data, shape }) => np.array(new Float32Array(data), { shape }),
+  share: (x) => x.ref,
+  constant: lax.stopGradient,
+  add: np.add,
+  mul: np.multiply,
+  div: np.divide,
+  matmul: np.matmul,
+  log: np.log,
+  exp: np.exp,
+  relu: nn.relu,
+  softmax: (x) => nn.softmax(x),
+  logSigmoid: nn.logSigmoid,
+  sum: np.sum,
+  reshape: np.reshape,
+  transpose: np.transpose,
+  slice: (x, start, end) => x.slice([start, end]),
+  unstack: np.unstack,
+  concat: np.concatenate,
+  pooledConvolution(x, weights) {
+    const y = lax.conv(x.transpose([0, 3, 1, 2]), weights.transpose([3, 2, 0, 1]), [1, 1], "VALID");
+    return lax.reduceWindow(y, np.max, [2, 2], [2, 2]).transpose([0, 2, 3, 1]);
+  },
+  withGradient(f, x) {
+    const summed = (input: np.Array): [np.Array, np.Array] => {
+      const values = f(input);
+      return [values.ref.sum(), values];
+    };
+    const both = jit(valueAndGrad(summed, { hasAux: true }));
+    return async () => {
+      const [[total, values], gradient] = both(x.ref);
+      total.dispose();
+      return [await values.data(), await gradient.data()];
+    };
+  },
+  adam(losses, initial, rate) {
+    let state = initial.map((w) => [w.ref, np.zerosLike(w.ref), np.zerosLike(w)]);
+    let t = 0;
+    const steps = losses.map((loss) =>
+      jit((before: np.Array[][], size: np.Array, correction: np.Array) => {
+        const [value, gradients] = valueAndGrad(loss)(before.map(([w]) => w.ref));
+        const after = before.map(([w, m, s], i) => {
+          const mean = m.mul(0.9).add(gradients[i].ref.mul(0.1));
+          const square = s.mul(0.999).add(np.square(gradients[i]).mul(0.001));
+          return [w.sub(mean.ref.mul(size.ref).div(np.sqrt(square.ref.mul(correction.ref)).add(1e-8))), mean, square];
+        });
+        tree.dispose([size, correction]);
+        return { value, after };
+      }),
+    );
+    return async () =>
+      steps.map((step) => {
+        t++;
+        const { value, after } = step(state, np.array(rate / (1 - 0.9 ** t)), np.array(1 / (1 - 0.999 ** t)));
+        state = after;
+        return value.item();
+      });
+  },
+};
+
+await serve(contestantOf(library));

@@ -1,0 +1,87 @@
+"""PyTorch as a contestant: eager, with denormals flushed and fused Adam, on one thread and on all."""
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+
+import chains
+import training
+from protocol import serve
+
+torch.set_flush_denormal(True)
+ALL_THREADS = torch.get_num_threads()
+
+
+class Torch:
+    xp = torch
+    compiles = False
+    array, log_sigmoid, relu, constant = map(staticmethod, (torch.as_tensor, F.logsigmoid, F.relu, torch.detach))
+    softmax = staticmethod(partial(torch.softmax, dim=-1))
+    compile = staticmethod(torch.no_grad())
+    wait = staticmethod(lambda values: values)
+
+    @staticmethod
+    def scan(step, carry, inputs):
+        outputs = []
+        for x in inputs.unbind():
+            carry, output = step(carry, x)
+            outputs.append(output)
+        return carry, torch.stack(outputs)
+
+    @staticmethod
+    def segment_sum(values, segments, count):
+        return values.new_zeros(count, values.shape[1]).index_add_(0, segments, values)
+
+    @staticmethod
+    def conv(x, w):
+        return F.conv2d(x.permute(0, 3, 1, 2), w.permute(3, 2, 0, 1)).permute(0, 2, 3, 1)
+
+    @staticmethod
+    def max_pool(x):
+        return F.max_pool2d(x.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1)
+
+    @staticmethod
+    def with_gradient(f, inputs):
+        inputs = [x.requires_grad_() for x in inputs]
+
+        def both():
+            values = f(inputs)
+            return values.detach(), torch.autograd.grad(values.sum(), inputs)
+
+        return both
+
+    @staticmethod
+    def adam(loss, initial, rate):
+        weights = [torch.tensor(w, requires_grad=True) for w in initial]
+        optimiser = torch.optim.Adam(weights, rate, fused=True)
+
+        def step(batch):
+            optimiser.zero_grad()
+            value = loss(weights, batch)
+            value.backward()
+            optimiser.step()
+            return value.detach()
+
+        return step, lambda: weights
+
+
+def on_each_thread_count(formulations_of):
+    def with_threads(prepare, threads):
+        run, values = prepare()
+
+        def run_on_threads():
+            if torch.get_num_threads() != threads:
+                torch.set_num_threads(threads)
+            return run()
+
+        return run_on_threads, values
+
+    return lambda job: {
+        f"{name}/{threads}": partial(with_threads, prepare, threads)
+        for name, prepare in formulations_of(Torch, job).items()
+        for threads in sorted({1, ALL_THREADS})
+    }
+
+
+jobs = {"chain": chains.chain, "matrix-chain": chains.matrix_chain, "training": training.training, "convergence": training.convergence}
+serve({kind: on_each_thread_count(formulations_of) for kind, formulations_of in jobs.items()})

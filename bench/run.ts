@@ -1,0 +1,74 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { availableParallelism, cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { checkChoice } from "../src/options.ts";
+import { contestants } from "./harness/contestants.ts";
+import { race, raceFromStart, type Suite } from "./harness/race.ts";
+import { type Row, racePlot, raceTable } from "./harness/tables.ts";
+import { chain, chainInDoubles, matrixChain } from "./suites/chain.ts";
+import { convergence, training } from "./suites/training.ts";
+
+const SUITES: Record<string, Suite> = {
+  chain,
+  f64: chainInDoubles,
+  "matrix-chain": matrixChain,
+  training,
+  convergence,
+};
+const PEERS = ["jax", "pytorch", "jax-js", "tfjs"];
+const USAGE = `npm run bench -- [${Object.keys(SUITES).join("|")}]... [options]
+
+  --quick         a few cells, in under a minute
+  --python PATH   a Python with JAX and PyTorch (bench/peers/environment.yml); also read from $PYTHON
+  --peers LIST    some of ${PEERS}, or none
+  --match TEXT    only the rows whose name has TEXT
+  --out FOLDER    for the JSON and the plots (default: out/bench)
+  --gpu           time the gpu.js modes instead`;
+
+const { values: options, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    quick: { type: "boolean", default: false },
+    python: { type: "string", default: process.env.PYTHON ?? "" },
+    peers: { type: "string", default: `${PEERS}` },
+    match: { type: "string", default: "" },
+    out: { type: "string", default: "out/bench" },
+    gpu: { type: "boolean", default: false },
+    help: { type: "boolean", default: false },
+  },
+});
+
+async function runSuites(names: readonly string[]): Promise<void> {
+  const peers = options.peers.split(",").map((name) => checkChoice("--peers", name, [...PEERS, "none"]));
+  const runners = contestants(options.python, (name) => peers.includes(name));
+  const machine = { processor: cpus()[0].model, cores: availableParallelism(), node: process.version };
+  console.log(
+    `${machine.processor}, ${machine.cores} cores, Node ${machine.node}. Medians ± half the interquartile range.`,
+  );
+  if (!options.python) console.log("Pass --python to add JAX and PyTorch.");
+  mkdirSync(options.out, { recursive: true });
+
+  for (const name of names) {
+    const { title, groups, fromStart } = SUITES[checkChoice("The suite", name, Object.keys(SUITES))];
+    const rows: Row[] = [];
+    for (const cells of groups(options.quick)) {
+      for (const cell of cells.filter((one) => one.name.includes(options.match))) {
+        if (process.stderr.isTTY) console.error(`  ${cell.name}`);
+        rows.push({
+          name: cell.name,
+          results: await (fromStart ? raceFromStart(cell, runners) : race(cell, runners, 0.3)),
+        });
+      }
+      for (const runner of runners) runner.stop();
+    }
+    if (rows.length === 0) continue;
+    console.log(`\n${title}\n\n${raceTable(rows)}`);
+    writeFileSync(`${options.out}/${name}.json`, JSON.stringify({ title, machine, rows }, null, 2));
+    writeFileSync(`${options.out}/${name}.svg`, racePlot(title, rows));
+  }
+  console.log(`\nJSON and plots are in ${options.out}.`);
+}
+
+if (options.help) console.log(USAGE);
+else if (options.gpu) await (await import("./gpu.ts")).benchGpu();
+else await runSuites(positionals.length ? positionals : Object.keys(SUITES));
