@@ -7,8 +7,8 @@ import { type ChainBatch, type ChainGraph, type ChainProgram, storedLogP, type V
 
 type Input = ChainBatch["input"];
 
-/** Logits are cut off here, so that no sum of them overflows. */
-const LARGEST_LOGIT = 1e290;
+/** Gaps between logits are cut off here, so that no sum of them overflows. */
+const LARGEST_GAP = 1e290;
 
 /** log(eᵃ + eᵇ) */
 function logAdd(a: number, b: number): number {
@@ -30,13 +30,10 @@ function distribution({ column, size, kind }: Variable, row: Float64Array, input
   const x = row[column];
   const given =
     kind === "softmax" ? row.slice(column, column + size) : Float64Array.of(input === "probs" ? 1 - x : 0, x);
-  const logs = given.map((y) =>
-    input === "probs" ? Math.log(y) : Math.max(-LARGEST_LOGIT, Math.min(y, LARGEST_LOGIT)),
-  );
-  const largest = logs.reduce((a, b) => Math.max(a, b));
-  const shifted = logs.map((y) => y - largest);
-  normalise(shifted);
-  return shifted;
+  const largest = given.reduce((a, b) => Math.max(a, b));
+  const logs = given.map((y) => (input === "probs" ? Math.log(y) : Math.max(y - largest, -LARGEST_GAP)));
+  normalise(logs);
+  return logs;
 }
 
 /** The register of each input's first cell, and then that of the first node. */

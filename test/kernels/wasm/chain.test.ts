@@ -1,0 +1,213 @@
+import { expect } from "chai";
+import fc from "fast-check";
+import { resolveVocabulary } from "../../../src/automata/vocabulary.ts";
+import { reference } from "../../../src/kernels/reference/backend.ts";
+import { UNROLLING } from "../../../src/kernels/wasm/chain-plan.ts";
+import { Random } from "../../../src/random.ts";
+import { score } from "../../../src/score.ts";
+import { assertLogP, assertNear, readCases, TOLERANCES } from "../../conformance/suite.ts";
+
+const RUNS = Number(process.env.CHAIN_RUNS ?? 150);
+const check = (property, numRuns = RUNS) => fc.assert(property, { seed: 1, numRuns });
+
+const subjects = fc.constantFrom(...readCases("gltl").map(({ formula, vocabulary }) => ({ formula, vocabulary })));
+const kinds = fc.constantFrom("satisfies", "violates", "completes");
+const precisions = fc.constantFrom("f32", "f64");
+const seeds = fc.nat().map((seed) => new Random(seed));
+
+/** Rows that both precisions hold exactly. Some repeat, as a recording's do, and some entries tie. */
+function drawLogits(random, vocabulary, steps, scale) {
+  const { width } = resolveVocabulary(vocabulary).layout;
+  const entry = () => Math.fround(scale * (random.below(4) ? 2 * random.uniform() - 1 : random.between(-1, 1)));
+  const rows = [];
+  for (let t = 0; t < steps; t++) rows.push(t && random.below(2) ? rows[t - 1] : Array.from({ length: width }, entry));
+  return rows;
+}
+
+/** Multiples of 1/16, so that they sum to 1 exactly, with many zeros and ones. */
+function drawProbs(random, vocabulary, steps) {
+  const { variables } = resolveVocabulary(vocabulary).layout;
+  const distribution = ({ size, kind }) => {
+    const values = Array(size).fill(0);
+    const parts = random.pick([1, 2, 16]);
+    for (let i = 0; i < parts; i++) values[random.below(size)] += 1 / parts;
+    return kind === "sigmoid" ? values[1] : values;
+  };
+  return Array.from({ length: steps }, () => variables.flatMap(distribution));
+}
+
+function assertMatchesReference(options, precision, relative = false) {
+  const want = score({ ...options, gradient: true, precision: "f64", backend: reference });
+  const got = score({ ...options, gradient: true, precision });
+  assertLogP(got.logP[0], want.logP[0], precision, got.gradient.shape[0], "the trajectory");
+  const scale = relative ? want.gradient.data.reduce((most, slope) => Math.max(most, Math.abs(slope)), 1) : 1;
+  for (const [i, slope] of want.gradient.data.entries()) {
+    assertNear(got.gradient.data[i], slope, TOLERANCES[precision].gradient * scale, `gradient ${i}`);
+  }
+}
+
+function withUnrolling(leastSteps, action) {
+  const usual = UNROLLING.leastSteps;
+  UNROLLING.leastSteps = leastSteps;
+  try {
+    return action();
+  } finally {
+    UNROLLING.leastSteps = usual;
+  }
+}
+
+describe("the WebAssembly chain", () => {
+  it("agrees with the reference on logits up to ±1,000, and on tiny expiries", () => {
+    const scales = fc.constantFrom(1, 4, 10, 25, 40, 100, 400, 1000);
+    const expiries = fc.constantFrom("$&", "$&", "_1e-12", "_1e-40", "_1e-90");
+    check(
+      fc.property(
+        subjects,
+        kinds,
+        precisions,
+        seeds,
+        scales,
+        expiries,
+        (subject, kind, precision, random, scale, ε) => {
+          const { formula, vocabulary } = subject;
+          const logits = drawLogits(random, vocabulary, random.between(1, 60), scale);
+          assertMatchesReference({ vocabulary, claims: { [kind]: formula.replace(/_[\d.]+/, ε) }, logits }, precision);
+        },
+      ),
+      8 * RUNS,
+    );
+  });
+
+  it("agrees with the reference on probabilities that are exactly 0 and 1", () => {
+    check(
+      fc.property(subjects, kinds, precisions, seeds, ({ formula, vocabulary }, kind, precision, random) => {
+        const probs = drawProbs(random, vocabulary, random.between(1, 12));
+        assertMatchesReference({ vocabulary, claims: { [kind]: formula }, probs }, precision, true);
+      }),
+      4 * RUNS,
+    );
+  });
+
+  it("stays finite on huge logits, with the right log P", () => {
+    const scales = fc.constantFrom(1e4, 1e7, 1e12, 1e25, 3e38, 1e200, 1.7e308);
+    check(
+      fc.property(
+        subjects,
+        kinds,
+        precisions,
+        seeds,
+        scales,
+        ({ formula, vocabulary }, kind, wanted, random, scale) => {
+          const precision = scale > 3e38 ? "f64" : wanted;
+          const small = drawLogits(random, vocabulary, 8, 1);
+          const options = { vocabulary, claims: { [kind]: formula }, gradient: true, precision };
+          const logits = small.map((row) => row.map((x) => (scale > 3e38 ? x * scale : Math.fround(x * scale))));
+          const [want, got] = [reference, undefined].map((backend) => score({ ...options, logits, backend }));
+          const possible = score({ ...options, logits: small }).logP[0] > -Infinity;
+          expect([want, got].map(({ logP }) => Number.isFinite(logP[0]))).to.eql([possible, possible]);
+          expect([...want.gradient.data, ...got.gradient.data].every(Number.isFinite)).to.equal(true);
+          assertLogP(got.logP[0], want.logP[0], precision, 8, formula);
+        },
+      ),
+      2 * RUNS,
+    );
+  });
+
+  it("gives a trajectory the same bits alone, in any batch, unrolled or not, and without the gradient", () => {
+    check(
+      fc.property(subjects, precisions, seeds, fc.boolean(), ({ formula, vocabulary }, precision, random, asProbs) => {
+        const lengths = Array.from({ length: random.between(2, 11) }, () => random.between(1, 16));
+        const claims = lengths.map(() => ({ [random.pick(["satisfies", "satisfies", "violates"])]: formula }));
+        const rows = lengths.map(() =>
+          asProbs ? drawProbs(random, vocabulary, 16) : drawLogits(random, vocabulary, 16, random.pick([1, 30, 1e7])),
+        );
+        const input = asProbs ? "probs" : "logits";
+        const options = { vocabulary, claims, [input]: rows, lengths, precision, gradient: true };
+        const together = withUnrolling(0, () => score(options));
+        expect(score({ ...options, gradient: false }).logP).to.eql(together.logP);
+        for (const [b, length] of lengths.entries()) {
+          const own = { vocabulary, claims: claims[b], [input]: rows[b].slice(0, length), precision, gradient: true };
+          const { logP, gradient } = withUnrolling(Infinity, () => score(own));
+          const from = together.gradient.index(b, 0, 0);
+          expect(logP[0]).to.equal(together.logP[b]);
+          expect(gradient.data).to.eql(together.gradient.data.slice(from, from + gradient.size));
+        }
+      }),
+      RUNS / 3,
+    );
+  });
+
+  it("keeps satisfies + violates = 1, and completes ≤ satisfies", () => {
+    check(
+      fc.property(subjects, seeds, ({ formula, vocabulary }, random) => {
+        const logits = drawLogits(random, vocabulary, random.between(1, 30), 5);
+        const logP = (kind) => score({ vocabulary, claims: { [kind]: formula }, logits }).logP[0];
+        assertNear(Math.exp(logP("satisfies")) + Math.exp(logP("violates")), 1, 1e-12, "their sum");
+        expect(logP("completes")).to.be.at.most(logP("satisfies") + 1e-12);
+      }),
+    );
+  });
+
+  it("has the gradient that central differences give, for logits and for probabilities", () => {
+    check(
+      fc.property(subjects, kinds, seeds, fc.boolean(), ({ formula, vocabulary }, kind, random, asProbs) => {
+        const steps = random.between(1, 10);
+        const sizes = resolveVocabulary(vocabulary).layout.variables.flatMap(({ size, kind }) =>
+          kind === "sigmoid" ? size : Array(size).fill(size),
+        );
+        const rows = asProbs
+          ? drawProbs(random, vocabulary, steps).map((row) => row.map((p, c) => (p + 1 / sizes[c]) / 2))
+          : drawLogits(random, vocabulary, steps, 3);
+        const direction = rows.map((row) => row.map(() => random.normal()));
+        const at = (h) => {
+          const moved = rows.map((row, t) => row.map((x, c) => x + h * direction[t][c]));
+          return score({
+            vocabulary,
+            claims: { [kind]: formula },
+            [asProbs ? "probs" : "logits"]: moved,
+            gradient: true,
+          });
+        };
+        fc.pre(at(0).logP[0] > -Infinity);
+        const slope = direction.flat().reduce((sum, d, i) => sum + d * at(0).gradient.data[i], 0);
+        assertNear(slope, (at(1e-6).logP[0] - at(-1e-6).logP[0]) / 2e-6, 1e-6, "the slope");
+      }),
+    );
+  });
+
+  for (const precision of ["f32", "f64"]) {
+    it(`aligns many phases over thousands of steps in ${precision}`, () => {
+      const vocabulary = { exclusive: ["a", "b", "c", "d"] };
+      const runs = Array.from({ length: 30 }, (_, k) => vocabulary.exclusive[((k * k + k) % 3) + (k % 2)]);
+      const logits = drawLogits(new Random(1), vocabulary, 3000, 3);
+      assertMatchesReference({ vocabulary, claims: { satisfies: `phases(${runs})` }, logits }, precision);
+    });
+
+    it(`settles a tie between paths that were e^10,000,000 apart in ${precision}`, () => {
+      const logits = Array.from({ length: 20001 }, (_, t) => (t < 1e4 ? [1000, -1000] : [-1000, 1000])).fill(
+        [1, 0],
+        -1,
+      );
+      const options = { vocabulary: { independent: ["a", "b"] }, claims: { satisfies: "G a | G b" }, logits };
+      const { logP, gradient } = score({ ...options, gradient: true, precision });
+      const [a, b] = [1 / (1 + Math.exp(-1)), 0.5];
+      assertLogP(logP[0], -1e7 + Math.log(a + b), precision, 0, "the tie");
+      assertNear(gradient.get(0, 1), b / (a + b), TOLERANCES[precision].gradient, "the gradient");
+    });
+  }
+
+  for (const scale of [1, 300]) {
+    it(`gives the same results through checkpoints, with logits of ${scale}`, () => {
+      // The spare classes make a step so large that the tape is cut into blocks.
+      const vocabulary = { exclusive: Array.from({ length: 400 }, (_, k) => `c${k}`) };
+      const options = { vocabulary, claims: { satisfies: "G(c0 -> F_0.01 c1)" }, gradient: true, precision: "f32" };
+      const [random, lengths] = [new Random(1), [3000, 2700, 90]];
+      const data = Float32Array.from({ length: 3 * 3000 * 400 }, () => scale * random.uniform());
+      const logits = { data, shape: [3, 3000, 400] };
+      const [want, got] = [reference, undefined].map((backend) => score({ ...options, logits, lengths, backend }));
+      for (const [b, length] of lengths.entries()) assertLogP(got.logP[b], want.logP[b], "f32", length, `${b}`);
+      const error = got.gradient.data.reduce((most, x, i) => Math.max(most, Math.abs(x - want.gradient.data[i])), 0);
+      expect(error).to.be.below(1e-4);
+    });
+  }
+});
