@@ -6,6 +6,7 @@ export { Random } from "../random.ts";
 export { type GradOptions, grad, type ReadBack, valueAndGrad } from "./grad.ts";
 export type { Affine, Layer, Network } from "./layers.ts";
 export * as layers from "./layers.ts";
+export { type ChainOptions, chain } from "./ops/chain.ts";
 export { defineOp, type OpDefinition } from "./ops/custom.ts";
 export { dropout } from "./ops/dropout.ts";
 export {
