@@ -1,4 +1,4 @@
-import { showShape, sizeOf } from "../arrays.ts";
+import { showShape } from "../arrays.ts";
 import * as layers from "../autodiff/layers.ts";
 import type { Network } from "../autodiff/layers.ts";
 import { TempogradError } from "../errors.ts";
@@ -42,18 +42,17 @@ function buildLayer([kind, ...numbers]: Layer): Network {
   }
 }
 
-const HIDDEN_UNITS = 128;
-/** Frames with this many features say most things more than once, so training may hide some of them. */
-const REDUNDANT_FEATURES = 256;
-
-/** The layers of a built-in network from frames of `frameShape` to `outputs` logits. */
-export function architectureOf(name: NetworkName, frameShape: readonly number[], outputs: number): Architecture {
-  if (name === "linear") return [["flatten"], ["output", outputs]];
-  const features: Layer[] =
-    name === "mlp"
-      ? [["flatten"], ["dropout", sizeOf(frameShape) >= REDUNDANT_FEATURES ? 0.2 : 0]]
-      : convolutions(convolvedShape(name, frameShape));
-  return [...features, ["dense", HIDDEN_UNITS], ["output", outputs]];
+/** The layers of a built-in network to `outputs` logits. `dropout` is the share of an MLP's input to hide in training. */
+export function architectureOf(
+  name: NetworkName,
+  frameShape: readonly number[],
+  outputs: number,
+  dropout: () => number,
+): Architecture {
+  const output: Layer = ["output", outputs];
+  if (name === "linear") return [["flatten"], output];
+  if (name === "mlp") return [["flatten"], ["dropout", dropout()], ["dense", 128], ["dense", 64], output];
+  return [...convolutions(convolvedShape(name, frameShape)), ["dense", 128], output];
 }
 
 /** A frame as a convolution sees it: [length, channels] or [height, width, channels]. */

@@ -3,13 +3,15 @@ import type { Network } from "../autodiff/layers.ts";
 import { resolveVocabulary } from "../automata/vocabulary.ts";
 import { Random } from "../random.ts";
 import { architectureOf, buildNetwork, convolvedShape, type NetworkName } from "./architecture.ts";
+import { defaultBatchSize } from "./batching.ts";
 import { Dataset } from "./dataset.ts";
 import { type Examples, type Reader, readExamples } from "./examples.ts";
 import { createFraming } from "./framing.ts";
 import type { LearnOptions } from "./options.ts";
 import type { Design } from "./design.ts";
 import { createPulse, type Pulse } from "./pulse.ts";
-import { fitScaling } from "./scaling.ts";
+import { redundancyOf } from "./redundancy.ts";
+import { fitScaling, scale } from "./scaling.ts";
 
 /** All that the runs of one call to `learn` share: the checked data, and the options with their defaults settled. */
 export interface Course {
@@ -46,8 +48,9 @@ export async function planCourse(examples: Examples, options: LearnOptions): Pro
   const held = options.validation && (await readExamples(options.validation, "validation example", { ...reader, visit: pulse }));
 
   const { network = "mlp", normalize = true } = options;
-  const architecture = typeof network === "string" ? architectureOf(network, frameShape, vocabulary.layout.width) : undefined;
   const scaling = normalize ? fitScaling(sample, scaledWidth(network, frameShape)) : undefined;
+  const dropout = (): number => inputDropout(sample.map((frame) => scale(frame, scaling)));
+  const architecture = typeof network === "string" ? architectureOf(network, frameShape, vocabulary.layout.width, dropout) : undefined;
   const preprocessor = { rowShape: reader.rowShape as number[], framing, frameShape, scaling };
   const dataset = new Dataset(recordings, preprocessor);
   return {
@@ -78,20 +81,17 @@ function scaledWidth(network: NetworkName | Network, frameShape: readonly number
   return frameShape.length === 2 ? scaledWidth("conv", frameShape) : (frameShape.at(-1) ?? 1);
 }
 
-/** Fewer trajectories than this give too poor an estimate of q, and fewer frames too noisy a gradient. */
-const LEAST_TRAJECTORIES = 8;
-const LEAST_FRAMES = 128;
-/** A step's frames take at most about this many numbers, unless two trajectories alone have more. */
-const MOST_NUMBERS = 2 ** 24;
-
-function defaultBatchSize({ units, frameCount, preprocessor }: Dataset): number {
-  const length = frameCount / units.length;
-  const wanted = Math.max(LEAST_TRAJECTORIES, LEAST_FRAMES / length, Math.sqrt(units.length) / 4);
-  return Math.ceil(Math.max(2, Math.min(wanted, MOST_NUMBERS / (length * sizeOf(preprocessor.frameShape)))));
-}
-
 /** Adam moves every weight alike, so the more inputs a unit has, the smaller each move must be. */
 function defaultLearningRate(network: NetworkName | Network, frameShape: readonly number[]): number {
   if (network === "mlp") return Math.min(0.01, 0.04 / Math.sqrt(sizeOf(frameShape)));
   return network === "linear" ? 0.2 / Math.sqrt(sizeOf(frameShape)) : 0.003;
+}
+
+/**
+ * Hiding features stops a network from memorising frames that the claims leave open. It is safe only as far as others
+ * repeat what is hidden, so few or uncorrelated features get none.
+ */
+function inputDropout(sample: readonly Float32Array[]): number {
+  const share = Math.min(1, (redundancyOf(sample) - 1) / 6, sample[0].length / 256);
+  return Math.max(0, Math.floor(share * 5) / 10);
 }

@@ -36,5 +36,5 @@ export function prepare(preprocessor: Preprocessor, frames: Dense, start = 0, co
   const { frameShape, scaling } = preprocessor;
   const size = sizeOf(frameShape);
   const data = frames.data.subarray(start * size, (start + count) * size);
-  return { data: scaling ? scale(data, scaling) : new Float32Array(data), shape: [count, ...frameShape] };
+  return { data: scale(data, scaling), shape: [count, ...frameShape] };
 }

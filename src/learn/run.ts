@@ -1,6 +1,7 @@
 import { adam, flattenTree, mul, type Optimizer, sum, type Tensor, type Tree } from "../autodiff/index.ts";
 import { TempogradError } from "../errors.ts";
 import { Random } from "../random.ts";
+import { batchCount, deal } from "./batching.ts";
 import type { Tensors } from "./classifier.ts";
 import type { Course } from "./course.ts";
 import type { Batch, Dataset } from "./dataset.ts";
@@ -49,7 +50,7 @@ export class Run {
   readonly #optimizer: Optimizer<Tree>;
   readonly #random: Random;
   #position: Position;
-  #order?: number[];
+  #batches?: number[][];
   #best?: Tensors;
 
   constructor(course: Course, recipe: Recipe) {
@@ -85,11 +86,9 @@ export class Run {
 
   /** The mean loss on `dataset`, without dropout and in the same batches for every run, so that runs compare. */
   async loss(dataset: Dataset, objective = this.#objective): Promise<number> {
-    const order = shuffled(dataset, 0);
-    const count = batchCount(dataset, this.course.batchSize);
     let total = 0;
-    for (let i = 0; i < count; i++) {
-      const batch = await dataset.batch(share(order, i, count));
+    for (const indices of deal(dataset, this.course.batchSize, 0)) {
+      const batch = await dataset.batch(indices);
       const earned = await this.#optimizer.run((weights) => sum(objective(this.#logits(weights, batch), batch, Infinity)));
       total -= earned.item();
     }
@@ -110,7 +109,7 @@ export class Run {
     this.#optimizer.restore(optimizer);
     this.#random.state.set(position.random);
     this.#position = { ...position };
-    this.#order = undefined;
+    this.#batches = undefined;
     this.#best = best;
   }
 
@@ -119,11 +118,11 @@ export class Run {
   }
 
   async #step(): Promise<void> {
-    const { dataset, learningRate } = this.course;
+    const { dataset, batchSize, learningRate } = this.course;
     const position = this.#position;
     const { step, epochs, orderSeed } = position;
-    this.#order ??= shuffled(dataset, orderSeed);
-    const batch = await dataset.batch(share(this.#order, step % this.stepsPerEpoch, this.stepsPerEpoch));
+    this.#batches ??= deal(dataset, batchSize, orderSeed);
+    const batch = await dataset.batch(this.#batches[step % this.stepsPerEpoch]);
     const count = batch.lengths.length;
     const loss = await this.#optimizer.step(
       (weights) => mul(sum(this.#objective(this.#logits(weights, batch, this.#random), batch, step)), -1 / count),
@@ -154,7 +153,7 @@ export class Run {
     position.epochs ??= plannedEpochs(position.history, firstLoss);
     position.lossSum = 0;
     position.orderSeed = this.#random.uint32();
-    this.#order = undefined;
+    this.#batches = undefined;
     this.onEpoch?.(epoch);
   }
 
@@ -163,15 +162,3 @@ export class Run {
   }
 }
 
-function batchCount({ units }: Dataset, batchSize: number): number {
-  return Math.max(1, Math.round(units.length / batchSize));
-}
-
-function shuffled({ units }: Dataset, seed: number): number[] {
-  return new Random(seed).shuffle([...units.keys()]);
-}
-
-/** Batch `index` of `count` that differ in size by at most one, since a last small one would misjudge q. */
-function share(order: readonly number[], index: number, count: number): number[] {
-  return order.slice(Math.floor((index * order.length) / count), Math.floor(((index + 1) * order.length) / count));
-}

@@ -63,7 +63,9 @@ export function fitScaling(sample: readonly ArrayLike<number>[], width: number):
   };
 }
 
-export function scale(data: Dense["data"], { offset, factor }: Scaling): Float32Array {
+export function scale(data: Dense["data"], scaling?: Scaling): Float32Array {
+  if (!scaling) return new Float32Array(data);
+  const { offset, factor } = scaling;
   const scaled = new Float32Array(data.length);
   const width = offset.length;
   for (let row = 0; row < data.length; row += width) {

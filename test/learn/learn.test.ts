@@ -1,0 +1,102 @@
+import { expect } from "chai";
+import * as layers from "../../src/autodiff/layers.ts";
+import { learn } from "../../src/index.ts";
+import { wasm } from "../../src/kernels/wasm/backend.ts";
+import { accuracy, blobs, failure, NAMES, vocabulary } from "./blobs.ts";
+
+describe("learn", () => {
+  const { examples, test } = blobs();
+
+  for (const kind of ["exclusive", "independent", "joint"]) {
+    it(`learns a vocabulary that is ${kind}`, async () => {
+      expect(accuracy(await learn(examples, { vocabulary: { [kind]: NAMES } }), test)).to.be.above(0.95);
+    });
+  }
+
+  it("learns a vocabulary of several groups", async () => {
+    const groups = [{ independent: ["a"] }, { joint: ["b", "c"] }];
+    expect(accuracy(await learn(examples, { vocabulary: groups }), test)).to.be.above(0.95);
+  });
+
+  for (const [name, options] of Object.entries({
+    "a linear network": { network: "linear" },
+    "the user's network": { network: layers.sequential(layers.dense(16, { activation: "tanh" }), layers.dense(3)) },
+    "the plain likelihood": { objective: "likelihood" },
+    "one trajectory a step": { batchSize: 1, epochs: 6 },
+  })) {
+    it(`learns with ${name}`, async () => {
+      expect(accuracy(await learn(examples, { vocabulary, ...options }), test)).to.be.above(0.95);
+    });
+  }
+
+  it("gives the same predictions whatever each feature's unit and offset", async () => {
+    const odd = blobs({ unit: (x, feature) => x * [1e-9, 255, 1e60, 1][feature] + [0, 1e9, 0, -40][feature] });
+    const [plain, other] = await Promise.all([examples, odd.examples].map((e) => learn(e, { vocabulary, epochs: 5 })));
+    const expected = plain.predict(test.frames).data;
+    for (const [i, p] of other.predict(odd.test.frames).data.entries()) expect(p).to.be.closeTo(expected[i], 0.01);
+  });
+
+  it("gives the same bytes for the same seed, however the examples come", async () => {
+    const save = async (given, options) => (await learn(given, { vocabulary, epochs: 5, seed: 7, ...options })).save();
+    async function* lazily() {
+      for (const example of examples) yield { ...example, frames: async () => example.frames };
+    }
+    const first = await save(examples);
+    expect(await save(lazily())).to.eql(first);
+    expect(await save(examples, { threads: 2 })).to.eql(first);
+    expect(await save(examples, { seed: 8 })).not.to.eql(first);
+  });
+
+  it("reads only the loss at each step of an asynchronous back end, and closes its devices", async () => {
+    const reads = [];
+    let open = 0;
+    const backend = {
+      name: "slow",
+      open(options) {
+        const device = wasm.open(options);
+        const [read, dispose] = [device.read.bind(device), device.dispose.bind(device)];
+        open++;
+        device.read = async (array) => reads.push(array.length) && read(array);
+        device.dispose = () => open-- && dispose();
+        return device;
+      },
+    };
+    const model = await learn(examples, { vocabulary, epochs: 20, backend });
+    expect(model.save()).to.eql((await learn(examples, { vocabulary, epochs: 20 })).save());
+    expect(reads.filter((length) => length === 1).length).to.be.at.least(model.history.at(-1).step);
+    expect(reads.filter((length) => length > 1).length).to.be.below(20);
+    expect(open).to.equal(0);
+  });
+
+  it("learns from labelled frames alone, and from a few that settle what the claims leave open", async () => {
+    const { test: labelled } = blobs({ seed: 2 });
+    expect(accuracy(await learn([labelled], { vocabulary }), test)).to.be.above(0.95);
+    const aboutA = examples.filter(({ completes }) => completes === "F a");
+    const few = { ...labelled, labels: labelled.labels.map((name, t) => (t < 30 && name !== "a" ? name : null)) };
+    expect(accuracy(await learn([...aboutA, few], { vocabulary }), test)).to.be.above(0.9);
+  });
+
+  it("reports each epoch, and stops by itself once the loss is flat", async () => {
+    const seen = [];
+    const { history } = await learn(examples, { vocabulary, onProgress: (progress) => seen.push(progress) });
+    expect(seen.map(({ epochs, ...epoch }) => epoch)).to.eql(history);
+    expect(seen[0].epochs).to.equal(undefined);
+    expect(seen.at(-1).epochs).to.equal(history.length).and.be.below(200);
+    expect(history.at(-1).loss).to.be.below(history[0].loss);
+  });
+
+  it("keeps the weights that fit the validation examples best", async () => {
+    // These contradict the training examples, so the first epoch is the best.
+    const validation = examples.map((example, i) => ({ ...example, completes: `F ${NAMES[(i + 1) % 3]}` }));
+    const options = { vocabulary, validation, epochs: 8, objective: "likelihood", learningRate: 1e-3 };
+    const model = await learn(examples, options);
+    const losses = model.history.map(({ validationLoss }) => validationLoss);
+    expect(losses.at(-1)).to.be.above(losses[0]);
+    expect(-(await model.evaluate(validation)).claims.meanLogP).to.be.closeTo(Math.min(...losses), 1e-3);
+  });
+
+  it("lets a timer run, and stops with the reason of its signal", async () => {
+    const signal = AbortSignal.timeout(30);
+    expect(await failure(() => learn(examples, { vocabulary, epochs: 1e9, signal }))).to.equal(signal.reason);
+  });
+});
