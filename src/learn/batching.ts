@@ -24,9 +24,10 @@ export function batchCount({ units }: Dataset, batchSize: number): number {
  */
 export function deal(dataset: Dataset, batchSize: number, seed: number): number[][] {
   const random = new Random(seed);
-  const byClaim = new Map<string, number[]>();
+  const byClaim = new Map<object, number[]>();
   for (const index of random.shuffle([...dataset.units.keys()])) {
-    const key = `${Object.entries(dataset.units[index][0].claim)}`;
+    const [{ recording, claim }] = dataset.units[index];
+    const key = recording.lowered ?? claim;
     if (!byClaim.has(key)) byClaim.set(key, []);
     byClaim.get(key)?.push(index);
   }

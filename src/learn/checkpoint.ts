@@ -36,12 +36,12 @@ function fingerprintOf({ options, design, dataset, validation, batchSize, learni
 
 /** Without a run, as when training stops before one has been chosen, resuming starts from the beginning. */
 export async function encodeCheckpoint(course: Course, run?: Run): Promise<Uint8Array> {
-  const { recipe, position, optimizer, best } = (await run?.snapshot()) ?? {};
-  return pack("checkpoint", { fingerprint: fingerprintOf(course), recipe, position } satisfies Contents, { optimizer, best });
+  const { recipe, position, optimiser, best } = (await run?.snapshot()) ?? {};
+  return pack("checkpoint", { fingerprint: fingerprintOf(course), recipe, position } satisfies Contents, { optimiser, best });
 }
 
 export function resumeRun(course: Course, bytes: Uint8Array): Run | undefined {
-  return unpack("checkpoint", bytes, ({ fingerprint, recipe, position }: Contents, { optimizer = {}, best }) => {
+  return unpack("checkpoint", bytes, ({ fingerprint, recipe, position }: Contents, { optimiser = {}, best }) => {
     for (const [name, value] of Object.entries(fingerprintOf(course))) {
       if (fingerprint[name] === value) continue;
       const message = `The checkpoint differs from this call in its ${name}. Resume with the same, or start afresh.`;
@@ -49,7 +49,7 @@ export function resumeRun(course: Course, bytes: Uint8Array): Run | undefined {
     }
     if (!recipe || !position) return undefined;
     const run = new Run(course, recipe);
-    run.restore({ recipe, position, optimizer, best });
+    run.restore({ recipe, position, optimiser, best });
     return run;
   });
 }

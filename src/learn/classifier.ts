@@ -1,10 +1,10 @@
 import { type Dense, sizeOf } from "../arrays.ts";
-import { type Resident, resident, type Tensor, type Tree, unflattenTree } from "../autodiff/index.ts";
+import { type Resident, resident, type Tensor, unflattenTree } from "../autodiff/index.ts";
 import { Random } from "../random.ts";
 import { type Design, logitsOf } from "./design.ts";
 import { prepare } from "./preprocessor.ts";
 
-export type Tensors = Record<string, Tensor>;
+export type NamedTensors = Record<string, Tensor>;
 
 /** Frames go through the network about this many numbers at a time, which bounds memory and stays in cache. */
 const CHUNK_NUMBERS = 2 ** 16;
@@ -13,10 +13,10 @@ const MOST_CHUNK_FRAMES = 1024;
 /** A design with its weights. It runs on the CPU wherever it was trained, so that results come synchronously. */
 export class Classifier {
   readonly design: Design;
-  readonly weights: Tensors;
-  readonly #resident: Resident<Tree>;
+  readonly weights: NamedTensors;
+  readonly #resident: Resident<unknown>;
 
-  constructor(design: Design, weights: Tensors) {
+  constructor(design: Design, weights: NamedTensors) {
     this.design = design;
     this.weights = weights;
     const like = design.network.init(design.preprocessor.frameShape, new Random(0));

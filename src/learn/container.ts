@@ -2,14 +2,14 @@ import { checkFinite } from "../arrays.ts";
 import { loadTensors, saveTensors } from "../autodiff/index.ts";
 import { TempogradError } from "../errors.ts";
 import { printable, show } from "../text.ts";
-import type { Tensors } from "./classifier.ts";
+import type { NamedTensors } from "./classifier.ts";
 
 /** Models and checkpoints are safetensors files whose metadata has `format`, `version` and, as JSON, `contents`. */
 type Kind = "model" | "checkpoint";
 const VERSION = "1";
 
 /** Tensor `name` of `groups.weights` is stored as "weights.name". */
-export function pack(kind: Kind, contents: object, groups: Record<string, Tensors | undefined>): Uint8Array {
+export function pack(kind: Kind, contents: object, groups: Record<string, NamedTensors | undefined>): Uint8Array {
   const entries = Object.entries(groups).flatMap(([group, tensors = {}]) =>
     Object.entries(tensors).map(([name, tensor]) => [`${group}.${name}`, tensor]),
   );
@@ -21,7 +21,7 @@ export function pack(kind: Kind, contents: object, groups: Record<string, Tensor
 export function unpack<Contents, T>(
   kind: Kind,
   bytes: Uint8Array | ArrayBuffer,
-  read: (contents: Contents, groups: Record<string, Tensors | undefined>) => T,
+  read: (contents: Contents, groups: Record<string, NamedTensors | undefined>) => T,
 ): T {
   const { tensors, metadata } = loadTensors(bytes);
   const { format, version, contents } = metadata;
@@ -35,7 +35,7 @@ export function unpack<Contents, T>(
     throw new TempogradError("bad-file", `${message} Upgrade tempograd.`);
   }
   try {
-    const groups: Record<string, Tensors> = Object.create(null);
+    const groups: Record<string, NamedTensors> = Object.create(null);
     for (const [key, tensor] of Object.entries(tensors)) {
       const [group, ...name] = key.split(".");
       checkFinite(tensor, key);

@@ -1,6 +1,6 @@
 import { showShape } from "../arrays.ts";
-import { type Tensor, type Tree, tensor } from "../autodiff/index.ts";
-import type { Network } from "../autodiff/layers.ts";
+import { type Tensor } from "../autodiff/index.ts";
+import { type Network, sequential } from "../autodiff/layers.ts";
 import type { ResolvedVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import type { Random } from "../random.ts";
@@ -17,8 +17,9 @@ export interface Design {
 }
 
 /** Applies the network, with dropout if `random` is given: [frames, the vocabulary's columns]. */
-export function logitsOf({ network, vocabulary }: Design, weights: Tree, frames: Prepared, random?: Random): Tensor {
-  const logits = network.apply(weights, tensor(frames), random);
+export function logitsOf({ network, vocabulary }: Design, weights: unknown, frames: Prepared, random?: Random): Tensor {
+  // A sequence of one puts the frames on the device without a copy on the host.
+  const logits = sequential(network).apply([weights], frames, random);
   const needed = [frames.shape[0], vocabulary.layout.width];
   if (`${logits?.shape}` === `${needed}`) return logits;
   throw new TempogradError(

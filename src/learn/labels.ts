@@ -1,6 +1,7 @@
 import type { ResolvedVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError, within } from "../errors.ts";
 import type { Claim } from "../gltl/claim.ts";
+import { quoteName } from "../gltl/syntax.ts";
 import { show } from "../text.ts";
 
 /** For each frame: the one name that holds, all the names that hold, or null where it is unknown. */
@@ -27,7 +28,7 @@ export function labelReader(vocabulary: ResolvedVocabulary): (labels: Labels, co
       const names = vocabulary.namesOf(values);
       const literals = vocabulary.propositions
         .filter(({ name, kind }) => kind !== "exclusive" || names.includes(name))
-        .map(({ name }) => `${names.includes(name) ? "" : "!"}${JSON.stringify(name)}`);
+        .map(({ name }) => `${names.includes(name) ? "" : "!"}${quoteName(name)}`);
       label = { names, claim: { satisfies: literals.join(" & ") } };
       known.set(`${values}`, label);
     }

@@ -1,8 +1,8 @@
-import { adam, flattenTree, mul, type Optimizer, sum, type Tensor, type Tree } from "../autodiff/index.ts";
+import { adam, type Backend, flattenTree, mul, type Optimiser, sum, type Tensor } from "../autodiff/index.ts";
 import { TempogradError } from "../errors.ts";
 import { Random } from "../random.ts";
 import { batchCount, deal } from "./batching.ts";
-import type { Tensors } from "./classifier.ts";
+import type { NamedTensors } from "./classifier.ts";
 import type { Course } from "./course.ts";
 import type { Batch, Dataset } from "./dataset.ts";
 import { logitsOf } from "./design.ts";
@@ -32,9 +32,9 @@ export interface Position {
 export interface Snapshot {
   readonly recipe: Recipe;
   readonly position: Position;
-  readonly optimizer: Tensors;
+  readonly optimiser: NamedTensors;
   /** The weights with the least validation loss so far. */
-  readonly best?: Tensors;
+  readonly best?: NamedTensors;
 }
 
 const WEIGHT_DECAY = 0.01;
@@ -47,11 +47,11 @@ export class Run {
   /** Called after each epoch. */
   onEpoch?: (epoch: Epoch) => void;
   readonly #objective: Objective;
-  readonly #optimizer: Optimizer<Tree>;
+  readonly #optimiser: Optimiser<unknown, Backend>;
   readonly #random: Random;
   #position: Position;
   #batches?: number[][];
-  #best?: Tensors;
+  #best?: NamedTensors;
 
   constructor(course: Course, recipe: Recipe) {
     const { design, options, dataset, batchSize, learningRate } = course;
@@ -62,7 +62,7 @@ export class Run {
     this.#random = new Random(recipe.seed);
     const weights = design.network.init(design.preprocessor.frameShape, this.#random);
     const { backend, threads, epochs } = options;
-    this.#optimizer = adam(weights, { learningRate, weightDecay: WEIGHT_DECAY, precision: "f32", backend, threads });
+    this.#optimiser = adam(weights, { learningRate, weightDecay: WEIGHT_DECAY, precision: "f32", backend, threads });
     const orderSeed = this.#random.uint32();
     this.#position = { step: 0, random: [], orderSeed, firstLoss: 0, lossSum: 0, epochs, history: [] };
   }
@@ -89,24 +89,24 @@ export class Run {
     let total = 0;
     for (const indices of deal(dataset, this.course.batchSize, 0)) {
       const batch = await dataset.batch(indices);
-      const earned = await this.#optimizer.run((weights) => sum(objective(this.#logits(weights, batch), batch, Infinity)));
+      const earned = await this.#optimiser.run((weights) => sum(objective(this.#logits(weights, batch), batch, Infinity)));
       total -= earned.item();
     }
     return total / dataset.trajectoryCount;
   }
 
   /** The weights that a model should take. */
-  async weights(): Promise<Tensors> {
-    return this.#best ?? flattenTree(await this.#optimizer.parameters());
+  async weights(): Promise<NamedTensors> {
+    return this.#best ?? flattenTree(await this.#optimiser.parameters());
   }
 
   async snapshot(): Promise<Snapshot> {
     const position = { ...this.#position, random: [...this.#random.state] };
-    return { recipe: this.recipe, position, optimizer: await this.#optimizer.state(), best: this.#best };
+    return { recipe: this.recipe, position, optimiser: await this.#optimiser.state(), best: this.#best };
   }
 
-  restore({ position, optimizer, best }: Snapshot): void {
-    this.#optimizer.restore(optimizer);
+  restore({ position, optimiser, best }: Snapshot): void {
+    this.#optimiser.restore(optimiser);
     this.#random.state.set(position.random);
     this.#position = { ...position };
     this.#batches = undefined;
@@ -114,7 +114,7 @@ export class Run {
   }
 
   dispose(): void {
-    this.#optimizer.dispose();
+    this.#optimiser.dispose();
   }
 
   async #step(): Promise<void> {
@@ -124,7 +124,7 @@ export class Run {
     this.#batches ??= deal(dataset, batchSize, orderSeed);
     const batch = await dataset.batch(this.#batches[step % this.stepsPerEpoch]);
     const count = batch.lengths.length;
-    const loss = await this.#optimizer.step(
+    const loss = await this.#optimiser.step(
       (weights) => mul(sum(this.#objective(this.#logits(weights, batch, this.#random), batch, step)), -1 / count),
       { learningRate: learningRate * rateFactor(step / this.stepsPerEpoch, epochs) },
     );
@@ -146,7 +146,7 @@ export class Run {
       const validationLoss = await this.loss(validation);
       epoch = { ...epoch, validationLoss };
       if (history.every((earlier) => validationLoss < (earlier.validationLoss as number))) {
-        this.#best = flattenTree(await this.#optimizer.parameters());
+        this.#best = flattenTree(await this.#optimiser.parameters());
       }
     }
     position.history = [...history, epoch];
@@ -157,7 +157,7 @@ export class Run {
     this.onEpoch?.(epoch);
   }
 
-  #logits(weights: Tree, { frames }: Batch, random?: Random): Tensor {
+  #logits(weights: unknown, { frames }: Batch, random?: Random): Tensor {
     return logitsOf(this.course.design, weights, frames, random);
   }
 }
