@@ -21,7 +21,7 @@ const USAGE = `npm run reproduce -- [NAME...] [--out DIR] [--seeds N] [--held-ou
 npm run reproduce -- ${Object.keys(OTHERS).join("|")} [OPTION...]
 
 NAME        a row or a figure, or parts of its name between hyphens: trial3, joint-200, figure
---out       where results.md and the figures go (default: results)
+--out       where results.md and the figures go (default: out)
 --seeds     the most seeds to run for a row
 --held-out  test on the last 10,000 training pictures, as when choosing settings
 --data      a folder of IDX files named like MNIST's, such as Fashion-MNIST`;
@@ -57,7 +57,7 @@ async function reproduce(args: string[]): Promise<void> {
     args,
     allowPositionals: true,
     options: {
-      out: { type: "string", default: "results" },
+      out: { type: "string", default: "out" },
       seeds: { type: "string", default: "5" },
       "held-out": { type: "boolean" },
       data: { type: "string" },

@@ -9,7 +9,11 @@ const TRAJECTORIES = 200;
 console.log(`Learning MNIST's 0 and 2 from ${TRAJECTORIES} trajectories of 20 digits, with no digit labelled.`);
 console.log("Each completes F_0.01(2 & F_0.01 0) or F_0.01(0 & F_0.01 2). No formula mentions the 1s among them.\n");
 
-const { examples, vocabulary, test } = digitTask(trial1, mnist(), { trajectories: TRAJECTORIES, seed: 1, kind: "joint" });
+const { examples, vocabulary, test } = digitTask(trial1, mnist(), {
+  trajectories: TRAJECTORIES,
+  seed: 1,
+  kind: "joint",
+});
 const started = performance.now();
 const model = await learn(examples, {
   vocabulary,

@@ -1,6 +1,6 @@
 import { showShape } from "../arrays.ts";
-import * as layers from "../autodiff/layers.ts";
 import type { Network } from "../autodiff/layers.ts";
+import * as layers from "../autodiff/layers.ts";
 import { TempogradError } from "../errors.ts";
 
 export const NETWORKS = ["mlp", "linear", "conv", "conv1d", "conv2d"] as const;

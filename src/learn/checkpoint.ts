@@ -37,7 +37,10 @@ function fingerprintOf({ options, design, dataset, validation, batchSize, learni
 /** Without a run, as when training stops before one has been chosen, resuming starts from the beginning. */
 export async function encodeCheckpoint(course: Course, run?: Run): Promise<Uint8Array> {
   const { recipe, position, optimiser, best } = (await run?.snapshot()) ?? {};
-  return pack("checkpoint", { fingerprint: fingerprintOf(course), recipe, position } satisfies Contents, { optimiser, best });
+  return pack("checkpoint", { fingerprint: fingerprintOf(course), recipe, position } satisfies Contents, {
+    optimiser,
+    best,
+  });
 }
 
 export function resumeRun(course: Course, bytes: Uint8Array): Run | undefined {

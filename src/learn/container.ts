@@ -28,7 +28,10 @@ export function unpack<Contents, T>(
   if (format !== `tempograd-${kind}`) {
     const found = format === undefined ? "names no format" : `has the format ${show(format)}`;
     const source = kind === "model" ? "model.save()" : "onCheckpoint";
-    throw new TempogradError("bad-file", `This is not a tempograd ${kind}: it ${found}. Pass the bytes from ${source}.`);
+    throw new TempogradError(
+      "bad-file",
+      `This is not a tempograd ${kind}: it ${found}. Pass the bytes from ${source}.`,
+    );
   }
   if (version !== VERSION) {
     const message = `This ${kind} has format version ${show(version)}, and this release reads version ${VERSION}.`;

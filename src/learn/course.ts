@@ -5,10 +5,10 @@ import { Random } from "../random.ts";
 import { architectureOf, buildNetwork, convolvedShape, type NetworkName } from "./architecture.ts";
 import { defaultBatchSize } from "./batching.ts";
 import { Dataset } from "./dataset.ts";
+import type { Design } from "./design.ts";
 import { type Examples, type Reader, readExamples } from "./examples.ts";
 import { createFraming } from "./framing.ts";
 import type { LearnOptions } from "./options.ts";
-import type { Design } from "./design.ts";
 import { createPulse, type Pulse } from "./pulse.ts";
 import { redundancyOf } from "./redundancy.ts";
 import { fitScaling, scale } from "./scaling.ts";
@@ -45,17 +45,24 @@ export async function planCourse(examples: Examples, options: LearnOptions): Pro
     },
   };
   const recordings = await readExamples(examples, "example", reader);
-  const held = options.validation && (await readExamples(options.validation, "validation example", { ...reader, visit: pulse }));
+  const held =
+    options.validation && (await readExamples(options.validation, "validation example", { ...reader, visit: pulse }));
 
   const { network = "mlp", normalize = true } = options;
   const scaling = normalize ? fitScaling(sample, scaledWidth(network, frameShape)) : undefined;
   const dropout = (): number => inputDropout(sample.map((frame) => scale(frame, scaling)));
-  const architecture = typeof network === "string" ? architectureOf(network, frameShape, vocabulary.layout.width, dropout) : undefined;
+  const architecture =
+    typeof network === "string" ? architectureOf(network, frameShape, vocabulary.layout.width, dropout) : undefined;
   const preprocessor = { rowShape: reader.rowShape as number[], framing, frameShape, scaling };
   const dataset = new Dataset(recordings, preprocessor);
   return {
     options,
-    design: { vocabulary, preprocessor, architecture, network: architecture ? buildNetwork(architecture) : (network as Network) },
+    design: {
+      vocabulary,
+      preprocessor,
+      architecture,
+      network: architecture ? buildNetwork(architecture) : (network as Network),
+    },
     dataset,
     validation: held && new Dataset(held, preprocessor),
     batchSize: options.batchSize ?? defaultBatchSize(dataset),

@@ -1,5 +1,5 @@
 import { showShape } from "../arrays.ts";
-import { type Tensor } from "../autodiff/index.ts";
+import type { Tensor } from "../autodiff/index.ts";
 import { type Network, sequential } from "../autodiff/layers.ts";
 import type { ResolvedVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";

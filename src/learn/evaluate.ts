@@ -61,14 +61,20 @@ export function evaluateClaims({ design }: Classifier, scored: readonly Scored[]
   if (claimed.length === 0) return undefined;
   const lengths = claimed.map(({ recording }) => recording.length);
   const batch = { claims: claimed.map(({ recording }) => recording.claim as Claim), lengths };
-  const logits = concat(claimed.map(({ logits }, i) => tensor({ data: logits, shape: [lengths[i], vocabulary.layout.width] })));
+  const logits = concat(
+    claimed.map(({ logits }, i) => tensor({ data: logits, shape: [lengths[i], vocabulary.layout.width] })),
+  );
   const logP = logLikelihood(vocabulary, logits, batch);
   const chance = logChance(vocabulary, logits, batch);
   const mean = ({ data }: Tensor): number => (data as Float32Array).reduce((a, b) => a + b) / data.length;
   return {
     meanLogP: mean(logP),
     meanLogChance: mean(chance),
-    examples: claimed.map(({ recording }, i) => ({ index: recording.index, logP: logP.data[i], logChance: chance.data[i] })),
+    examples: claimed.map(({ recording }, i) => ({
+      index: recording.index,
+      logP: logP.data[i],
+      logChance: chance.data[i],
+    })),
   };
 }
 

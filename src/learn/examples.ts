@@ -91,8 +91,14 @@ function reloader(fetch: () => Promise<{ frames: Dense }>, length: number, place
 }
 
 async function listOf(examples: Examples, what: string): Promise<Example[]> {
-  if (typeof examples !== "object" || !(Symbol.iterator in Object(examples) || Symbol.asyncIterator in Object(examples))) {
-    throw new TempogradError("bad-value", `The ${what}s are ${show(examples)}. Pass an array of { frames, satisfies }.`);
+  if (
+    typeof examples !== "object" ||
+    !(Symbol.iterator in Object(examples) || Symbol.asyncIterator in Object(examples))
+  ) {
+    throw new TempogradError(
+      "bad-value",
+      `The ${what}s are ${show(examples)}. Pass an array of { frames, satisfies }.`,
+    );
   }
   const list: Example[] = [];
   for await (const example of examples) list.push(example);

@@ -40,6 +40,8 @@ export function labelReader(vocabulary: ResolvedVocabulary): (labels: Labels, co
       const found = Array.isArray(labels) ? `has ${labels.length} entries` : `is ${show(labels)}`;
       throw new TempogradError("bad-shape", `labels ${found}. Give an array with one for each of the ${count} steps.`);
     }
-    return Array.from(labels, (label, t) => (label === null ? undefined : within(`labels[${t}]`, () => readLabel(label))));
+    return Array.from(labels, (label, t) =>
+      label === null ? undefined : within(`labels[${t}]`, () => readLabel(label)),
+    );
   };
 }

@@ -28,8 +28,18 @@ interface Contents {
 export function encodeModel({ design, weights }: Classifier, notes: Notes): Uint8Array {
   const { vocabulary, architecture, preprocessor } = design;
   const { rowShape, framing, frameShape, scaling } = preprocessor;
-  const contents: Contents = { vocabulary: vocabulary.groups, rowShape, framing: framing.settings, frameShape, architecture, notes };
-  return pack("model", contents, { weights, scaling: scaling && { offset: tensor(scaling.offset), factor: tensor(scaling.factor) } });
+  const contents: Contents = {
+    vocabulary: vocabulary.groups,
+    rowShape,
+    framing: framing.settings,
+    frameShape,
+    architecture,
+    notes,
+  };
+  return pack("model", contents, {
+    weights,
+    scaling: scaling && { offset: tensor(scaling.offset), factor: tensor(scaling.factor) },
+  });
 }
 
 export function decodeModel(bytes: Uint8Array | ArrayBuffer, own?: Network): { classifier: Classifier; notes: Notes } {
@@ -37,11 +47,16 @@ export function decodeModel(bytes: Uint8Array | ArrayBuffer, own?: Network): { c
     const { rowShape, frameShape, architecture, notes } = contents;
     const network = architecture ? buildNetwork(architecture) : own;
     if (!network) {
-      const message = "This model was trained with a network of your own. Pass the same one: loadModel(bytes, { network }).";
+      const message =
+        "This model was trained with a network of your own. Pass the same one: loadModel(bytes, { network }).";
       throw new TempogradError("bad-use", message);
     }
-    const scaling = groups.scaling && ({ offset: groups.scaling.offset.data, factor: groups.scaling.factor.data } as Scaling);
-    if (scaling && (sizeOf(frameShape) % scaling.offset.length !== 0 || scaling.factor.length !== scaling.offset.length)) {
+    const scaling =
+      groups.scaling && ({ offset: groups.scaling.offset.data, factor: groups.scaling.factor.data } as Scaling);
+    if (
+      scaling &&
+      (sizeOf(frameShape) % scaling.offset.length !== 0 || scaling.factor.length !== scaling.offset.length)
+    ) {
       throw new Error("Its scaling does not fit its frames.");
     }
     const preprocessor = { rowShape, framing: createFraming(contents.framing), frameShape, scaling };

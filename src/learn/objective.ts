@@ -1,4 +1,3 @@
-import type { ResolvedVocabulary } from "../automata/vocabulary.ts";
 import {
   add,
   broadcastTo,
@@ -13,6 +12,7 @@ import {
   sub,
   type Tensor,
 } from "../autodiff/index.ts";
+import type { ResolvedVocabulary } from "../automata/vocabulary.ts";
 import type { Batch } from "./dataset.ts";
 
 export const OBJECTIVES = ["calibrated", "likelihood"] as const;

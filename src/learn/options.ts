@@ -1,5 +1,5 @@
-import type { Vocabulary } from "../automata/vocabulary.ts";
 import type { Network } from "../autodiff/layers.ts";
+import type { Vocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import type { Backend } from "../kernels/backend.ts";
 import { checkChoice, checkInteger, checkKeys, checkNumber } from "../options.ts";

@@ -24,7 +24,8 @@ export function conform(rows: Dense, rowShape: readonly number[], name: string):
   const isFlat = found.length <= 1 || rowShape.length <= 1;
   const fits = isFlat ? sizeOf(found) === sizeOf(rowShape) : `${found}` === `${rowShape}`;
   if (count === 0 || (fits && count !== undefined)) return { data: rows.data, shape: [count, ...rowShape] };
-  const advice = rows.data.length === sizeOf(rowShape) ? "Wrap a single frame in an array." : "Give all the same shape.";
+  const advice =
+    rows.data.length === sizeOf(rowShape) ? "Wrap a single frame in an array." : "Give all the same shape.";
   throw new TempogradError(
     "bad-shape",
     `${name} has shape ${showShape(rows.shape)}, where [${["steps", ...rowShape].join(", ")}] is needed. ${advice}`,

@@ -89,7 +89,9 @@ export class Run {
     let total = 0;
     for (const indices of deal(dataset, this.course.batchSize, 0)) {
       const batch = await dataset.batch(indices);
-      const earned = await this.#optimiser.run((weights) => sum(objective(this.#logits(weights, batch), batch, Infinity)));
+      const earned = await this.#optimiser.run((weights) =>
+        sum(objective(this.#logits(weights, batch), batch, Infinity)),
+      );
       total -= earned.item();
     }
     return total / dataset.trajectoryCount;
@@ -161,4 +163,3 @@ export class Run {
     return logitsOf(this.course.design, weights, frames, random);
   }
 }
-

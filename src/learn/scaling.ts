@@ -50,7 +50,8 @@ export function fitScaling(sample: readonly ArrayLike<number>[], width: number):
   let squares = 0;
   const spreads = Array.from({ length: width }, (_, feature) => {
     const { offset, distance } = spreadOf(read(feature));
-    if (distance) for (let i = 0; i < column.length; i++) squares += Math.min(((column[i] - offset) / distance) ** 2, 9);
+    if (distance)
+      for (let i = 0; i < column.length; i++) squares += Math.min(((column[i] - offset) / distance) ** 2, 9);
     return { offset, distance };
   });
   const gain = Math.min(Math.sqrt((column.length * width) / squares), LARGEST / 4);

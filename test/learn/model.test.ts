@@ -52,7 +52,9 @@ describe("a model", () => {
   it("weighs each true symbol alike in its balanced accuracy", async () => {
     const [[given]] = model.classify([test.frames[0]]);
     const wrong = given === "a" ? "b" : "a";
-    const { labels } = await model.evaluate([{ frames: Array(5).fill(test.frames[0]), labels: [given, given, null, given, wrong] }]);
+    const { labels } = await model.evaluate([
+      { frames: Array(5).fill(test.frames[0]), labels: [given, given, null, given, wrong] },
+    ]);
     expect(labels).to.deep.include({ count: 4, accuracy: 0.75, balancedAccuracy: 0.5 });
   });
 
@@ -76,7 +78,10 @@ describe("a model", () => {
     for (const length of [0, 5, 100, bytes.length - 1]) {
       await expectRefusal(() => loadModel(bytes.subarray(0, length)), "bad-file", /./);
     }
-    const later = Buffer.from(Buffer.from(bytes).toString("latin1").replace('"version":"1"', '"version":"7"'), "latin1");
+    const later = Buffer.from(
+      Buffer.from(bytes).toString("latin1").replace('"version":"1"', '"version":"7"'),
+      "latin1",
+    );
     await expectRefusal(() => loadModel(later), "bad-file", /version "7".*Upgrade/);
   });
 
