@@ -23,7 +23,7 @@ describe("checkpoints", () => {
 
   async function interrupted(options) {
     const controller = new AbortController();
-    let checkpoint;
+    let checkpoint: Uint8Array;
     const error = await failure(() =>
       learn(examples, {
         ...options,

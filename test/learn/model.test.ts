@@ -1,12 +1,12 @@
 import { expect } from "chai";
 import fc from "fast-check";
 import * as layers from "../../src/autodiff/layers.ts";
-import { learn, loadModel, score, TempogradError } from "../../src/index.ts";
+import { learn, loadModel, type Model, score, TempogradError } from "../../src/index.ts";
 import { accuracy, blobs, expectRefusal, vocabulary } from "./blobs.ts";
 
 describe("a model", () => {
   const { examples, test } = blobs();
-  let model;
+  let model: Model;
   before(async () => {
     model = await learn(examples, { vocabulary, epochs: 3, learningRate: 5e-4, metadata: { columns: ["x", "é"] } });
   });
