@@ -35,8 +35,9 @@ function buildLayer([kind, ...numbers]: Layer): Network {
       // Near-even first outputs keep a long trajectory's chance labelling from deciding what is learned.
       return layers.dense(first, { initScale: 0.1 });
     case "conv1d":
+      return layers.conv1d(first, second, { activation: "relu" });
     case "conv2d":
-      return layers[kind](first, second, { activation: "relu" });
+      return layers.conv2d(first, second, { activation: "relu" });
     case "pool":
       return layers.maxPool(first);
   }

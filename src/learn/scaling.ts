@@ -72,7 +72,7 @@ export function scale(data: Dense["data"], scaling?: Scaling): Float32Array {
   for (let row = 0; row < data.length; row += width) {
     for (let i = 0; i < width; i++) {
       const x = (data[row + i] - offset[i]) * factor[i];
-      scaled[row + i] = x > LARGEST ? LARGEST : x < -LARGEST ? -LARGEST : x;
+      scaled[row + i] = Math.abs(x) > LARGEST ? Math.sign(x) * LARGEST : x;
     }
   }
   return scaled;
