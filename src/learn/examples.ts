@@ -42,7 +42,7 @@ export interface Reader {
   readonly visit: (frames: Dense, recording: Recording, count: number) => unknown;
 }
 
-const LARGEST_FRAME = 2 ** 20;
+export const LARGEST_FRAME = 2 ** 20;
 
 /** Loads and checks each example in turn. `what` is "example" or "validation example". */
 export async function readExamples(examples: Examples, what: string, reader: Reader): Promise<Recording[]> {

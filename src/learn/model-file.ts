@@ -4,8 +4,9 @@ import type { Network } from "../autodiff/layers.ts";
 import { resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { type Architecture, buildNetwork } from "./architecture.ts";
-import { Classifier } from "./classifier.ts";
+import { Classifier, type NamedTensors } from "./classifier.ts";
 import { pack, unpack } from "./container.ts";
+import { LARGEST_FRAME } from "./examples.ts";
 import { createFraming, type FramingSettings } from "./framing.ts";
 import type { Scaling } from "./scaling.ts";
 import type { Epoch } from "./schedule.ts";
@@ -22,6 +23,11 @@ interface Contents {
   readonly framing: FramingSettings;
   readonly frameShape: readonly number[];
   readonly architecture?: Architecture;
+  readonly notes: Notes;
+}
+
+interface Opened {
+  readonly classifier: Classifier;
   readonly notes: Notes;
 }
 
@@ -42,25 +48,35 @@ export function encodeModel({ design, weights }: Classifier, notes: Notes): Uint
   });
 }
 
-export function decodeModel(bytes: Uint8Array | ArrayBuffer, own?: Network): { classifier: Classifier; notes: Notes } {
-  return unpack("model", bytes, (contents: Contents, groups) => {
+export function decodeModel(bytes: Uint8Array | ArrayBuffer, own?: Network): Opened {
+  return unpack("model", bytes, (contents: Contents, { weights = {}, scaling: stored }) => {
     const { rowShape, frameShape, architecture, notes } = contents;
-    const network = architecture ? buildNetwork(architecture) : own;
-    if (!network) {
-      const message =
-        "This model was trained with a network of your own. Pass the same one: loadModel(bytes, { network }).";
-      throw new TempogradError("bad-use", message);
-    }
-    const scaling =
-      groups.scaling && ({ offset: groups.scaling.offset.data, factor: groups.scaling.factor.data } as Scaling);
-    if (
-      scaling &&
-      (sizeOf(frameShape) % scaling.offset.length !== 0 || scaling.factor.length !== scaling.offset.length)
-    ) {
-      throw new Error("Its scaling does not fit its frames.");
-    }
+    const scaling = stored && ({ offset: stored.offset.data, factor: stored.factor.data } as Scaling);
+    if (!isConsistent(contents, weights, scaling)) throw new Error("Its description does not fit its tensors.");
     const preprocessor = { rowShape, framing: createFraming(contents.framing), frameShape, scaling };
-    const design = { vocabulary: resolveVocabulary(contents.vocabulary), preprocessor, network, architecture };
-    return { classifier: new Classifier(design, groups.weights ?? {}), notes };
+    const design = { vocabulary: resolveVocabulary(contents.vocabulary), preprocessor, architecture };
+    const open = (network: Network): Opened => ({ classifier: new Classifier({ ...design, network }, weights), notes });
+    if (architecture) return open(buildNetwork(architecture));
+    const advice =
+      "This model was trained with a network of your own. Pass the same one: loadModel(bytes, { network }).";
+    if (!own) throw new TempogradError("bad-use", advice);
+    try {
+      return open(own);
+    } catch (cause) {
+      throw new TempogradError("bad-use", `${advice} (${(cause as Error).message})`, { cause });
+    }
   });
+}
+
+/** Checked before the network is built, since building it allocates whatever the description asks for. */
+function isConsistent(contents: Contents, weights: NamedTensors, scaling?: Scaling): boolean {
+  const { rowShape, frameShape, architecture = [], notes } = contents;
+  const size = sizeOf(frameShape);
+  return (
+    [...rowShape, ...frameShape].every((extent) => Number.isInteger(extent) && extent > 0) &&
+    size <= LARGEST_FRAME &&
+    (!scaling || (size % scaling.offset.length === 0 && scaling.factor.length === scaling.offset.length)) &&
+    architecture.every(([kind, units], i) => !/dense|output|conv/.test(kind) || weights[`${i}.bias`]?.size === units) &&
+    Array.isArray(notes.history)
+  );
 }
