@@ -185,11 +185,10 @@ function forward(sweep: Sweep): void {
   const { stage, lanes, variant, job, frame, remaining } = sweep;
   const alphas = stage.list("alphas");
   const exponent = stage.hold(v128.load(job, JOB.exponent));
-  const firstExponent = lanes.const(variant.wide ? 0 : -Math.log2(RANGES[variant.computed].unit));
   carrying(sweep, alphas, () =>
     sweep.loop(-1, () => {
       const begins = stage.hold(lanes.eq(remaining, v128.load(job, JOB.lengths)));
-      const restart = exponent.set(v128.select(begins, firstExponent, exponent));
+      const restart = exponent.set(v128.andNot(exponent, begins));
       stage.emit(when(v128.anyTrue(begins), [reset(sweep, alphas, begins), restart]));
       readInputs(sweep);
       stage.list("taped")(([register]) => stage.write(frame, register, stage.get(register)));
@@ -199,7 +198,8 @@ function forward(sweep: Sweep): void {
     }),
   );
   const [mantissa, own] = sumOf(stage, sweep.arithmetic, stage.list("ending"));
-  stage.emit(v128.store(job, mantissa, JOB.mantissa), v128.store(job, own ?? exponent, JOB.exponent));
+  const unscaled = lanes.mul(mantissa, lanes.const(variant.wide ? 1 : 1 / RANGES[variant.computed].unit));
+  stage.emit(v128.store(job, unscaled, JOB.mantissa), v128.store(job, own ?? exponent, JOB.exponent));
 }
 
 /**
