@@ -1,6 +1,6 @@
 /** TensorFlow.js on its WebAssembly back end as a contestant. */
 import "@tensorflow/tfjs-backend-wasm";
-import tf from "@tensorflow/tfjs-core";
+import tf from "@tensorflow/tfjs";
 import { serve } from "../harness/protocol.ts";
 import { contestantOf, type Library } from "./formulations.ts";
 
