@@ -1,0 +1,162 @@
+import { createRequire } from "node:module";
+import type * as Papa from "papaparse";
+import { show, suggest } from "../text.ts";
+import { badFile, placeOf, readText } from "./files.ts";
+
+/** The rows of a CSV file. */
+export interface Table {
+  readonly path: string;
+  /** Without a header, every name is empty. */
+  readonly columns: readonly string[];
+  readonly hasHeader: boolean;
+  readonly delimiter: string;
+  /** Visits each row that is not blank, with a cell for each column. Cells are not trimmed. */
+  forEach(visit: (cells: string[], line: number) => void): void;
+}
+
+interface Row {
+  readonly cells: string[];
+  readonly line: number;
+}
+
+/** The header must be among this many rows. */
+const OPENING_ROWS = 64;
+/** Comments, Excel's "sep=" line and lines of one field, which would mislead the parser's guess at the delimiter. */
+const TITLE = new RegExp(String.raw`^(?:(?:#.*|sep=.|[^,;\t\n]*)\n){0,${OPENING_ROWS}}(?=.*[,;\t])`);
+const NUMBER = /^\s*[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?\s*$/i;
+const SUMMARY = /^\s*((grand |sub)?totals?|sum|mean|average):?\s*$/i;
+
+function papa(): typeof Papa {
+  return createRequire(import.meta.url)("papaparse");
+}
+
+/** Names are matched whatever their letter case, outer spaces and Unicode form. */
+export function fold(name: string): string {
+  return name.trim().normalize().toLowerCase();
+}
+
+/** The index of the one column with this name. An exact match settles between names that differ only in case. */
+export function columnFinder({ path, columns, hasHeader }: Table): (name: string) => number {
+  const indices = new Map<string, number[]>();
+  for (const [i, column] of columns.entries()) indices.set(fold(column), [...(indices.get(fold(column)) ?? []), i]);
+  return (name) => {
+    const alike = indices.get(fold(name)) ?? [];
+    const found = alike.length > 1 ? alike.filter((i) => columns[i] === name) : alike;
+    if (found.length === 1) return found[0];
+    if (alike.length > 1) throw badFile(placeOf(path), `It has two columns named ${show(name)}. Rename one.`);
+    const advice = hasHeader ? suggest(name, columns) : "Add a header that names its columns.";
+    throw badFile(placeOf(path), `It has no column ${show(name)}. ${advice}`);
+  };
+}
+
+/** The number of cells up to the last that is filled. */
+function reachOf(cells: readonly string[]): number {
+  return cells.findLastIndex((cell) => cell.trim() !== "") + 1;
+}
+
+/** Visits the rows that are not blank until `visit` returns true, and gives the delimiter. */
+function scan(path: string, text: string, delimiters: string[], visit: (row: Row) => unknown): string {
+  const title = TITLE.exec(text)?.[0] ?? "";
+  const body = text.slice(title.length);
+  let line = title.split("\n").length;
+  let counted = 0;
+  let delimiter = ",";
+  papa().parse<string[]>(body, {
+    newline: "\n",
+    delimitersToGuess: delimiters,
+    skipEmptyLines: "greedy",
+    comments: "# ",
+    fastMode: false,
+    step({ data: cells, errors, meta }, parser) {
+      for (let at = body.indexOf("\n", counted); at >= 0 && at < meta.cursor - 1; at = body.indexOf("\n", counted)) {
+        [line, counted] = [line + 1, at + 1];
+      }
+      const quote = errors.find(({ type }) => type === "Quotes");
+      if (quote) {
+        const place = placeOf(path, text.slice(0, title.length + (quote.index ?? 0)).split("\n").length);
+        throw badFile(place, 'A quote is not closed. Put the whole cell in quotes, and double ("") those inside it.');
+      }
+      delimiter = meta.delimiter;
+      if (visit({ cells, line })) parser.abort();
+    },
+  });
+  return delimiter;
+}
+
+/** pandas names the columns of an array 0, 1, 2, …, which only the fractions below them tell from data. */
+function isNumbering([first, ...rest]: readonly Row[]): boolean {
+  const names = first.cells.filter((cell) => cell.trim() !== "");
+  const counts = names.every((name, i) => name.trim() === `${i}`);
+  if (first.cells[0] === "") return counts;
+  return counts && names.length > 2 && rest.some(({ cells }) => /[.,]/.test(cells[1]));
+}
+
+/** The first row that is as wide as most, unless it is data. Narrower rows above it are a title. */
+function findHeader(path: string, text: string, opening: readonly Row[]): Row | undefined {
+  const reaches = opening.map(({ cells }) => reachOf(cells));
+  const usual = reaches.toSorted((a, b) => a - b)[reaches.length >> 1];
+  const index = reaches.findIndex((reach) => reach >= usual);
+  const { cells, line } = opening[index];
+  if (!cells.some((cell) => NUMBER.test(cell)) || isNumbering(opening.slice(index))) return opening[index];
+  const above = text.split("\n", line - 1).findLastIndex((content) => /^[^#]*[^#\s,;]/.test(content));
+  if (above < 0) return undefined;
+  const cause = `It has ${reaches[index]} fields, and line ${above + 1} has fewer`;
+  throw badFile(placeOf(path, line), `${cause}. Name every column, and put quotes around cells that hold commas.`);
+}
+
+/** Opens a CSV file. With `expected`, its header is the first row to hold one of those names. */
+export function openTable(path: string, expected?: readonly string[]): Table {
+  const text = readText(path);
+  const delimiters = expected ? [",", ";", "\t"] : [",", ";", "\t", " "];
+  const opening: Row[] = [];
+  const delimiter = scan(path, text, delimiters, (row) => opening.push(row) === OPENING_ROWS);
+  if (opening.length === 0) throw badFile(placeOf(path), "It is empty.");
+  const header =
+    opening.find(({ cells }) => cells.some((cell) => expected?.includes(fold(cell)))) ??
+    findHeader(path, text, opening);
+  const { cells: first, line: firstLine } = header ?? opening[0];
+  const columns = first.map((name) => (header ? name.trim() : ""));
+  const width = reachOf(first);
+
+  function forEach(visit: (cells: string[], line: number) => void): void {
+    let last: Row | undefined;
+    let before: Row | undefined;
+    scan(path, text, delimiters, (row) => {
+      const { cells, line } = row;
+      if (header && (line === firstLine || cells.every((cell, i) => cell === first[i]))) return;
+      if (line < firstLine) return;
+      const isLong = cells.length > width && reachOf(cells) > (header ? width : columns.length);
+      if (isLong || (cells.length < width && !expected)) {
+        const advice = isLong ? "Put quotes around cells that hold commas." : "Complete the row, or remove it.";
+        const cause = `It has ${cells.length} field(s), and line ${firstLine} has ${width}. ${advice}`;
+        throw badFile(placeOf(path, line), cause);
+      }
+      while (cells.length < columns.length) cells.push("");
+      [before, last] = [last, row];
+      visit(cells, line);
+    });
+    if (!last) throw badFile(placeOf(path, firstLine), "There are no rows below this header.");
+    const summary = last.cells.find((cell, i) => SUMMARY.test(cell) && before && cell !== before.cells[i]);
+    if (summary) throw badFile(placeOf(path, last.line), `This ${show(summary)} row is not data. Remove it.`);
+  }
+
+  return { path, columns, hasHeader: header !== undefined, delimiter, forEach };
+}
+
+/** CSV in which text that a spreadsheet would run as a formula has an apostrophe before it. */
+export function formatCsv(rows: readonly (readonly (string | number)[])[]): string {
+  return `${papa().unparse(rows as unknown[][], { newline: "\n", escapeFormulae: /^\s*[=+\-@]|^[\t\r]/ })}\n`;
+}
+
+/** Reads a CSV file as one object for each row, from its column names in lower case to its trimmed cells. */
+export function readCsv(path: string): Record<string, string>[] {
+  const table = openTable(path);
+  if (!table.hasHeader) throw badFile(placeOf(path), "It has no header. Add a line that names its columns.");
+  const names = table.columns.filter(Boolean);
+  const indices = names.map(columnFinder(table));
+  const records: Record<string, string>[] = [];
+  table.forEach((cells) => {
+    records.push(Object.fromEntries(names.map((name, i) => [fold(name), cells[indices[i]].trim()])));
+  });
+  return records;
+}
