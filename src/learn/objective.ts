@@ -1,18 +1,17 @@
 import {
-  add,
   broadcastTo,
   chain,
   concat,
+  logSigmoid,
   logSoftmax,
   logsumexp,
+  matmul,
   mul,
-  neg,
   slice,
-  softplus,
   sub,
   type Tensor,
 } from "../autodiff/index.ts";
-import type { ResolvedVocabulary } from "../automata/vocabulary.ts";
+import { type Group, type ResolvedVocabulary, resolveVocabulary } from "../automata/vocabulary.ts";
 import type { Batch } from "./dataset.ts";
 
 export const OBJECTIVES = ["calibrated", "likelihood"] as const;
@@ -24,6 +23,7 @@ export type Objective = (logits: Tensor, batch: Batch, step: number) => Tensor;
 
 /** β. At 1 nothing ties q to the true frequencies of the classes; much below, calling everything true pays again. */
 const CALIBRATION = 0.9;
+const MOST_JOINED = 8;
 
 export function createObjective(name: ObjectiveName, vocabulary: ResolvedVocabulary): Objective {
   return (logits, batch) => {
@@ -38,22 +38,33 @@ export function logLikelihood(vocabulary: ResolvedVocabulary, logits: Tensor, { 
   return chain({ vocabulary: vocabulary.groups, claims, lengths, logits });
 }
 
-/** log P(claim | q): how likely each claim is when every frame is labelled by the mean distribution of them all. */
+/** log P(claim | q): how likely each claim is when every step is labelled by q, the mean distribution of all rows. */
 export function logChance(vocabulary: ResolvedVocabulary, logits: Tensor, claims: Claims): Tensor {
-  return logLikelihood(vocabulary, broadcastTo(meanLogits(vocabulary, logits), logits.shape), claims);
-}
-
-/** The logits [columns] of q, each variable's mean distribution over the rows. */
-export function meanLogits({ groups }: ResolvedVocabulary, logits: Tensor): Tensor {
+  const { groups } = vocabulary;
   let column = 0;
   const means = groups.map((group) => {
-    const [[kind, names]] = Object.entries(group);
-    const width = kind === "joint" ? 2 ** names.length : names.length;
-    const own = groups.length > 1 ? slice(logits, column, column + width, 1) : logits;
-    column += width;
-    if (kind !== "independent") return logsumexp(logSoftmax(own), 0);
-    const logFalse = neg(softplus(own));
-    return sub(logsumexp(add(logFalse, own), 0), logsumexp(logFalse, 0));
+    const start = column;
+    column += "joint" in group ? 2 ** group.joint.length : Object.values(group)[0].length;
+    return meanOf(group, groups.length > 1 ? slice(logits, start, column, 1) : logits);
   });
-  return groups.length > 1 ? concat(means) : means[0];
+  const q = groups.length > 1 ? concat(means.map(([, mean]) => mean)) : means[0][1];
+  const rows = broadcastTo(q, [logits.shape[0], q.size]);
+  return logLikelihood(resolveVocabulary(means.map(([group]) => group)), rows, claims);
+}
+
+/**
+ * The logits of a group's mean distribution, and the group that they are over. Names that are independent given a frame
+ * are not so over all frames. A q that ignores this pays for calling them true together, so a few are made joint.
+ */
+function meanOf(group: Group, logits: Tensor): [Group, Tensor] {
+  if (!("independent" in group)) return [group, logsumexp(logSoftmax(logits), 0)];
+  const names = group.independent;
+  if (names.length <= MOST_JOINED) {
+    const symbols = 2 ** names.length;
+    const bits = new Float32Array(names.length * symbols);
+    for (let i = 0; i < bits.length; i++) bits[i] = i & (symbols >> (1 + i / symbols)) ? 1 : 0;
+    return meanOf({ joint: names }, matmul(logits, { data: bits, shape: [names.length, symbols] }));
+  }
+  const logTrue = logSigmoid(logits);
+  return [group, sub(logsumexp(logTrue, 0), logsumexp(sub(logTrue, logits), 0))];
 }
