@@ -4,6 +4,8 @@
  */
 import { addProduct, declareWide, exponentiate, loadWide, returnLog, returnWide } from "./wide.ts";
 
+/** Keeps sums of exponents finite, and with them log P, however large the logits. */
+const LEAST_EXPONENT = -1e28;
 const ACTIVE = "first + step < lanes[lanesAt + 3 * lane + 2]";
 
 /** Sets `from` and `to` to the ends of the list of terms for `slot`. */
@@ -20,13 +22,19 @@ function slotOf(slots: string, slot: string, step = "step"): string {
 
 export const START = "if (slot === 0 && part === 0) { return 1; } return 0;";
 
-/** Rows of logits or probabilities as wide weights. Padding is never read. */
+/**
+ * Rows of logits or probabilities as wide weights. Padding is never read. Each step has its own unit of weight, which
+ * normalising cancels: otherwise equal rows would round alike, and their errors add up instead of averaging out.
+ */
 export const WEIGHTS = `if (slot === 0 || !(${ACTIVE})) { return 1 - part; }
-  let column = slot - 1;
-  if (slot > width) { column -= width; }
-  ${declareWide("weight", "rows[(lanes[lanesAt + 3 * lane + 1] + rowShift + step) * width + column]")}
-  if (!(Math.abs(weight) < infinity)) { return part === 0 ? nan : 0; }
-  if (logits > 0) { ${exponentiate("weight")} } else if (slot > width) { weight = 1 - weight; }
+  ${declareWide("weight", "1")}
+  if (slot > 1) {
+    const column = slot - 2 - width * quotient(slot - 2, width);
+    weight = rows[(lanes[lanesAt + 3 * lane + 1] + rowShift + step) * width + column];
+    if (!(Math.abs(weight) < infinity)) { return part === 0 ? nan : 0; }
+    if (logits > 0) { ${exponentiate("weight")} } else if (slot - 2 >= width) { weight = 1 - weight; }
+  }
+  weight *= 1 + (first + step - 251 * quotient(first + step, 251)) * ${1 / 251};
   ${returnWide("weight")}`;
 
 /** Adds part of each list, Σ weight × x × y, to `carry`. y's steps are counted from `yFirst`. */
@@ -48,7 +56,7 @@ export const NORMALISE = `${findList("slot", "slotCount")}
   ${loadWide("cell", "cells", slotOf("slotCount", "slot"))}
   ${loadWide("total", "cells", slotOf("slotCount", "table[from]"))}
   if (cellExponent === totalExponent && 2 * cell > total) { cell = 1 - (total - cell) / total; } else { cell /= total; }
-  cellExponent -= totalExponent;
+  cellExponent = Math.max(cellExponent - totalExponent, ${LEAST_EXPONENT});
   ${returnWide("cell")}`;
 
 export const LOG_P = `${loadWide("p", "totals", "lane")} ${returnLog("p")}`;
@@ -72,9 +80,9 @@ export const GRADIENT = `let lane = 0;
   ${loadWide("own", "adjoints", slotOf("slots", "table[from]"))}
   ${loadWide("mean", "adjoints", slotOf("slots", "table[from + 1]"))}
   ${loadWide("total", "registers", slotOf("slots", "table[from + 2]"))}
-  ${loadWide("weight", "weights", slotOf("weightSlots", "logits * (column + 1)"))}
+  ${loadWide("weight", "weights", slotOf("weightSlots", "1 + logits * (column + 1)"))}
   const scale = weight / total / p;
-  const shift = weightExponent - totalExponent;
+  const shift = Math.max(weightExponent - totalExponent, ${LEAST_EXPONENT});
   let gained = narrow(own * scale, ownExponent - pExponent + shift);
   let lost = narrow(mean * scale, meanExponent - pExponent + shift);
   if (logits > 0 && gained > 1) { gained = 1; }

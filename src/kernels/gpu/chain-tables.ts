@@ -2,8 +2,8 @@
  * Chain programs as tables. Guards, both sweeps and the adjoints are all sums of products, so one kernel runs them as
  * *stages*, and a new formula costs an upload, never a shader. A stage gives each slot of each program a list of terms.
  *
- * A row's weights are in slots 1 + column (slot 0 holds 1). Registers keep the program's numbering, and are followed by
- * a slot for each input: its total weight among the registers, and Σ probability × adjoint among the adjoints.
+ * A row's weights are 1, the step's unit of weight, and then its columns. Registers keep the program's numbering, then
+ * comes a slot for each input: its total weight among the registers, and Σ probability × adjoint among the adjoints.
  */
 import type { ChainBatch, ChainGraph, ChainProgram } from "../program.ts";
 import { widen } from "./wide.ts";
@@ -62,10 +62,10 @@ function registerCount({ cellCounts, nodeStart }: ChainGraph): number {
   return cellCounts.reduce((count, cells) => count + cells, nodeStart.length);
 }
 
-/** A sigmoid's false has weight 1 beside e^logit, but needs a slot for 1 − p. */
+/** A sigmoid's false has unit weight beside e^logit, but needs a slot for 1 − p. */
 export function weightSlots({ layout, input }: Input): number {
   const complements = input === "probs" && layout.variables.some(({ kind }) => kind === "sigmoid");
-  return 1 + layout.width * (complements ? 2 : 1);
+  return 2 + layout.width * (complements ? 2 : 1);
 }
 
 export function slotsOf({ graph }: ChainProgram, input: Input): number {
@@ -178,9 +178,9 @@ export class ChainTables {
     add(0, 0);
     bindings.forEach(({ variable, cellOf }, k) => {
       const { column, kind } = layout.variables[variable];
-      const falsehood = input === "probs" ? 1 + layout.width + column : 0;
+      const falsehood = input === "probs" ? 2 + layout.width + column : 1;
       cellOf.forEach((cell, value) => {
-        add(cellStart[k] + cell, kind === "softmax" ? 1 + column + value : [falsehood, 1 + column][value]);
+        add(cellStart[k] + cell, kind === "softmax" ? 2 + column + value : [falsehood, 2 + column][value]);
       });
     });
   }

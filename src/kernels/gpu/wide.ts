@@ -52,10 +52,10 @@ export function returnWide(name: string): string {
 
 /**
  * Sets a wide variable to the exponential of its mantissa. Past 10⁸ neighbouring floats are several nats apart, and the
- * exponent alone serves; the bound of 10³⁰ keeps sums of exponents finite.
+ * exponent alone serves.
  */
 export function exponentiate(name: string): string {
-  return `${name}Exponent = Math.floor(Math.max(-1e30, Math.min(1e30, ${name})) * ${1 / LOG_BASE} + 0.5);
+  return `${name}Exponent = Math.floor(${name} * ${1 / LOG_BASE} + 0.5);
     if (Math.abs(${name}) > 1e8) { ${name} = 1; }
     else { ${name} = Math.exp(${name} - ${name}Exponent * ${LOG_BASE_HIGH} + ${name}Exponent * ${LOG_BASE_HIGH - LOG_BASE}); }\n`;
 }
