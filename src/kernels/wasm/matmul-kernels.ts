@@ -2,7 +2,7 @@
  * The two inner kernels of C = start + A B. Both add the terms of each entry one by one in the order of k, so they give
  * the same bits, and the choice between them never shows in a finite result. Strides and widths are in bytes.
  */
-import { type Code, call, doWhile, func, type Local, select, type WasmFunction, when, whileLoop } from "./assembler.ts";
+import { type Code, call, doWhile, func, type Local, select, type WasmFunction, when } from "./assembler.ts";
 import { advance, forRange, HAS_FUSED_MULTIPLY_ADD, i32, i32x4, LANES, type Lanes, v128 } from "./instructions.ts";
 import { type KernelFamily, kernelFamily, range } from "./machine.ts";
 
@@ -93,20 +93,26 @@ function overBands(band: WasmFunction, height: number): WasmFunction {
   });
 }
 
-/** For each mask of four lanes, the lanes that are set. It begins the sparse kernel's scratch. */
-export function laneLists(): number[] {
-  return range(16).flatMap((mask) => [...range(4).filter((lane) => mask & (1 << lane)), 0, 0, 0, 0].slice(0, 4));
-}
+/** The most columns of A that the sparse kernel takes in one call. */
+export const SPARSE_DEPTH = 128;
+const LIST = 256;
+const LIST_BYTES = 4 * SPARSE_DEPTH + 16;
+/** The sparse kernel's scratch begins with this table: for each mask of four lanes, the lanes that are set. */
+export const LANE_LISTS: Int32Array = Int32Array.from(
+  range(16).flatMap((mask) => [...range(4).filter((lane) => mask & (1 << lane)), 0, 0, 0, 0].slice(0, 4)),
+);
+export const SPARSE_SCRATCH_BYTES: number = LIST + 3 * LIST_BYTES;
 
-/** Lists the nonzeros of a row of A without branching, then adds the rows of B that they pick, four at a time. */
+/** Lists the nonzeros of a row of A without branching, then sums the rows of B that they pick, in registers. */
 export const SPARSE: KernelFamily = kernelFamily((lanes) => {
   const row = func(PARAMETERS, (p, local) => {
-    const [k, mask, next, end, column] = range(5).map(() => local("i32"));
-    const indices = local("v128");
-    const list = plus(p.scratch, 256);
-    const nonzeros = lanes.bits.mask(
-      lanes.ne(v128.load(i32.add(p.a, i32.mul(k, i32.const(lanes.bytes)))), lanes.const(0)),
-    );
+    const [k, mask, next, end, column, b] = range(6).map(() => local("i32"));
+    const [indices, x] = [local("v128"), local("v128")];
+    // The list holds each nonzero's index, and then its row's offset in B. Its value lies in a list after that.
+    const list = plus(p.scratch, LIST);
+    const value = lanes.bytes === 4 ? plus(next, LIST_BYTES) : plus(i32.sub(i32.add(next, next), list), LIST_BYTES);
+    const entry = (index: Code): Code => i32.add(p.a, i32.mul(index, i32.const(lanes.bytes)));
+    const nonzeros = lanes.bits.mask(lanes.ne(v128.load(entry(k)), lanes.const(0)));
     const append = (found: Code): Code => [
       v128.store(
         end,
@@ -115,38 +121,31 @@ export const SPARSE: KernelFamily = kernelFamily((lanes) => {
       advance(end, i32.shl(i32.popcnt(mask), i32.const(2))),
       indices.set(LANES.f32.bits.add(indices, i32x4.const(lanes.count))),
     ];
-    const overColumns = (body: (at: (row: Code) => Code, offset: number) => Code): Code => {
-      const loop = (vectors: number): Code =>
-        forRange(column, column, plus(p.width, 16 - 16 * vectors), i32.const(16 * vectors), [
-          range(vectors).map((v) => body((row) => i32.add(row, column), 16 * v)),
-        ]);
-      return [column.set(i32.const(0)), loop(8), loop(1), p.start.set(p.c)];
-    };
-    const addRows = (count: number): Code => {
-      const terms = range(count).map(() => ({ x: local("v128"), b: local("i32") }));
-      return whileLoop(i32.le(plus(next, 4 * count), end), [
-        terms.map(({ x, b }, i) => [
-          x.set(lanes.loadSplat(i32.add(p.a, i32.mul(k.tee(i32.load(next, 4 * i)), i32.const(lanes.bytes))))),
-          b.set(i32.add(p.b, i32.mul(k, p.bStride))),
+    const panels = (vectors: number): Code => {
+      const sums = range(vectors).map(() => local("v128"));
+      const terms = sums.map((sum, v) => sum.set(lanes.multiplyAdd(x, v128.load(b, 16 * v), sum)));
+      return forRange(column, column, plus(p.width, 16 - 16 * vectors), i32.const(16 * vectors), [
+        sums.map((sum, v) => sum.set(v128.load(i32.add(p.start, column), 16 * v))),
+        forRange(next, list, end, i32.const(4), [
+          x.set(lanes.loadSplat(value)),
+          b.set(i32.add(i32.add(p.b, column), i32.load(next))),
+          // This branch is always taken. It keeps the later loads from being hoisted, which would spill the sums.
+          vectors > 4 ? when(b, terms.splice(0, 4)) : [],
+          terms,
         ]),
-        overColumns((at, offset) => {
-          const first = v128.load(at(p.start), offset);
-          const sum = terms.reduce((sum, { x, b }) => lanes.multiplyAdd(x, v128.load(at(b), offset), sum), first);
-          return v128.store(at(p.c), sum, offset);
-        }),
-        next.set(plus(next, 4 * count)),
+        x.set(floorOf(lanes, p.floor)),
+        sums.map((sum, v) => v128.store(i32.add(p.c, column), lanes.max(sum, x), 16 * v)),
       ]);
     };
-    const floor = floorOf(lanes, p.floor);
     return [
-      end.set(next.tee(list)),
+      end.set(list),
       forRange(k, i32.const(0), plus(p.depth, 1 - lanes.count), i32.const(lanes.count), append(nonzeros)),
       append(i32.and(nonzeros, plus(i32.shl(i32.const(1), i32.sub(p.depth, k)), -1))),
-      [4, 2, 1].map(addRows),
-      when(
-        i32.or(i32.ne(p.start, p.c), LANES.f64.scalar.eq(p.floor, LANES.f64.scalar.const(0))),
-        overColumns((at, offset) => v128.store(at(p.c), lanes.max(v128.load(at(p.start), offset), floor), offset)),
-      ),
+      forRange(next, list, end, i32.const(4), [
+        lanes.scalar.store(value, lanes.scalar.load(entry(k.tee(i32.load(next))))),
+        i32.store(next, i32.mul(k, p.bStride)),
+      ]),
+      [8, 4, 2, 1].map(panels),
     ];
   });
   return overBands(row, 1);

@@ -2,7 +2,7 @@
 import type { Product } from "../backend.ts";
 import { COPY, filled } from "./elementwise.ts";
 import type { Machine } from "./machine.ts";
-import { DENSE, laneLists, SPARSE, TILE_ROWS } from "./matmul-kernels.ts";
+import { DENSE, LANE_LISTS, SPARSE, SPARSE_DEPTH, SPARSE_SCRATCH_BYTES, TILE_ROWS } from "./matmul-kernels.ts";
 import { copy, copyRows, type Rows, transpose } from "./movement.ts";
 import { sweep } from "./sweep.ts";
 
@@ -32,15 +32,17 @@ export interface Multiplication {
 
 /** A block of B is this many rows and bytes of each, to stay in the second-level cache. */
 const DENSE_BLOCK = { depth: 256, bytes: 768 };
-const SPARSE_BLOCK = { depth: 1024, bytes: 1024 };
+const SPARSE_BLOCK = { depth: SPARSE_DEPTH, bytes: 1024 };
 /** About how many numbers of a transposed A, or of a batch of small matrices, are rearranged at a time. */
 const BAND = 12288;
 /** A product of fewer multiplications takes less time than choosing and preparing its kernel. */
 const SMALL = 8192;
 const SAMPLES = 64;
+/** Sampling would cost more than it could save in a product of fewer cycles. */
+const SAMPLED_FROM = 20_000;
 
 /** The share of an array that is not 0, estimated from entries spread by the golden ratio. */
-export function densityOf(machine: Machine, address: number, length: number): number {
+function densityOf(machine: Machine, address: number, length: number): number {
   const data = machine.heap.floats(machine.lanes.precision, address, length);
   let found = 0;
   for (let i = 0; i < SAMPLES; i++)
@@ -54,22 +56,24 @@ interface Plan {
   readonly cycles: number;
 }
 
-/** The constants were fitted on one AMD core. A poor choice costs time, and never changes a finite result. */
-export function plan(machine: Machine, m: number, k: number, n: number, density: number): Plan {
+/**
+ * A's zeros are sampled from the `length` numbers at `a`. The constants were fitted on one AMD core: a poor choice costs
+ * time, and never changes a finite result.
+ */
+export function plan(machine: Machine, m: number, k: number, n: number, a: number, length: number): Plan {
   const vectors = Math.ceil(n / machine.lanes.count);
   const dense = k * (0.65 * Math.ceil(m / TILE_ROWS) * TILE_ROWS + 2) * Math.max(vectors, 1.6);
-  const sparse = m * (30 + vectors + k * (0.7 + density * (2 + Math.max(5, 0.8 * vectors))));
+  const density = dense > SAMPLED_FROM ? densityOf(machine, a, length) : 1;
+  const perNonzero = 1.5 + Math.max(4, vectors);
+  const sparse = m * (Math.ceil(k / SPARSE_DEPTH) * (50 + 5 * vectors) + k * (0.8 + density * perNonzero));
   return { isSparse: sparse < dense, cycles: Math.min(dense, sparse) };
 }
-
-let lists: Int32Array | undefined;
 
 /** Scratch for one thread's sparse products, or 0 if the plan is dense. */
 export function sparseScratch(machine: Machine, { isSparse }: Plan): number {
   if (!isSparse) return 0;
-  lists ??= Int32Array.from(laneLists());
-  const address = machine.allocate(lists.length + SPARSE_BLOCK.depth + 4);
-  machine.heap.ints(address, lists.length).set(lists);
+  const address = machine.allocate(SPARSE_SCRATCH_BYTES / machine.lanes.bytes);
+  machine.heap.ints(address, LANE_LISTS.length).set(LANE_LISTS);
   return address;
 }
 
@@ -156,10 +160,10 @@ export function matmul(machine: Machine, operands: Operands, product: Product): 
     multiplySmall(machine, operands, product);
     return;
   }
-  const direct = plan(machine, m, k, n, densityOf(machine, a, batch * m * k));
+  const direct = plan(machine, m, k, n, a, batch * m * k);
   // A weight's gradient is AᵀB. Where the zeros are in B, as after a ReLU, the transpose of BᵀA skips them.
   if (transposeA && !transposeB && !bias && !relu && batch === 1) {
-    const swapped = plan(machine, n, k, m, densityOf(machine, b, k * n));
+    const swapped = plan(machine, n, k, m, b, k * n);
     if (swapped.isSparse && swapped.cycles + k * n + m * n < direct.cycles + k * m) {
       const turned = machine.allocate(n * m);
       multiplyByRows(machine, { y: turned, a: b, b: a, bias, relu }, { ...product, m: n, n: m }, swapped);

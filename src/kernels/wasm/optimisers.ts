@@ -2,7 +2,7 @@
  * Each update is one pass over its arrays. A moment that gets no gradient decays towards the denormals, which are slow
  * and which WebAssembly cannot flush, so numbers too small to move a weight are kept out of them.
  */
-import type { Code, Local } from "./assembler.ts";
+import { type Code, type Local, when } from "./assembler.ts";
 import { type Lanes, v128 } from "./instructions.ts";
 import type { KernelFamily } from "./machine.ts";
 import { sweeper } from "./sweep.ts";
@@ -37,7 +37,12 @@ export const ADAM: KernelFamily = sweeper(
       mean.set(m),
       g.set(lanes.max(lanes.abs(g), negligible(lanes))),
       square.set(v.tee(multiplyAdd(mul(rest2, g), g, mul(beta2, square.value)))),
-      weights.set(sub(mul(shrink, weights.value), div(mul(rate, m), add(lanes.sqrt(v), epsilon)))),
+      // The root and the quotient take most of the time, and the weights of inputs that stay 0 need neither.
+      when(
+        v128.anyTrue(m),
+        weights.set(sub(mul(shrink, weights.value), div(mul(rate, m), add(lanes.sqrt(v), epsilon)))),
+        weights.set(mul(shrink, weights.value)),
+      ),
     ];
   },
   7,

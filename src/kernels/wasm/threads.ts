@@ -52,6 +52,7 @@ port.onmessage = ({ data }) => {
         control[${FAILED}] = text.length;
       }
       Atomics.add(control, ${FINISHED}, 1);
+      Atomics.notify(control, ${FINISHED});
     }
   }
 };`;
@@ -161,13 +162,13 @@ export class Pool {
     Atomics.notify(control, POSTED);
   }
 
-  /** Runs the tasks that no worker has claimed, and waits for the rest: by spinning, since a page may not sleep. */
+  /** Runs the tasks that no worker has claimed, and waits for the rest. */
   finish(): void {
     const [control, calls] = [this.#control, this.#calls];
     let failure: unknown = this.#crew.failure;
-    while (Atomics.load(control, FINISHED) !== control[POSTED]) {
-      const task = Atomics.load(control, CLAIMED);
-      if (task === control[POSTED] || Atomics.compareExchange(control, CLAIMED, task, task + 1) !== task) continue;
+    const posted = control[POSTED];
+    for (let task = Atomics.load(control, CLAIMED); task !== posted; task = Atomics.load(control, CLAIMED)) {
+      if (Atomics.compareExchange(control, CLAIMED, task, task + 1) !== task) continue;
       try {
         for (let at = control[boundsOf(task)]; at < control[boundsOf(task) + 1]; at += 2 + calls[at + 1]) {
           this.#kernels[calls[at]](...calls.subarray(at + 2, at + 2 + calls[at + 1]));
@@ -176,6 +177,10 @@ export class Pool {
         failure = error;
       }
       Atomics.add(control, FINISHED, 1);
+    }
+    for (let spin = 0, done = Atomics.load(control, FINISHED); done !== posted; done = Atomics.load(control, FINISHED)) {
+      // A late worker may be waiting for this very core. A page's main thread is not allowed to sleep.
+      if (++spin > SPINS / 4 && !globalThis.document) Atomics.wait(control, FINISHED, done, 100);
     }
     this.#start = this.#end = CALLS;
     const length = Atomics.exchange(control, FAILED, 0);

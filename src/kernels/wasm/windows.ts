@@ -6,7 +6,7 @@ import type { Convolution, Sweep, Windows } from "../backend.ts";
 import { ADD_INTO, COPY, filled, MAX_INTO } from "./elementwise.ts";
 import { v128 } from "./instructions.ts";
 import type { Machine } from "./machine.ts";
-import { densityOf, multiply, type Operands, plan, sparseScratch } from "./matmul.ts";
+import { multiply, type Operands, plan, sparseScratch } from "./matmul.ts";
 import { type Rows, transpose } from "./movement.ts";
 import { reduce } from "./reductions.ts";
 import { type Strided, sweep, sweeper, sweepFlat } from "./sweep.ts";
@@ -109,7 +109,7 @@ export function convolve(machine: Machine, { y, a: x, b: weights, bias, relu }: 
   const layout = new Patches(machine, shape);
   const { taps: k, stride, positions } = layout;
   const n = shape.filters;
-  const chosen = plan(machine, positions, k, n, densityOf(machine, x, inputLength(shape)));
+  const chosen = plan(machine, positions, k, n, x, inputLength(shape));
   const images = layout.pad(x);
   const start: Rows | undefined = bias ? [bias, 0] : undefined;
   machine.split(shape.batch, chosen.cycles, (from, to) => {
@@ -136,7 +136,7 @@ export function convolveInputGradient(
   const layout = new Patches(machine, shape);
   const { taps: n, stride, positions } = layout;
   const k = shape.filters;
-  const chosen = plan(machine, positions, k, n, densityOf(machine, g, positions * k));
+  const chosen = plan(machine, positions, k, n, g, positions * k);
   const images = layout.isPadded ? filled(machine, shape.batch * layout.imageStride, 0) : dx;
   const b = { address: filled(machine, k * stride, 0), stride };
   transpose(machine, [b.address, stride], [weights, k], n, k);
@@ -156,7 +156,7 @@ export function convolveWeightGradient(machine: Machine, dw: number, x: number, 
   const layout = new Patches(machine, shape);
   const { taps: n, stride, positions } = layout;
   const { batch, filters: m } = shape;
-  const chosen = plan(machine, m, positions, n, densityOf(machine, g, positions * m));
+  const chosen = plan(machine, m, positions, n, g, positions * m);
   const images = layout.pad(x);
   const groups = Math.min(GROUPS, batch, Math.ceil(positions / layout.most));
   const sums = filled(machine, groups * m * stride, 0);
