@@ -64,6 +64,11 @@ export class Budget {
     throw new TempogradError("limit", `${excess}. ${this.#advice()} ${remedy}`);
   }
 
+  /** Begins another stage. */
+  renew(): void {
+    this.#work = 0;
+  }
+
   spend(work: number): void {
     this.#work += work;
     if (this.#work > this.#limits.work) this.check("work", this.#work);

@@ -159,6 +159,13 @@ class Bisimulation {
   }
 }
 
+/** Whether two states reach bisimilar states with the same probabilities on every symbol. */
+export function moveAlike(automaton: Automaton, first: number, second: number, budget: Budget): boolean {
+  const bisimulation = new Bisimulation(automaton, budget);
+  const { transitions } = automaton;
+  return bisimulation.signatureOf(transitions[first]) === bisimulation.signatureOf(transitions[second]);
+}
+
 export interface Minimised {
   /** Its states are numbered in the order in which they are reached, from 0. */
   readonly automaton: Automaton;

@@ -110,6 +110,20 @@ export class ResolvedVocabulary {
     return this.propositions.filter((p) => holds(p, values[p.variable])).map(({ name }) => name);
   }
 
+  get symbolCount(): number {
+    return this.layout.variables.reduce((count, { size }) => count * size, 1);
+  }
+
+  /** Every symbol, as the names that hold in it. The last variable changes fastest. */
+  *symbols(): Generator<string[]> {
+    const { variables } = this.layout;
+    const values = variables.map(() => 0);
+    for (let left = this.symbolCount; left > 0; left--) {
+      yield this.namesOf(values);
+      for (let i = values.length - 1; i >= 0 && ++values[i] === variables[i].size; i--) values[i] = 0;
+    }
+  }
+
   /** Each variable's value in the symbol in which only `names` hold. A symbol that does not fit is refused. */
   valuesOf(names: Iterable<string>): Int32Array {
     const values = new Int32Array(this.layout.variables.length);
@@ -132,6 +146,11 @@ export class ResolvedVocabulary {
     }
     return values;
   }
+}
+
+/** The vocabulary of a formula for which none was given. */
+export function independent(names: readonly string[]): ResolvedVocabulary {
+  return new ResolvedVocabulary(names.length > 0 ? [["independent", names]] : []);
 }
 
 const resolved = new Cache<string, ResolvedVocabulary>(1 << 22, ({ key }) => key.length + 256);

@@ -3,11 +3,12 @@ import { type Automaton, footprint } from "../automata/automaton.ts";
 import type { Diagram } from "../automata/diagrams.ts";
 import { Budget, DEFAULT_LIMITS, type LimitOptions, type Limits, resolveLimits } from "../automata/limits.ts";
 import { minimise } from "../automata/minimise.ts";
-import { Pfsa, type Source } from "../automata/pfsa.ts";
-import { ResolvedVocabulary, resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
+import { Pfsa, type PfsaEdge, type Source } from "../automata/pfsa.ts";
+import { independent, type ResolvedVocabulary, resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { Cache } from "../cache.ts";
 import { TempogradError } from "../errors.ts";
 import { show } from "../text.ts";
+import { describeEdges, labelStates } from "./describe.ts";
 import { Formula } from "./formula.ts";
 import { explainGrowth } from "./growth.ts";
 import { parseWithin } from "./parse.ts";
@@ -55,7 +56,7 @@ export class FormulaSource implements Source {
       shape += op === "name" ? `${numbers.get(name)} ` : `${op}${operands.length}_${bounds ?? expiry} `;
     });
     const names = [...numbers.keys()];
-    const own = vocabulary ?? new ResolvedVocabulary(names.length > 0 ? [["independent", names]] : []);
+    const own = vocabulary ?? independent(names);
     this.formula = formula;
     this.declared = vocabulary !== undefined;
     this.alphabet = new Alphabet(own, names);
@@ -73,8 +74,15 @@ export class FormulaSource implements Source {
     return String(this.formula);
   }
 
-  labels(): string[] {
-    return this.#build().owed.map(String);
+  /** Compiles again, since keeping every formula's diagrams for labels that few callers read would fill the cache. */
+  labels(pfsa: Pfsa): string[] {
+    const { progression, owed } = this.#build();
+    progression.diagrams.budget.renew();
+    return labelStates(pfsa, this.formula, progression, owed);
+  }
+
+  edges(pfsa: Pfsa): PfsaEdge[] {
+    return describeEdges(pfsa);
   }
 
   budget(): Budget {

@@ -12,18 +12,15 @@ function joined(texts: readonly string[], separator: string): string {
   return texts.reduce((whole, text) => whole + separator + text);
 }
 
-/** A formula's text, with only the parentheses that it needs. */
+/** A formula's text, with each infix operand in parentheses so that a reader need not know the precedence. */
 export function print(whole: Formula): string {
   return whole.fold<string>((formula, texts) => {
     const { op, operands } = formula;
-    const { precedence, variadic } = SYNTAX[op];
-    if (op === "name") return quoteName(formula.name);
+    const { precedence } = SYNTAX[op];
+    if (op === "name") return formula.name ? quoteName(formula.name) : "…";
     if (op === "phases") return `phases(${joined(texts, ", ")})`;
     if (precedence === ATOM) return op;
-    const loose = operands.map((operand, i) => {
-      const groupsRight = !variadic && i === operands.length - 1;
-      return SYNTAX[operand.op].precedence < precedence + (groupsRight ? 0 : 1);
-    });
+    const loose = operands.map((operand) => SYNTAX[operand.op].precedence < PREFIX);
     const wrapped = texts.map((text, i) => (loose[i] ? `(${text})` : text));
     if (precedence === PREFIX) return spell(formula) + (op === "not" || loose[0] ? "" : " ") + wrapped[0];
     return joined(wrapped, ` ${spell(formula)} `);

@@ -1,4 +1,6 @@
+export * from "./build.ts";
 export type { Claim } from "./claim.ts";
-export { compile } from "./compile.ts";
+export { compile, type Subject } from "./compile.ts";
+export { definePfsa, type EdgeDefinition, loadPfsa, type PfsaDefinition } from "./define.ts";
 export type { Formula } from "./formula.ts";
 export { parse } from "./parse.ts";

@@ -1,5 +1,5 @@
-import { type Diagram, FALSE, TRUE } from "../automata/diagrams.ts";
-import { Formula, negated } from "./formula.ts";
+import { type Diagram, type Diagrams, FALSE, TRUE } from "../automata/diagrams.ts";
+import { Formula, negated, type Operator } from "./formula.ts";
 import type { Progression } from "./progression.ts";
 
 type Unary = "eventually" | "always";
@@ -8,6 +8,16 @@ type Unary = "eventually" | "always";
 interface Body {
   readonly diagram: Diagram;
   readonly formula: Formula;
+}
+
+/** Applies a constant or a Boolean connective. Any other operator gives undefined. */
+export function propositional(diagrams: Diagrams, op: Operator, operands: readonly Diagram[]): Diagram | undefined {
+  const [a, b] = operands;
+  if (op === "true" || op === "false") return op === "true" ? TRUE : FALSE;
+  if (op === "not") return diagrams.not(a);
+  if (op === "and" || op === "or" || op === "xor") return diagrams.join(op, operands);
+  if (op === "implies") return diagrams.ite(a, b, TRUE);
+  return op === "iff" ? diagrams.ite(a, b, diagrams.not(b)) : undefined;
 }
 
 /** Reduces every operator to negation, strong next and until. */
@@ -25,25 +35,13 @@ class Translation {
     const { op, expiry, bounds } = formula;
     const [a, b] = operands;
     switch (op) {
-      case "true":
-        return TRUE;
-      case "false":
-        return FALSE;
       case "last":
         return diagrams.not(progression.next(TRUE, negated(formula)));
       case "name":
         return progression.proposition(formula.name);
-      case "not":
-        return diagrams.not(a);
       case "and":
       case "or":
         return this.#connect(op, operands);
-      case "xor":
-        return diagrams.join(op, operands);
-      case "implies":
-        return diagrams.ite(a, b, TRUE);
-      case "iff":
-        return diagrams.ite(a, b, diagrams.not(b));
       case "next":
       case "weakNext":
         return this.#bounded(a, formula.operands[0], bounds ?? [1, 1], op === "weakNext");
@@ -60,6 +58,8 @@ class Translation {
         return this.#notUntil(b, diagrams.or(a, b), formula);
       case "phases":
         return this.#phases(operands, formula.operands);
+      default:
+        return propositional(diagrams, op, operands) as Diagram;
     }
   }
 
@@ -75,7 +75,10 @@ class Translation {
     const { expiry, operands } = formula;
     const diagram =
       op === "always" ? this.#notUntil(FALSE, body, formula) : this.#progression.until(TRUE, body, expiry, formula);
-    if (expiry === 0) this.#bodies[op].set(diagram, { diagram: body, formula: operands[0] });
+    // One that subsumes part of its operand, such as G F a, is smaller when it stays apart.
+    const { diagrams } = this.#progression;
+    const plain = diagram >= 0 && diagrams.low(diagram) < 0 && diagrams.high(diagram) < 0;
+    if (expiry === 0 && plain) this.#bodies[op].set(diagram, { diagram: body, formula: operands[0] });
     return diagram;
   }
 
