@@ -7,11 +7,11 @@ import { defaultBatchSize } from "./batching.ts";
 import { Dataset } from "./dataset.ts";
 import type { Design } from "./design.ts";
 import { type Examples, type Reader, readExamples } from "./examples.ts";
-import { createFraming } from "./framing.ts";
 import type { LearnOptions } from "./options.ts";
 import { createPulse, type Pulse } from "./pulse.ts";
 import { redundancyOf } from "./redundancy.ts";
 import { fitScaling, scale } from "./scaling.ts";
+import { chooseFraming } from "./signals/framing.ts";
 
 /** All that the runs of one call to `learn` share: the checked data, and the options with their defaults settled. */
 export interface Course {
@@ -30,7 +30,7 @@ const SAMPLE_FRAMES = 128;
 
 export async function planCourse(examples: Examples, options: LearnOptions): Promise<Course> {
   const vocabulary = resolveVocabulary(options.vocabulary);
-  const framing = createFraming({});
+  const framing = chooseFraming(options);
   const pulse = createPulse(options.signal);
   const sample: Dense["data"][] = [];
   const random = new Random(0);

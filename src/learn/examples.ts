@@ -3,9 +3,9 @@ import type { ResolvedVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError, within } from "../errors.ts";
 import { CLAIM_KINDS, type Claim, type LoweredClaim, lowerClaim, readClaim, whyImpossible } from "../gltl/claim.ts";
 import { show } from "../text.ts";
-import type { Framing } from "./framing.ts";
 import { type Label, type Labels, labelReader } from "./labels.ts";
 import { conform } from "./preprocessor.ts";
+import type { Framing } from "./signals/framing.ts";
 
 /** A trajectory with a claim about it, or frames with their labels. */
 export type Example = {

@@ -7,9 +7,9 @@ import { type Architecture, buildNetwork } from "./architecture.ts";
 import { Classifier, type NamedTensors } from "./classifier.ts";
 import { pack, unpack } from "./container.ts";
 import { LARGEST_FRAME } from "./examples.ts";
-import { createFraming, type FramingSettings } from "./framing.ts";
 import type { Scaling } from "./scaling.ts";
 import type { Epoch } from "./schedule.ts";
+import { createFraming, type FramingSettings } from "./signals/framing.ts";
 
 /** What a model knows that does not affect its predictions. */
 export interface Notes {

@@ -1,6 +1,7 @@
 import { type ArrayInput, type ArrayOutput, toDense, toNdarray } from "../arrays.ts";
 import type { Network } from "../autodiff/layers.ts";
 import type { Group } from "../automata/vocabulary.ts";
+import type { Claim } from "../gltl/claim.ts";
 import { checkKeys } from "../options.ts";
 import type { Classifier } from "./classifier.ts";
 import { type Evaluation, evaluate } from "./evaluate.ts";
@@ -9,6 +10,15 @@ import { decodeModel, encodeModel, type Notes } from "./model-file.ts";
 import { checkNetwork } from "./options.ts";
 import { conform } from "./preprocessor.ts";
 import type { Epoch } from "./schedule.ts";
+import type { SignalOptions } from "./signals/framing.ts";
+import {
+  type Interval,
+  intervalsOf,
+  type SegmentOptions,
+  type Span,
+  spansOf,
+  type Timing,
+} from "./signals/intervals.ts";
 import { probabilitiesOf, symbolsOf } from "./symbols.ts";
 
 /** A trained classifier of single frames. Get one from `learn` or `loadModel`. */
@@ -18,6 +28,10 @@ export class Model {
   readonly vocabulary: readonly Group[];
   /** The shape of one step of the data that it reads. */
   readonly featureShape: readonly number[];
+  /** The rows in a frame, the rows between frames, and what it does about NaN. */
+  readonly window: number;
+  readonly stride: number;
+  readonly missing: Required<SignalOptions>["missing"];
   /** The loss after each epoch of its training. */
   readonly history: readonly Epoch[];
   /** Yours to fill with anything that JSON can hold. `save` keeps it. */
@@ -29,6 +43,7 @@ export class Model {
     this.names = vocabulary.names;
     this.vocabulary = vocabulary.groups;
     this.featureShape = [...preprocessor.rowShape];
+    ({ window: this.window, stride: this.stride, missing: this.missing } = preprocessor.framing);
     this.history = history;
     this.metadata = { ...metadata };
     this.#classifier = classifier;
@@ -50,6 +65,22 @@ export class Model {
     const logits = this.#logits(frames);
     const { width } = this.#classifier.design.vocabulary.layout;
     return toNdarray(logits, [logits.length / width, width]);
+  }
+
+  /** The rows, and the times, of each frame in a recording of so many rows. */
+  spans(rows: number, timing: Timing = {}): Span[] {
+    return spansOf(this.#classifier.design.preprocessor.framing, rows, timing);
+  }
+
+  /** A recording as labelled intervals, without flicker. */
+  segment(frames: ArrayInput, options: SegmentOptions = {}): Interval[] {
+    return this.align(frames, { satisfies: "true" }, options);
+  }
+
+  /** A recording as the likeliest labelled intervals that meet a claim. */
+  align(frames: ArrayInput, claim: Claim, options: SegmentOptions = {}): Interval[] {
+    const rows = toDense(frames, "frames");
+    return intervalsOf(this.#classifier.design, { rows: rows.shape[0], logits: this.#logits(rows) }, claim, options);
   }
 
   /** How well the model fits the examples' claims, and how often it gives their labels. */

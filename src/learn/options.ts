@@ -8,13 +8,14 @@ import { NETWORKS, type NetworkName } from "./architecture.ts";
 import type { Examples } from "./examples.ts";
 import { OBJECTIVES, type ObjectiveName } from "./objective.ts";
 import type { Epoch } from "./schedule.ts";
+import type { SignalOptions } from "./signals/framing.ts";
 
 export interface Progress extends Epoch {
   /** The number of epochs that the run will take. Unless you set it, it is unknown until the loss has converged. */
   readonly epochs?: number;
 }
 
-export interface LearnOptions {
+export interface LearnOptions extends SignalOptions {
   readonly vocabulary: Vocabulary;
   /** The same seed gives the same model. Default: 0. */
   readonly seed?: number;
@@ -79,6 +80,9 @@ export function checkOptions(options: LearnOptions): void {
   const checks: Record<keyof LearnOptions, Check | undefined> = {
     vocabulary: undefined,
     validation: undefined,
+    window: undefined,
+    stride: undefined,
+    missing: undefined,
     seed: (name, value) => checkInteger(name, value, 0),
     network: (name, value) =>
       typeof value === "string" ? checkChoice(name, value, NETWORKS) : checkNetwork(name, value),

@@ -1,7 +1,7 @@
 import { type Dense, showShape, sizeOf } from "../arrays.ts";
 import { TempogradError } from "../errors.ts";
-import type { Framing } from "./framing.ts";
 import { type Scaling, scale } from "./scaling.ts";
+import type { Framing } from "./signals/framing.ts";
 
 /** Frames as the network takes them: [count, ...frame shape]. */
 export interface Prepared {

@@ -5,3 +5,4 @@ export { learn } from "./learn.ts";
 export { type LoadOptions, loadModel, type Model } from "./model.ts";
 export type { LearnOptions, Progress } from "./options.ts";
 export type { Epoch } from "./schedule.ts";
+export type { Interval, SegmentOptions, Span, Timing } from "./signals/intervals.ts";
