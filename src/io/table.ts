@@ -6,7 +6,7 @@ import { badFile, placeOf, readText } from "./files.ts";
 /** The rows of a CSV file. */
 export interface Table {
   readonly path: string;
-  /** Without a header, every name is empty. */
+  /** Without a header, they are "1", "2" and so on. */
   readonly columns: readonly string[];
   readonly hasHeader: boolean;
   readonly delimiter: string;
@@ -23,7 +23,7 @@ interface Row {
 const OPENING_ROWS = 64;
 /** Comments, Excel's "sep=" line and lines of one field, which would mislead the parser's guess at the delimiter. */
 const TITLE = new RegExp(String.raw`^(?:(?:#.*|sep=.|[^,;\t\n]*)\n){0,${OPENING_ROWS}}(?=.*[,;\t])`);
-const NUMBER = /^\s*[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?\s*$/i;
+export const NUMBER = /^\s*[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?\s*$/i;
 const SUMMARY = /^\s*((grand |sub)?totals?|sum|mean|average):?\s*$/i;
 
 function papa(): typeof Papa {
@@ -85,10 +85,12 @@ function scan(path: string, text: string, delimiters: string[], visit: (row: Row
 
 /** pandas names the columns of an array 0, 1, 2, …, which only the fractions below them tell from data. */
 function isNumbering([first, ...rest]: readonly Row[]): boolean {
-  const names = first.cells.filter((cell) => cell.trim() !== "");
-  const counts = names.every((name, i) => name.trim() === `${i}`);
-  if (first.cells[0] === "") return counts;
-  return counts && names.length > 2 && rest.some(({ cells }) => /[.,]/.test(cells[1]));
+  const numbers = first.cells.filter((cell) => NUMBER.test(cell));
+  if (!numbers.every((name, i) => name.trim() === `${i}`)) return false;
+  const second = first.cells.indexOf(numbers[1]);
+  return (
+    first.cells[0] === "" || (first.cells.length > 2 && rest.some(({ cells }) => /[.,]/.test(cells[second] ?? "")))
+  );
 }
 
 /** The first row that is as wide as most, unless it is data. Narrower rows above it are a title. */
@@ -104,18 +106,24 @@ function findHeader(path: string, text: string, opening: readonly Row[]): Row | 
   throw badFile(placeOf(path, line), `${cause}. Name every column, and put quotes around cells that hold commas.`);
 }
 
-/** Opens a CSV file. With `expected`, its header is the first row to hold one of those names. */
-export function openTable(path: string, expected?: readonly string[]): Table {
+export interface TableOptions {
+  /** Names that mark the header, wherever it is. */
+  readonly expected?: readonly string[];
+  /** For a file that people type: cells may hold spaces, and a row may stop before its last columns. */
+  readonly typed?: boolean;
+}
+
+export function openTable(path: string, { expected = [], typed }: TableOptions = {}): Table {
   const text = readText(path);
-  const delimiters = expected ? [",", ";", "\t"] : [",", ";", "\t", " "];
+  const marks = new Set(expected.filter((name) => !NUMBER.test(name)).map(fold));
+  const delimiters = typed ? [",", ";", "\t"] : [",", ";", "\t", " "];
   const opening: Row[] = [];
   const delimiter = scan(path, text, delimiters, (row) => opening.push(row) === OPENING_ROWS);
   if (opening.length === 0) throw badFile(placeOf(path), "It is empty.");
   const header =
-    opening.find(({ cells }) => cells.some((cell) => expected?.includes(fold(cell)))) ??
-    findHeader(path, text, opening);
+    opening.find(({ cells }) => cells.some((cell) => marks.has(fold(cell)))) ?? findHeader(path, text, opening);
   const { cells: first, line: firstLine } = header ?? opening[0];
-  const columns = first.map((name) => (header ? name.trim() : ""));
+  const columns = first.map((name, i) => (header ? name.trim() : `${i + 1}`));
   const width = reachOf(first);
 
   function forEach(visit: (cells: string[], line: number) => void): void {
@@ -126,7 +134,7 @@ export function openTable(path: string, expected?: readonly string[]): Table {
       if (header && (line === firstLine || cells.every((cell, i) => cell === first[i]))) return;
       if (line < firstLine) return;
       const isLong = cells.length > width && reachOf(cells) > (header ? width : columns.length);
-      if (isLong || (cells.length < width && !expected)) {
+      if (isLong || (cells.length < width && !typed)) {
         const advice = isLong ? "Put quotes around cells that hold commas." : "Complete the row, or remove it.";
         const cause = `It has ${cells.length} field(s), and line ${firstLine} has ${width}. ${advice}`;
         throw badFile(placeOf(path, line), cause);
