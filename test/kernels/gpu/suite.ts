@@ -13,6 +13,7 @@ import { type GpuKernelBackend, openGpuBackend } from "../../../src/kernels/gpu/
 import { Random } from "../../../src/random.ts";
 import { reference } from "../../../src/reference.ts";
 import { expectClose, kernelSuite } from "../suite.ts";
+import { chainSuite } from "./chain-suite.ts";
 
 /** Small inputs take every path under these: a card's trees and shared sums, and the splitting of all large work. */
 export const LIMITS = {
@@ -37,6 +38,7 @@ export function useBackend(GPU, mode, limits?) {
 export function gpuSuite(GPU, mode, limits?) {
   const backend = useBackend(GPU, mode, limits);
   kernelSuite("gpu.js", backend, ["f32"]);
+  chainSuite(backend);
 
   it("differentiates the matrix chain through the autodiff", async () => {
     const random = new Random(2);

@@ -1,0 +1,122 @@
+// A back end from its making to its end: training on it, leaks, a lost device and disposal. A page can run it too.
+import { expect } from "chai";
+import { createGpuBackend, type GpuBackend } from "../../../src/gpu.ts";
+import { learn } from "../../../src/index.ts";
+import { accuracy, blobs, expectRefusal, vocabulary } from "../../learn/blobs.ts";
+
+const SMALL = { vocabulary, claims: { completes: "F a" }, gradient: true };
+const logitsOf = (steps) => Array(steps).fill([0, 1, 2]);
+
+/** Counts the buffers, textures and the like that a real device has made and not deleted. */
+function countResources(context) {
+  const live = new Set();
+  const watch = (owner, name, after) => {
+    const original = owner[name].bind(owner);
+    owner[name] = (...values) => {
+      const result = original(...values);
+      after(result, ...values);
+      return result;
+    };
+  };
+  if (context?.device) {
+    watch(context.device, "createBuffer", (buffer) => {
+      live.add(buffer);
+      watch(buffer, "destroy", () => live.delete(buffer));
+    });
+  } else if (context?.createTexture) {
+    for (const kind of ["Texture", "Buffer", "Framebuffer", "Program"]) {
+      watch(context, `create${kind}`, (made) => live.add(made));
+      watch(context, `delete${kind}`, (_, deleted) => live.delete(deleted));
+    }
+  }
+  return () => live.size;
+}
+
+/** A shader's device is really lost. On the CPU there is none, so the kernels fail instead. */
+function lose({ kernels }) {
+  const { context } = kernels[0];
+  if (context?.device) context.device.destroy();
+  else if (context?.createTexture) context.getExtension("WEBGL_lose_context").loseContext();
+  else for (const kernel of kernels) kernel.run = () => expect.fail("it was lost");
+}
+
+export function lifeSuite(GPU, mode, calls) {
+  describe("a back end's life", () => {
+    const { examples, test } = blobs({ count: 24 });
+    const options = { vocabulary, network: "linear", epochs: 4, learningRate: 0.1 };
+    let gpu: GpuBackend;
+    let library: { kernels: { context: unknown }[] };
+    class Watched extends GPU {
+      constructor(settings) {
+        super(settings);
+        library = this;
+      }
+    }
+    beforeEach(async () => {
+      gpu = await createGpuBackend({ GPU: Watched, mode });
+    });
+    afterEach(() => gpu.dispose());
+
+    it("learns what the CPU learns, reading only losses until the end", async () => {
+      const reads = [];
+      const onProgress = ({ step }) => reads.push([step, gpu.usage().bytesRead]);
+      const model = await learn(examples, { ...options, backend: gpu, onProgress });
+      expect(accuracy(model, test)).to.be.above(0.9);
+      const [[firstStep, firstBytes], [lastStep, lastBytes]] = [reads[0], reads.at(-1)];
+      expect(lastStep).to.be.above(firstStep);
+      expect(lastBytes - firstBytes).to.equal(4 * (lastStep - firstStep));
+      expect(gpu.usage().bytesHeld).to.equal(0);
+      const expected = (await learn(examples, options)).predict(test.frames).data;
+      for (const [i, p] of model.predict(test.frames).data.entries()) expect(p).to.be.closeTo(expected[i], 0.01);
+    });
+
+    it("says when its device is lost, and training resumes from the last checkpoint", async () => {
+      const whole = await learn(examples, { ...options, backend: gpu });
+      let resume: Uint8Array;
+      const onCheckpoint = (bytes) => {
+        resume = bytes;
+      };
+      const onProgress = ({ epoch }) => epoch === 2 && lose(library);
+      const interrupted = () =>
+        learn(examples, { ...options, backend: gpu, checkpointSeconds: 0, onCheckpoint, onProgress });
+      await expectRefusal(interrupted, "backend", /device failed: it was lost.*checkpoint/);
+      await expectRefusal(() => gpu.score({ ...SMALL, logits: logitsOf(2) }), "backend", /it was lost/);
+      await gpu.dispose();
+
+      gpu = await createGpuBackend({ GPU, mode });
+      const epochs = [];
+      const resumed = await learn(examples, {
+        ...options,
+        backend: gpu,
+        resume,
+        onProgress: (p) => epochs.push(p.epoch),
+      });
+      expect(epochs).to.eql([2, 3, 4]);
+      expect(resumed.save()).to.eql(whole.save());
+    });
+
+    it(`leaks nothing in ${calls} calls`, async () => {
+      const resources = countResources(library.kernels[0].context);
+      const heldAfter = async (count) => {
+        for (let call = 0; call < count; call++) await gpu.score({ ...SMALL, logits: logitsOf(1 + (call % 5)) });
+        // Freeing is queued behind the last read.
+        await new Promise((resolve) => setTimeout(resolve));
+        return { bytes: gpu.usage().bytesHeld, kernels: library.kernels.length, resources: resources() };
+      };
+      const warm = await heldAfter(10);
+      expect(warm.resources > 0).to.equal(mode !== "cpu" && mode !== "webasm");
+      expect(await heldAfter(calls)).to.eql({ ...warm, bytes: 0 });
+    });
+
+    it("keeps overlapping calls apart, finishes them when disposed, and then refuses more", async () => {
+      const logits = { data: new Float32Array(9), shape: [1, 3, 3] };
+      const pending = [1, 2, 3].map((length) => gpu.score({ ...SMALL, logits, lengths: [length] }));
+      logits.data.fill(Number.NaN);
+      await gpu.dispose();
+      for (const [t, { logP }] of (await Promise.all(pending)).entries()) {
+        expect(logP[0]).to.be.closeTo(Math.log((2 / 3) ** t / 3), 1e-5);
+      }
+      await expectRefusal(() => gpu.score({ ...SMALL, logits: logitsOf(2) }), "backend", /disposed/);
+    });
+  });
+}
