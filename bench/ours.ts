@@ -34,11 +34,13 @@ function trainer({ vocabulary, weights, batches, beta, learningRate }: TrainingJ
   const optimiser = ad.adam(weights, { learningRate, threads });
   const losses = batches.map(({ claims, lengths, frames }) => {
     const held = optimiser.hold(frames);
+    // The trajectories and their baselines under q run as one batch, as they do for the peers.
+    const both = { vocabulary, claims: [...claims, ...claims], lengths: [...lengths, ...lengths] };
+    const shares = optimiser.hold(both.claims.map((_, i) => (i < claims.length ? -1 : beta) / claims.length));
     return (parameters: ad.Tensor[]): ad.Tensor => {
       const logits = network(parameters, held);
       const q = ad.broadcastTo(ad.log(ad.mean(ad.softmax(logits), 0)), logits.shape);
-      const [observed, baseline] = [logits, q].map((rows) => ad.chain({ vocabulary, claims, logits: rows, lengths }));
-      return ad.mean(ad.sub(ad.mul(baseline, beta), observed));
+      return ad.sum(ad.mul(shares, ad.chain({ ...both, logits: ad.concat([logits, q]) })));
     };
   });
   return { optimiser, pass: (): number[] => losses.map((loss) => optimiser.step(loss)) };

@@ -81,32 +81,28 @@ export function place(x: Operand, name: string): Tensor {
  * Runs an op's body with its operands on the current device. Outside any arena it opens one for this op alone, and
  * brings the result back to the host.
  */
-export function op(
-  name: string,
-  operands: readonly Operand[],
-  body: (kernels: Kernels, ...inputs: Tensor[]) => Tensor,
-): Tensor {
+export function op(name: string, operands: readonly Operand[], body: (kernels: Kernels, ...inputs: Tensor[]) => Tensor): Tensor {
+  if (current) return body(current.device.kernels, ...placeAll(name, operands));
   return opOverList(name, operands, (kernels, inputs) => body(kernels, ...inputs));
 }
 
 /** As `op`, for more operands than a call can take as arguments. */
-export function opOverList(
-  name: string,
-  operands: readonly Operand[],
-  body: (kernels: Kernels, inputs: Tensor[]) => Tensor,
-): Tensor {
-  const nameOf = (i: number): string => `${name}'s operand ${i + 1}`;
-  if (current) {
-    const inputs = operands.map((x, i) => (x instanceof Tensor && x.home === current ? x : place(x, nameOf(i))));
-    return body(current.device.kernels, inputs);
-  }
-  const arrays = operands.map((x, i) => numbersOf(x, nameOf(i)));
+export function opOverList(name: string, operands: readonly Operand[], body: (kernels: Kernels, inputs: Tensor[]) => Tensor): Tensor {
+  if (current) return body(current.device.kernels, [...placeAll(name, operands)]);
+  const arrays = operands.map((x, i) => numbersOf(x, operandName(name, i)));
   const device = sharedDevice(wasm, commonPrecision(arrays));
   return inArena(device, () => {
     const inputs = arrays.map(({ data, shape }) => result(device.upload(data), [...shape]));
     const { data, shape } = body(device.kernels, inputs);
     return new Tensor(data, shape);
   });
+}
+
+const operandName = (op: string, index: number): string => `${op}'s operand ${index + 1}`;
+const isHere = (x: Operand): x is Tensor => x instanceof Tensor && x.home === current;
+
+function placeAll(name: string, operands: readonly Operand[]): readonly Tensor[] {
+  return operands.every(isHere) ? operands : operands.map((x, i) => place(x, operandName(name, i)));
 }
 
 /** Runs `body` with the tape off, as an op with a gradient rule of its own does. */
@@ -128,10 +124,11 @@ export function unrecorded<T>(body: () => T): T {
 export function differentiate(parameters: readonly Tensor[], forward: (tracked: Tensor[]) => Tensor): Tensor[] {
   const scope = active();
   const { kernels } = scope.device;
-  const accumulate = ({ node }: Tensor, term: Tensor): void => {
-    const sum = node?.gradient;
-    const flat = { shape: [term.size], aStrides: [1], bStrides: [1] };
-    if (node) node.gradient = sum ? result(kernels.binary("add", sum.array, term.array, flat), sum.shape) : term;
+  const accumulate = (node: TapeNode | undefined, term: Tensor): void => {
+    if (node?.gradient) {
+      const flat = { shape: [term.size], aStrides: [1], bStrides: [1] };
+      node.gradient = result(kernels.binary("add", node.gradient.array, term.array, flat), term.shape);
+    } else if (node) node.gradient = term;
   };
   const tracked = parameters.map(({ array, shape }) => {
     const alias = result(array, shape);
@@ -144,12 +141,12 @@ export function differentiate(parameters: readonly Tensor[], forward: (tracked: 
   const loss = forward(tracked);
   scope.tape = undefined;
 
-  accumulate(loss, result(kernels.fill(1, 1), loss.shape));
+  accumulate(loss.node, result(kernels.fill(1, 1), loss.shape));
   for (let node = tape.pop(); node; node = tape.pop()) {
     if (!node.gradient) continue;
     const rules = node.pullback(node.gradient);
     node.inputs.forEach((input, i) => {
-      if (input.node) accumulate(input, rules[i]());
+      if (input.node) accumulate(input.node, rules[i]());
     });
   }
   return tracked.map(({ node, size, shape }) => node?.gradient ?? result(kernels.fill(size, 0), shape));

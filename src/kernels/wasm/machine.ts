@@ -30,13 +30,17 @@ const LEAST_TASK = 20_000;
 const LONGEST_TASK = 4_000_000;
 /** A worker takes about this many cycles to start, so none starts until as many could have been shared. */
 const STARTUP = 100_000_000;
+/** In milliseconds: how far waiting for workers may exceed what they save. */
+const MOST_CREDIT = 1;
 
 export class Machine {
   readonly heap: Heap;
   readonly lanes: Lanes;
   readonly #threads: number;
   #pool: Pool | undefined;
-  #shareable = 0;
+  /** Cycles of work to do before sharing any. */
+  #alone = STARTUP;
+  #credit = 0;
   #state: "free" | "splitting" | "recording" = "free";
   /** The end of the highest allocation within a split. */
   #peak = 0;
@@ -86,25 +90,19 @@ export class Machine {
     const { heap } = this;
     const { top } = heap;
     const state = this.#state;
-    const tasks = state === "free" ? this.#tasksFor(count, cycles) : 1;
     try {
-      let from = 0;
-      for (let task = 1; task < tasks; task++) {
-        const to = Math.floor((task * count) / tasks);
-        this.#state = "recording";
-        this.#peak = heap.top;
-        part(from, to);
-        this.#pool?.post();
-        // Tasks run at once, so each needs scratch of its own.
-        heap.top = this.#peak;
-        from = to;
+      if (state === "free") {
+        const tasks = this.#tasksFor(count, cycles);
+        this.#state = "splitting";
+        if (tasks > 1) {
+          this.#share(count, tasks, cycles, part);
+          return;
+        }
       }
-      this.#state = state === "free" ? "splitting" : state;
-      part(from, count);
+      part(0, count);
     } finally {
       this.#state = state;
       heap.top = top;
-      if (tasks > 1) this.#pool?.finish();
     }
   }
 
@@ -115,9 +113,40 @@ export class Machine {
   #tasksFor(count: number, cycles: number): number {
     const threads = Math.min(this.#threads, count, Math.floor(cycles / LEAST_TASK));
     if (threads < 2) return 1;
-    this.#shareable += cycles;
-    if (this.#shareable < STARTUP) return 1;
-    this.#pool ??= new Pool(this.heap, this.#threads - 1);
+    // Short kernels count for less: while JavaScript takes much of the time, its compiler has better use for a core.
+    this.#alone -= cycles * Math.min(1, (2 * cycles) / LONGEST_TASK);
+    if (this.#alone > 0 && !(this.#pool && cycles > LONGEST_TASK)) return 1;
     return Math.min(count, MOST_TASKS, threads * Math.min(4, Math.ceil(cycles / threads / LONGEST_TASK)));
+  }
+
+  /** Records all parts but the last for the workers, and runs that one here. */
+  #share(count: number, tasks: number, cycles: number, part: (from: number, to: number) => void): void {
+    this.#pool ??= new Pool(this.heap, this.#threads - 1);
+    const bound = (task: number): number => Math.floor((task * count) / tasks);
+    const began = performance.now();
+    try {
+      this.#state = "recording";
+      for (let task = 1; task < tasks; task++) {
+        this.#peak = this.heap.top;
+        part(bound(task - 1), bound(task));
+        this.#pool.post();
+        // Tasks run at once, so each needs scratch of its own.
+        this.heap.top = this.#peak;
+      }
+      this.#state = "splitting";
+      part(bound(tasks - 1), count);
+    } finally {
+      const worked = performance.now() - began;
+      this.#pool.finish();
+      if (cycles <= LONGEST_TASK) this.#account(worked / 2 - (performance.now() - began - worked));
+    }
+  }
+
+  /** Workers that keep this thread waiting are short of cores, which their spinning makes worse: let them sleep. */
+  #account(milliseconds: number): void {
+    this.#credit = Math.min(MOST_CREDIT, this.#credit + milliseconds);
+    if (this.#credit > -MOST_CREDIT) return;
+    this.#credit = 0;
+    this.#alone = STARTUP / 16;
   }
 }

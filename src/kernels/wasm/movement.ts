@@ -64,17 +64,19 @@ export function transpose(
   const { count, bytes } = machine.lanes;
   const target = (i: number, j: number): number => machine.at(y, j * yStride + i);
   const source = (i: number, j: number): number => machine.at(x, i * xStride + j);
-  const [tall, wide] = [rows - (rows % count), columns - (columns % count)];
+  const tall = rows - (rows % count);
+  const wide = columns - (columns % count);
   machine.split(Math.ceil(wide / TILE), tall * wide, (from, to) => {
     for (let j = from * TILE; j < to * TILE; j += TILE) {
       for (let i = 0; i < tall; i += TILE) {
-        const squares = [Math.min(TILE, tall - i) / count, Math.min(TILE, wide - j) / count];
-        machine.run(TRANSPOSE, 0, [target(i, j), yStride * bytes, source(i, j), xStride * bytes, ...squares]);
+        const down = Math.min(TILE, tall - i) / count;
+        const across = Math.min(TILE, wide - j) / count;
+        machine.run(TRANSPOSE, 0, [target(i, j), yStride * bytes, source(i, j), xStride * bytes, down, across]);
       }
     }
   });
-  sweep(machine, COPY, [rows - tall, wide], [target(tall, 0), [1, yStride]], [source(tall, 0), [xStride, 1]]);
-  sweep(machine, COPY, [columns - wide, rows], [target(0, wide), [yStride, 1]], [source(0, wide), [1, xStride]]);
+  if (tall < rows) sweep(machine, COPY, [rows - tall, wide], [target(tall, 0), [1, yStride]], [source(tall, 0), [xStride, 1]]);
+  if (wide < columns) sweep(machine, COPY, [columns - wide, rows], [target(0, wide), [yStride, 1]], [source(0, wide), [1, xStride]]);
 }
 
 export function copy(machine: Machine, y: number, x: number, { shape, strides, offset }: View): void {

@@ -178,7 +178,11 @@ export class Pool {
       }
       Atomics.add(control, FINISHED, 1);
     }
-    for (let spin = 0, done = Atomics.load(control, FINISHED); done !== posted; done = Atomics.load(control, FINISHED)) {
+    for (
+      let spin = 0, done = Atomics.load(control, FINISHED);
+      done !== posted;
+      done = Atomics.load(control, FINISHED)
+    ) {
       // A late worker may be waiting for this very core. A page's main thread is not allowed to sleep.
       if (++spin > SPINS / 4 && !globalThis.document) Atomics.wait(control, FINISHED, done, 100);
     }
