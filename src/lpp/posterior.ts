@@ -1,0 +1,116 @@
+import { Cache } from "../cache.ts";
+import type { FeatureSet, Literal } from "./features.ts";
+import type { Verdict } from "./fit.ts";
+import { areaOf, LANES, type Pairs } from "./table.ts";
+
+/** A conjunction, with the pairs that it accepts. */
+export interface Clause extends Pairs {
+  /** In increasing order. */
+  readonly literals: readonly Literal[];
+  readonly key: string;
+  /** −log prior. */
+  readonly cost: number;
+}
+
+/** A policy in disjunctive normal form. */
+export interface Candidate {
+  readonly clauses: readonly Clause[];
+  /** −log posterior, up to a constant. */
+  readonly cost: number;
+}
+
+/** What some clauses accept between them. */
+export interface Coverage {
+  readonly clicks: Int32Array;
+  /** A mask for each word of the table. */
+  readonly rivals: Int32Array;
+  /** How many rivals in each step, at index 32 × block + lane. */
+  readonly counts: Int32Array;
+}
+
+/**
+ * The likelihood of a click is 1/n among n accepted cells. Taken alone that loses to the prior on a few steps, where
+ * "click anywhere" beats the true rule. So a step that is left undecided pays this as well: demonstrators are
+ * expected to have a reason.
+ */
+const UNDECIDED_COST = 10;
+/** −log probability of a slip. It is above the cost of a typical clause, and below that of singling out a stray click. */
+export const SLIP_COST = 25;
+const CACHED_WORDS = 1 << 21;
+const BETA = 1;
+
+/** −log likelihood of a click among `accepted` cells. */
+export function choiceCost(accepted: number): number {
+  return accepted > 1 ? UNDECIDED_COST + BETA * Math.log(accepted) : 0;
+}
+
+/** Scores policies on the demonstrations. */
+export class Posterior {
+  readonly set: FeatureSet;
+  readonly #clauses = new Cache<string, Clause>(CACHED_WORDS, ({ rivals }) => 100 + rivals.masks.length);
+  readonly #coverage: Coverage;
+
+  constructor(set: FeatureSet) {
+    const { blocks, cells } = set.table;
+    this.set = set;
+    this.#coverage = {
+      clicks: new Int32Array(blocks.length),
+      rivals: new Int32Array(cells.length),
+      counts: new Int32Array(blocks.length * LANES),
+    };
+  }
+
+  clause(literals: readonly Literal[]): Clause {
+    const sorted = [...new Set(literals)].sort((a, b) => a - b);
+    const key = sorted.join();
+    return this.#clauses.get(key, () => {
+      const last = sorted.at(-1);
+      if (last === undefined) return { ...this.set.table.all, literals: sorted, key, cost: 0 };
+      const rest = this.clause(sorted.slice(0, -1));
+      return { ...this.set.filter(rest, last), literals: sorted, key, cost: rest.cost + this.set.costs[last >> 1] };
+    });
+  }
+
+  /** The result is overwritten by the next call of any method but `clause`. */
+  cover(clauses: readonly Clause[]): Coverage {
+    const { clicks, rivals, counts } = this.#coverage;
+    for (const words of [clicks, rivals, counts]) words.fill(0);
+    for (const clause of clauses) {
+      const { words, blocks, masks } = clause.rivals;
+      for (let block = 0; block < clicks.length; block++) clicks[block] |= clause.clicks[block];
+      for (let i = 0; i < words.length; i++) {
+        for (let fresh = masks[i] & ~rivals[words[i]]; fresh; fresh &= fresh - 1) {
+          counts[blocks[i] * LANES + 31 - Math.clz32(fresh & -fresh)]++;
+        }
+        rivals[words[i]] |= masks[i];
+      }
+    }
+    return this.#coverage;
+  }
+
+  score(clauses: readonly Clause[]): Candidate {
+    const { clicks, counts } = this.cover(clauses);
+    let cost = clauses.reduce((total, clause) => total + clause.cost, 0);
+    this.set.table.blocks.forEach(({ steps }, block) => {
+      for (let lane = 0; lane < steps.length; lane++) {
+        const explained = (clicks[block] >>> lane) & 1;
+        // A policy that accepts nothing clicks anywhere.
+        cost +=
+          choiceCost(explained + counts[block * LANES + lane] || areaOf(steps[lane])) + (explained ? 0 : SLIP_COST);
+      }
+    });
+    return { clauses, cost };
+  }
+
+  /** For each step, whether the clauses accept its click, and how many other cells they accept. */
+  verdicts(clauses: readonly Clause[]): Verdict[] {
+    const { clicks, counts } = this.cover(clauses);
+    return this.set.table.blocks.flatMap(({ steps }, block) =>
+      steps.map((example, lane) => ({
+        example,
+        explained: !!((clicks[block] >>> lane) & 1),
+        rivals: counts[block * LANES + lane],
+      })),
+    );
+  }
+}
