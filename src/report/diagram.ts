@@ -51,7 +51,8 @@ function arrow(path: string, points: readonly Point[], paint: string): Markup[] 
 }
 
 function caption({ x, y }: Point, lines: readonly string[], fill: string): Markup[] {
-  return lines.map((line, i) => label(x, y + (i - (lines.length - 1) / 2) * LINE, line, { fill }));
+  const halo = { stroke: "white", "stroke-width": 4, "stroke-linejoin": "round", "paint-order": "stroke" };
+  return lines.map((line, i) => label(x, y + (i - (lines.length - 1) / 2) * LINE, line, { fill, ...halo }));
 }
 
 /** Where the segment from a state's middle towards `point` leaves its outline. */
@@ -136,5 +137,12 @@ export function drawDiagram({ states, start, arrows: given }: Diagram): Markup {
   });
   const entry = [-26, 0].map((dx) => ({ x: boxes[start].x - boxes[start].width / 2 + dx, y: boxes[start].y }));
   const { width, height } = graph.graph();
-  return picture(width, height, arrow(smooth(entry), entry, INK), drawnArrows, drawnStates);
+  return picture(
+    width,
+    height,
+    arrow(smooth(entry), entry, INK),
+    drawnArrows.map(([line]) => line),
+    drawnArrows.map(([, text]) => text),
+    drawnStates,
+  );
 }
