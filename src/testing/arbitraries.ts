@@ -1,0 +1,110 @@
+import fc from "fast-check";
+import { type Group, resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
+import { Formula, type Operator } from "../gltl/formula.ts";
+import { ATOM, PREFIX, SYNTAX } from "../gltl/syntax.ts";
+
+export interface FormulaOptions {
+  /** Default: a, b and c. */
+  readonly names?: readonly string[];
+  /** Roughly the most operators. Default: 8. */
+  readonly maxSize?: number;
+  /** The most operators with an expiry; 0 gives plain LTLf. Default: 3. */
+  readonly maxClocks?: number;
+}
+
+export interface LengthOptions {
+  /** The most steps. Default: 6. */
+  readonly maxLength?: number;
+}
+
+const NAMES = ["a", "b", "c"];
+/** A failure shrinks towards the front of each list. Repeats make an entry likelier. */
+const OPERATORS: Operator[] = [
+  ...(["name", "name", "name", "not", "next", "eventually", "always", "until", "and", "or"] as const),
+  ...(Object.keys(SYNTAX) as Operator[]),
+];
+const INFIX = OPERATORS.filter((op) => SYNTAX[op].precedence < PREFIX);
+const EXPIRIES = [0, 0, 0.5, 0.5, 0.1, 0.01, 0.3];
+
+/**
+ * Formulas over every operator. Each is built from a list of operators in postfix order, so that shrinking can drop
+ * any operator, and not only the leaves.
+ */
+export function formulas({ names = NAMES, maxSize = 8, maxClocks = 3 }: FormulaOptions = {}): fc.Arbitrary<Formula> {
+  const name = fc.constantFrom(...names).map((text) => new Formula("name", [], { name: text.normalize() }));
+  const instruction = fc.record({
+    op: fc.constantFrom(...OPERATORS),
+    // These stand in for operands that the list lacks.
+    spare: fc.tuple(name, name, name),
+    expiry: fc.constantFrom(...EXPIRIES),
+    bounds: fc.oneof(
+      { withCrossShrink: true },
+      { arbitrary: fc.constant(undefined), weight: 3 },
+      fc.tuple(fc.nat(2), fc.nat(2)),
+    ),
+    swap: fc.boolean(),
+  });
+  const program = fc.array(instruction, { maxLength: maxSize, size: "max" });
+  return fc.tuple(program, fc.constantFrom(...INFIX), name).map(([instructions, closing, alone]) => {
+    const stack: Formula[] = [];
+    let clocks = 0;
+    for (const { op, spare, expiry, bounds, swap } of instructions) {
+      const syntax = SYNTAX[op];
+      const usual = syntax.precedence === ATOM ? 0 : syntax.precedence === PREFIX ? 1 : 2;
+      const count = op === "phases" ? 1 + (bounds?.[0] ?? 1) : usual + Number(syntax.variadic === true && !!bounds);
+      const operands = spare.slice(0, count).map((fallback) => stack.pop() ?? fallback);
+      if (swap) operands.reverse();
+      if (op === "name") stack.push(spare[0]);
+      else if (syntax.bounds && bounds) {
+        const [from, more] = bounds;
+        stack.push(new Formula(op, operands, { bounds: [from, syntax.bounds === "range" ? from + more : from] }));
+      } else {
+        const expires = syntax.expires && expiry > 0 && clocks++ < maxClocks;
+        stack.push(new Formula(op, operands, expires ? { expiry } : {}));
+      }
+    }
+    return stack.reduce((left, right) => new Formula(closing, [left, right]), stack.shift() ?? alone);
+  });
+}
+
+/** The names in groups of any kind. An exclusive group may gain a class that no formula over `names` mentions. */
+export function vocabularies(names: readonly string[] = NAMES): fc.Arbitrary<Group[]> {
+  const place = fc.record({
+    kind: fc.constantFrom("independent", "exclusive", "joint"),
+    opens: fc.constantFrom(false, false, true),
+    other: fc.boolean(),
+  });
+  return fc.tuple(...names.map(() => place)).map((places) => {
+    const groups: [string, string[]][] = [];
+    places.forEach(({ kind, opens, other }, i) => {
+      if (i === 0 || opens) {
+        let spare = `other${i}`;
+        while (names.includes(spare)) spare += "_";
+        groups.push([kind, kind === "exclusive" && other ? [spare] : []]);
+      }
+      groups[groups.length - 1][1].push(names[i]);
+    });
+    return groups.map(([kind, members]) => ({ [kind]: members }) as unknown as Group);
+  });
+}
+
+/** Traces whose every step fits the vocabulary. */
+export function traces(vocabulary: Vocabulary, { maxLength = 6 }: LengthOptions = {}): fc.Arbitrary<string[][]> {
+  const resolved = resolveVocabulary(vocabulary);
+  const values = fc.tuple(...resolved.layout.variables.map(({ size }) => fc.nat(size - 1)));
+  return fc.array(
+    values.map((step) => resolved.namesOf(step)),
+    { minLength: 1, maxLength, size: "max" },
+  );
+}
+
+/** One trajectory's logits, as [T, C], from −`most` to `most` (default: 4). */
+export function logits(
+  vocabulary: Vocabulary,
+  { maxLength = 6, most = 4 }: LengthOptions & { readonly most?: number } = {},
+): fc.Arbitrary<number[][]> {
+  const { width } = resolveVocabulary(vocabulary).layout;
+  // fc.double would draw mostly tiny magnitudes.
+  const logit = fc.integer({ min: -1000, max: 1000 }).map((thousandths) => (most * thousandths) / 1000);
+  return fc.array(fc.array(logit, { minLength: width, maxLength: width }), { minLength: 1, maxLength, size: "max" });
+}
