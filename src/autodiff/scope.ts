@@ -81,13 +81,21 @@ export function place(x: Operand, name: string): Tensor {
  * Runs an op's body with its operands on the current device. Outside any arena it opens one for this op alone, and
  * brings the result back to the host.
  */
-export function op(name: string, operands: readonly Operand[], body: (kernels: Kernels, ...inputs: Tensor[]) => Tensor): Tensor {
+export function op(
+  name: string,
+  operands: readonly Operand[],
+  body: (kernels: Kernels, ...inputs: Tensor[]) => Tensor,
+): Tensor {
   if (current) return body(current.device.kernels, ...placeAll(name, operands));
   return opOverList(name, operands, (kernels, inputs) => body(kernels, ...inputs));
 }
 
 /** As `op`, for more operands than a call can take as arguments. */
-export function opOverList(name: string, operands: readonly Operand[], body: (kernels: Kernels, inputs: Tensor[]) => Tensor): Tensor {
+export function opOverList(
+  name: string,
+  operands: readonly Operand[],
+  body: (kernels: Kernels, inputs: Tensor[]) => Tensor,
+): Tensor {
   if (current) return body(current.device.kernels, [...placeAll(name, operands)]);
   const arrays = operands.map((x, i) => numbersOf(x, operandName(name, i)));
   const device = sharedDevice(wasm, commonPrecision(arrays));

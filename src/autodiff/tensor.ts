@@ -99,6 +99,12 @@ export class Tensor {
     return `Tensor ${this.precision} ${showShape(this.shape)}`;
   }
 
+  /** What Node's console shows, in place of the device and the tape. */
+  [Symbol.for("nodejs.util.inspect.custom")](): object {
+    const { precision, shape, home } = this;
+    return home ? { precision, shape } : { precision, shape, data: this.data };
+  }
+
   /** `a * b` would otherwise give NaN in silence. */
   valueOf(): never {
     throw new TempogradError("bad-use", `Operators do not work on ${this}. Use add, mul and the like, or item().`);

@@ -56,6 +56,7 @@ function convolve(name: string, axes: string[], x: Operand, weights: Operand, op
       const wanted = `[batch, ${axes.join(", ")}, channels] and [${axes.join(", ")}, channels, filters]`;
       throw shapeError(name, [x.shape, weights.shape], `It needs ${wanted}.`);
     }
+    if (weights.size === 0) throw shapeError(name, [x.shape, weights.shape], "The weights are empty.");
     const [windows, positions] = windowsOver(name, x.shape, weights.shape.slice(0, -2), stride, same);
     const convolution = { ...windows, filters: weights.shape[rank - 1] };
     return withEpilogue(

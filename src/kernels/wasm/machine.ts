@@ -113,6 +113,10 @@ export class Machine {
   #tasksFor(count: number, cycles: number): number {
     const threads = Math.min(this.#threads, count, Math.floor(cycles / LEAST_TASK));
     if (threads < 2) return 1;
+    if (this.#pool?.dismissed) {
+      this.#pool = undefined;
+      this.#alone = STARTUP;
+    }
     // Short kernels count for less: while JavaScript takes much of the time, its compiler has better use for a core.
     this.#alone -= cycles * Math.min(1, (2 * cycles) / LONGEST_TASK);
     if (this.#alone > 0 && !(this.#pool && cycles > LONGEST_TASK)) return 1;

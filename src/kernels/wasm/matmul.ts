@@ -128,7 +128,7 @@ export function multiply(machine: Machine, job: Multiplication): void {
           const rows = Math.min(band, m - i);
           const [aAt, aStride] = block(machine, a, i, p, rows, deep, aScratch);
           const cAt = machine.at(c[0], i * c[1] + j);
-const startAt = machine.at(start[0], i * start[1] + j);
+          const startAt = machine.at(start[0], i * start[1] + j);
           const matrices = [aAt, aStride * bytes, bAt, bStride * bytes, cAt, c[1] * bytes, startAt, start[1] * bytes];
           matrices.push(rows, deep, machine.padded(columns) * bytes, floor, sparse ?? 0, items, packed * bytes);
           machine.run(sparse ? SPARSE : DENSE, 0, matrices);
@@ -183,7 +183,7 @@ function multiplyByRows(machine: Machine, { y, a, b, bias, relu }: Operands, pro
     const sparse = sparseScratch(machine, chosen);
     for (let row = from; row < to; ) {
       const item = Math.floor(row / m);
-const i = row % m;
+      const i = row % m;
       const rows = Math.min(m - i, to - row);
       const left = {
         address: machine.at(a, item * m * k + (transposeA ? i : i * k)),

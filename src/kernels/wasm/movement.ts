@@ -75,8 +75,10 @@ export function transpose(
       }
     }
   });
-  if (tall < rows) sweep(machine, COPY, [rows - tall, wide], [target(tall, 0), [1, yStride]], [source(tall, 0), [xStride, 1]]);
-  if (wide < columns) sweep(machine, COPY, [columns - wide, rows], [target(0, wide), [yStride, 1]], [source(0, wide), [1, xStride]]);
+  if (tall < rows)
+    sweep(machine, COPY, [rows - tall, wide], [target(tall, 0), [1, yStride]], [source(tall, 0), [xStride, 1]]);
+  if (wide < columns)
+    sweep(machine, COPY, [columns - wide, rows], [target(0, wide), [yStride, 1]], [source(0, wide), [1, xStride]]);
 }
 
 export function copy(machine: Machine, y: number, x: number, { shape, strides, offset }: View): void {

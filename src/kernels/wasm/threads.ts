@@ -93,16 +93,28 @@ interface Crew {
   failure?: string;
 }
 
+/** Finalizers do not run inside a synchronous loop, so only this many of the newest pools keep their workers. */
+const MOST_CREWS = 4;
+const crews = new Set<Crew>();
+
 function hire(count: number): Crew {
+  for (const oldest of crews) if (crews.size >= MOST_CREWS) dismiss(oldest);
+  const crew: Crew = { threads: [] };
   const fail = (message: string): void => {
     crew.failure = message;
   };
-  const crew: Crew = { threads: Array.from({ length: count }, () => spawn(fail)) };
+  try {
+    while (crew.threads.length < count) crew.threads.push(spawn(fail));
+  } catch {
+    // Where a policy forbids workers, the caller does all the work.
+  }
+  crews.add(crew);
   return crew;
 }
 
-function dismiss({ threads }: Crew): void {
-  for (const thread of threads.splice(0)) thread.terminate();
+function dismiss(crew: Crew): void {
+  crews.delete(crew);
+  for (const thread of crew.threads.splice(0)) thread.terminate();
 }
 
 const boundsOf = (task: number): number => BOUNDS + 2 * (task & (MOST_TASKS - 1));
@@ -129,6 +141,10 @@ export class Pool {
     this.#send({ control: this.#control, calls: this.#calls, memory: heap.memory });
     forgotten ??= new FinalizationRegistry(dismiss);
     forgotten.register(this, this.#crew);
+  }
+
+  get dismissed(): boolean {
+    return !crews.has(this.#crew);
   }
 
   /** Appends a call to the next task. */

@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { setTimeout } from "node:timers/promises";
 import { expect } from "chai";
 import { adam, layers, logSoftmax, mean, Random, randomNormal, relu } from "../../../src/autodiff/index.ts";
 import { func } from "../../../src/kernels/wasm/assembler.ts";
@@ -77,6 +78,20 @@ describe("threads", () => {
       return state;
     };
     expect(train(2)).to.eql(train(1));
+  });
+
+  it("outlive only the newest few of the machines that nobody disposed", async () => {
+    const workers = [];
+    const note = (worker) => workers.push(worker);
+    process.on("worker", note);
+    const machines = Array.from({ length: 6 }, () => new Machine("f32", 2));
+    for (const machine of machines) onWorker(machine, (flag) => machine.run(STORE, 0, [flag, 1]));
+    await new Promise(process.nextTick);
+    process.off("worker", note);
+    while (workers[0].threadId > 0 || workers[1].threadId > 0) await setTimeout(5);
+    expect(workers.map(({ threadId }) => threadId > 0)).to.eql([false, false, true, true, true, true]);
+    onWorker(machines[0], (flag) => machines[0].run(STORE, 0, [flag, 1]));
+    for (const machine of machines) machine.dispose();
   });
 
   it("let the process exit by itself", () => {
