@@ -1,30 +1,39 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { createServer } from "node:http";
-import { delimiter, join } from "node:path";
+import { basename, delimiter, dirname, join } from "node:path";
 import { build } from "esbuild";
 import { chromium } from "playwright-core";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome"];
 /** Real WebGL and WebGPU shaders, run in software. */
-export const SOFTWARE_SHADERS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--enable-unsafe-webgpu"];
+const SOFTWARE_SHADERS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--enable-unsafe-webgpu"];
 const OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
 const ISOLATED = { "cross-origin-opener-policy": "same-origin", "cross-origin-embedder-policy": "require-corp" };
 
-export function findChromium() {
+function findChromium() {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const found = process.env.CHROMIUM ?? NAMES.flatMap((name) => folders.map((dir) => join(dir, name))).find(existsSync);
   if (!found) throw new Error("Chromium is not on PATH. Install it, or name it in the environment variable CHROMIUM.");
   return found;
 }
 
+/** The environment in which another program uses Chromium's software Vulkan. Debian's command is a script in /usr/bin. */
+export function chromiumVulkan() {
+  const program = realpathSync(findChromium());
+  const folders = [dirname(program), join(program, "../../lib", basename(program))];
+  const driver = folders.map((folder) => join(folder, "vk_swiftshader_icd.json")).find(existsSync);
+  return driver ? { VK_ICD_FILENAMES: driver, LD_LIBRARY_PATH: dirname(driver) } : {};
+}
+
 /** Bundles `entry`, minified as a user's would be, and serves it to a new Chromium as /bundle.js on loopback. */
 export async function openBrowser(entry, flags = SOFTWARE_SHADERS) {
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     entryPoints: [entry],
     bundle: true,
     minify: true,
     format: "esm",
     write: false,
+    metafile: true,
   });
   const server = createServer((request, response) => {
     const script = request.url === "/bundle.js";
@@ -35,6 +44,7 @@ export async function openBrowser(entry, flags = SOFTWARE_SHADERS) {
   const browser = await chromium.launch({ executablePath: findChromium(), args: [...flags, ...OFFLINE] });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   return {
+    inputs: Object.keys(metafile.inputs),
     /** Gives a function that calls one of the bundle's exports in a new page. Under /isolated it may share memory. */
     async openPage(path = "/") {
       const page = await browser.newPage();

@@ -1,0 +1,22 @@
+// gpu.browser.ts runs this in a process of its own. On a machine with a GPU, `npx mocha` runs it there.
+import { GPU } from "gpu.js";
+import { create, globals } from "webgpu";
+import { createGpuBackend, type GpuBackend } from "../../src/gpu.ts";
+import { describeConformance } from "../conformance/suite.ts";
+import { lifeSuite } from "../kernels/gpu/life-suite.ts";
+import { gpuSuite } from "../kernels/gpu/suite.ts";
+
+Object.assign(globalThis, globals);
+Object.defineProperty(globalThis, "navigator", { value: { gpu: create([]) }, configurable: true });
+
+describe("WebGPU in Node", () => {
+  let gpu: GpuBackend;
+  before(async () => {
+    gpu = await createGpuBackend({ GPU, mode: "webgpu" });
+  });
+  after(() => gpu.dispose());
+  describeConformance("WebGPU", (options) => gpu.score(options), ["f32"], 7);
+  describe("kernels", () => gpuSuite(GPU, "webgpu"));
+  // Last, since it loses the device that all back ends share.
+  lifeSuite(GPU, "webgpu", 50);
+});
