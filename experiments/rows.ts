@@ -70,10 +70,10 @@ export const ROWS: readonly Row[] = [
   { ...digitRow("ten-conv", "Ten digits, conv", digits.tenDigits, "exclusive", 10_000), network: "conv" },
   {
     name: "genes",
-    title: "Gene motifs, conv, from 500 (balanced)",
+    title: "Gene motifs, conv, from 2,000 (balanced)",
     seeds: 5,
     network: "conv",
     measure: "balancedAccuracy",
-    task: (seed) => genes(500, seed),
+    task: (seed) => genes(2000, seed),
   },
 ];

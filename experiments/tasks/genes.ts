@@ -4,11 +4,16 @@ import { repeat, type Task } from "./task.ts";
 
 const BASES = 4;
 const MOTIFS = ["a", "b", "c"];
-const MOTIF_LENGTH = 8;
-const SEQUENCE_LENGTH = 100;
-/** A position's frame is the bases from there on, and a motif holds there if the frame contains all of it. */
-const FRAME_LENGTH = 12;
-const TEST_SEQUENCES = 300;
+const MOTIF_LENGTH = 10;
+/** The chance that a base of a planted motif is drawn again. */
+const MUTATION = 0.05;
+/**
+ * A sequence is read as positions of 20 bases each, and a motif lies anywhere within one. Order cannot place it to the
+ * base, since the motif shifted by one meets the same claims.
+ */
+const POSITION_LENGTH = 20;
+const POSITIONS = 12;
+const TEST_SEQUENCES = 1000;
 
 /** Random DNA in which two of three random motifs are planted. A claim gives their order, and never their places. */
 export function genes(sequences: number, seed: number): Task {
@@ -16,31 +21,34 @@ export function genes(sequences: number, seed: number): Task {
   const bases = (count: number): number[] => repeat(count, () => random.below(BASES));
   const motifs = MOTIFS.map(() => bases(MOTIF_LENGTH));
 
-  function plant(): { windows: number[][]; labels: string[][]; satisfies: string } {
-    const sequence = bases(SEQUENCE_LENGTH);
-    const labels = repeat(SEQUENCE_LENGTH - FRAME_LENGTH + 1, () => ["none"]);
-    const order = random.shuffle([...MOTIFS.keys()]);
-    const slack = FRAME_LENGTH - MOTIF_LENGTH;
-    const latest = SEQUENCE_LENGTH - FRAME_LENGTH;
-    const first = random.between(slack, latest - MOTIF_LENGTH);
-    for (const [i, start] of [first, random.between(first + MOTIF_LENGTH, latest)].entries()) {
-      sequence.splice(start, MOTIF_LENGTH, ...motifs[order[i]]);
-      labels.fill([MOTIFS[order[i]]], start - slack, start + 1);
+  function plant(): { positions: number[][]; labels: string[][]; satisfies: string } {
+    const positions = repeat(POSITIONS, () => bases(POSITION_LENGTH));
+    const labels = positions.map(() => ["none"]);
+    const [first, second] = random.shuffle([...MOTIFS.keys()]);
+    const places = random.shuffle([...positions.keys()]).slice(0, 2);
+    for (const [motif, place] of [
+      [first, Math.min(...places)],
+      [second, Math.max(...places)],
+    ]) {
+      const copy = motifs[motif].map((base) => (random.uniform() < MUTATION ? random.below(BASES) : base));
+      positions[place].splice(random.between(0, POSITION_LENGTH - MOTIF_LENGTH), MOTIF_LENGTH, ...copy);
+      labels[place] = [MOTIFS[motif]];
     }
-    const [earlier, later, absent] = order.map((motif) => MOTIFS[motif]);
-    const windows = labels.map((_, t) => sequence.slice(t, t + FRAME_LENGTH));
-    return { windows, labels, satisfies: `F(${earlier} & F ${later}) & G !${absent}` };
+    return { positions, labels, satisfies: `F(${MOTIFS[first]} & F ${MOTIFS[second]})` };
   }
 
-  const examples = repeat(sequences, plant).map(({ windows, satisfies }) => ({ frames: encode(windows), satisfies }));
+  const examples = repeat(sequences, plant).map(({ positions, satisfies }) => ({
+    frames: encode(positions),
+    satisfies,
+  }));
   const held = repeat(TEST_SEQUENCES, plant);
   return {
     vocabulary: { exclusive: [...MOTIFS, "none"] },
     examples,
-    test: { frames: encode(held.flatMap(({ windows }) => windows)), labels: held.flatMap(({ labels }) => labels) },
+    test: { frames: encode(held.flatMap(({ positions }) => positions)), labels: held.flatMap(({ labels }) => labels) },
   };
 }
 
-function encode(windows: readonly number[][]): Frames {
-  return { data: oneHot(windows.flat(), BASES).data, shape: [windows.length, FRAME_LENGTH, BASES] };
+function encode(positions: readonly number[][]): Frames {
+  return { data: oneHot(positions.flat(), BASES).data, shape: [positions.length, POSITION_LENGTH, BASES] };
 }

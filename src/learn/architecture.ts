@@ -53,7 +53,8 @@ export function architectureOf(
   const output: Layer = ["output", outputs];
   if (name === "linear") return [["flatten"], output];
   if (name === "mlp") return [["flatten"], ["dropout", dropout()], ["dense", 128], ["dense", 64], output];
-  return [...convolutions(convolvedShape(name, frameShape)), ["dense", 128], output];
+  const shape = convolvedShape(name, frameShape);
+  return [["reshape", ...shape], ...(shape.length === 2 ? overSequence(shape) : overPicture(shape)), output];
 }
 
 /** A frame as a convolution sees it: [length, channels] or [height, width, channels]. */
@@ -70,19 +71,27 @@ export function convolvedShape(name: NetworkName, frameShape: readonly number[])
   );
 }
 
-/** Convolves and pools until little of the frame is left. */
-function convolutions(shape: readonly number[]): Layer[] {
-  const kind = shape.length === 2 ? "conv1d" : "conv2d";
-  const stack: Layer[] = [["reshape", ...shape]];
-  let extent = Math.min(...shape.slice(0, -1));
-  for (let filters = 16; stack.length === 1 || extent > 8; filters = Math.min(2 * filters, 64)) {
-    const size = Math.min(extent, stack.length === 1 ? 5 : 3);
-    stack.push([kind, filters, size]);
+/** Convolves and pools until little of the picture is left. Where a pattern lies in it still counts. */
+function overPicture([height, width]: readonly number[]): Layer[] {
+  const stack: Layer[] = [];
+  let extent = Math.min(height, width);
+  for (let filters = 16; stack.length === 0 || extent > 8; filters = Math.min(2 * filters, 64)) {
+    const size = Math.min(extent, stack.length === 0 ? 5 : 3);
+    stack.push(["conv2d", filters, size]);
     extent -= size - 1;
     if (extent >= 8) {
       stack.push(["pool", 2]);
       extent >>= 1;
     }
   }
-  return [...stack, ["flatten"], ["dropout", 0.2]];
+  return [...stack, ["flatten"], ["dropout", 0.2], ["dense", 128]];
+}
+
+/** Convolves and pools down to one position, so that a pattern counts the same wherever it lies. */
+function overSequence([length]: readonly number[]): Layer[] {
+  const size = Math.min(length, 9);
+  const stack: Layer[] = [["conv1d", 32, size]];
+  let extent = length - size + 1;
+  for (; extent >= 24; extent = (extent >> 2) - 2) stack.push(["pool", 4], ["conv1d", 64, 3]);
+  return [...stack, ["pool", extent], ["flatten"], ["dense", 32]];
 }
