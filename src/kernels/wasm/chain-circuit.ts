@@ -4,11 +4,8 @@
  */
 import type { ChainGraph } from "../program.ts";
 
-/** How an input's values fall into its cells, once they are put in order. */
-export interface InputShape {
-  readonly sigmoid: boolean;
-  readonly cellOf: ArrayLike<number>;
-}
+/** A sigmoid is the cells of its values false and true. A softmax is the number of values in each cell. */
+export type InputShape = { readonly cellOf: readonly number[] } | { readonly sizes: readonly number[] };
 
 /**
  * The table's lists, with the number of words in a record. The table begins with each list's extent, in this order.
@@ -17,7 +14,7 @@ export interface InputShape {
 export const LISTS = {
   /** The registers for false and true, then their adjoints. */
   sigmoids: 4,
-  /** The extent of a list of pairs: a value's register and its adjoint. */
+  /** The extent of a list of cells. */
   softmaxes: 2,
   /** The next three hold sums: a register, and the extent of a list of pairs of registers to multiply. */
   guards: 3,
@@ -27,7 +24,7 @@ export const LISTS = {
   alphas: 3,
   /** The same for β, whose step goes back in time. */
   betas: 3,
-  /** What the backward sweep needs from the forward one: the values' probabilities and α. */
+  /** What the backward sweep needs from the forward one: the cells' probabilities and α. */
   taped: 1,
   /** Pairs: a state's α before the step, and its β there. */
   meeting: 2,
@@ -38,16 +35,31 @@ export const LISTS = {
 } as const;
 export type ListName = keyof typeof LISTS;
 
+/**
+ * A cell's record: its register, its adjoint, the extent of a list of its values' registers, and one for their total.
+ * The one value of a cell that has no others uses the cell's register.
+ */
+export const CELL_WORDS = 5;
+
 /** The size of a register, and so the distance between two. */
 export const VECTOR = 16;
 
 export interface Circuit {
   readonly table: Int32Array;
-  /** Registers are laid out as: values, α, β, constants (the first is 1), and sums. These are their counts. */
-  readonly valueCount: number;
+  /** Registers are laid out as: those of the inputs, α, β, constants and sums. */
+  readonly inputCount: number;
   readonly stateCount: number;
-  readonly constants: readonly number[];
   readonly registerCount: number;
+  /** The register of each constant. */
+  readonly constants: ReadonlyMap<number, number>;
+  /** The registers that have a column: input by input, and in a softmax cell by cell. A sigmoid has one. */
+  readonly values: readonly number[];
+}
+
+/** A constant as its register holds it: itself or, if `wide`, a mantissa and an exponent. */
+export function partsOf(x: number, wide: boolean): number[] {
+  const exponent = Math.floor(Math.log2(x));
+  return wide ? [x / 2 ** exponent || 1, exponent] : [x];
 }
 
 /** `factors` is a flat list of pairs. */
@@ -86,8 +98,17 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
   const { stateCount, nodeStart, termLeft, termRight } = graph;
   let registerCount = 0;
   const allocate = (): number => VECTOR * registerCount++;
-  const values = inputs.map(({ cellOf }) => Array.from(cellOf, allocate));
-  const valueCount = registerCount;
+  const cells = inputs.map((input) =>
+    ("sizes" in input ? input.sizes : [1, 1]).map((size) => {
+      const register = allocate();
+      return {
+        register,
+        values: size > 1 ? Array.from({ length: size }, allocate) : [register],
+        pool: size > 1 ? allocate() : 0,
+      };
+    }),
+  );
+  const inputCount = registerCount;
   const [alpha, beta] = [0, 1].map(() => Array.from(graph.final, allocate));
   const constants = new Map<number, number>();
   const constant = (x: number): number => constants.get(x) ?? (constants.set(x, allocate()).get(x) as number);
@@ -107,10 +128,9 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     register >= alpha[0] && register < one ? newSum(list, [register, one]) : register;
 
   const guard = [one];
-  for (const [i, { cellOf }] of inputs.entries()) {
-    const cells = Array.from({ length: graph.cellCounts[i] }, (): number[] => []);
-    for (const [k, value] of values[i].entries()) cells[cellOf[k]].push(value, one);
-    for (const factors of cells) guard.push(sum(guards, factors));
+  for (const [i, input] of inputs.entries()) {
+    // Swapping two cells is its own inverse.
+    for (const k of "cellOf" in input ? input.cellOf : input.sizes.keys()) guard.push(cells[i][k].register);
   }
   for (let node = 0; node + 1 < nodeStart.length; node++) {
     const factors: number[] = [];
@@ -143,7 +163,7 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     }
   }
   const before = alpha.map((register) => apart(adjoints, adjointOf(register)));
-  const slopes = values.map((registers) => registers.map(adjointOf));
+  const slopes = cells.map((own) => own.map(({ register }) => adjointOf(register)));
 
   const words = new Array<number>(2 * Object.keys(LISTS).length).fill(0);
   const append = (list: readonly number[]): number[] => {
@@ -152,9 +172,11 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
   };
   const sums = (list: Sum[]): number[] => list.flatMap(({ register, factors }) => [register, ...append(factors)]);
   const lists: Record<ListName, number[]> = {
-    sigmoids: inputs.flatMap(({ sigmoid }, i) => (sigmoid ? [...values[i], ...slopes[i]] : [])),
-    softmaxes: inputs.flatMap(({ sigmoid }, i) =>
-      sigmoid ? [] : append(values[i].flatMap((value, k) => [value, slopes[i][k]])),
+    sigmoids: cells.flatMap(([no, yes], i) => ("cellOf" in inputs[i] ? [no.register, yes.register, ...slopes[i]] : [])),
+    softmaxes: cells.flatMap((own, i) =>
+      "sizes" in inputs[i]
+        ? append(own.flatMap(({ register, values, pool }, k) => [register, slopes[i][k], ...append(values), pool]))
+        : [],
     ),
     guards: sums(guards),
     transitions: sums(transitions),
@@ -162,12 +184,13 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     adjoints: sums(adjoints),
     alphas: alpha.flatMap((register, state) => [register, after[state], state === 0 ? one : zero]),
     betas: beta.flatMap((register, state) => [register, before[state], graph.final[state] ? one : zero]),
-    taped: [...values.flat(), ...alpha],
+    taped: [...cells.flat().map(({ register }) => register), ...alpha],
     meeting: alpha.flatMap((register, state) => [register, before[state]]),
     exposed: [...exposed, ...slopes.flat()],
   };
   const extents = Object.keys(LISTS).flatMap((name) => append(lists[name as ListName]));
   const table = Int32Array.from(words);
   table.set(extents);
-  return { table, valueCount, stateCount, constants: [...constants.keys()], registerCount };
+  const values = cells.flatMap((own, i) => own.slice(+("cellOf" in inputs[i])).flatMap((cell) => cell.values));
+  return { table, inputCount, stateCount, registerCount, constants, values };
 }

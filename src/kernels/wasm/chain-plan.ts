@@ -2,13 +2,15 @@
 import { Cache } from "../../cache.ts";
 import type { ChainProgram, RowLayout } from "../program.ts";
 import { buildCircuit, type Circuit, type InputShape } from "./chain-circuit.ts";
-import { emitSweeps, type Variant } from "./chain-sweeps.ts";
+import type { Variant } from "./chain-job.ts";
+import { emitSweeps } from "./chain-sweeps.ts";
 import { KernelModule } from "./heap.ts";
 
 export type Sweeps = KernelModule<"forward" | "backward">;
 
 export interface Plan {
   readonly circuit: Circuit;
+  readonly leastWeight: number;
   /** For each variant, the steps that it has run so far, and its unrolled kernel once that has been earned. */
   readonly steps: number[];
   readonly unrolled: Sweeps[];
@@ -37,16 +39,21 @@ export function place(program: ChainProgram, layout: RowLayout): Placement {
   const known = placements.get(program);
   if (known?.layout === layout) return known;
   const columns: number[] = [];
-  const inputs = program.bindings.map(({ variable, cellOf }): InputShape => {
+  const inputs = program.bindings.map(({ variable, cellOf }, i): InputShape => {
     const { column, kind } = layout.variables[variable];
-    const sigmoid = kind === "sigmoid";
-    // In the order of their cells, the classes look the same under any renaming.
-    const order = sigmoid ? [0, 1] : [...cellOf.keys()].sort((a, b) => cellOf[a] - cellOf[b]);
-    for (const value of order) columns.push(sigmoid ? column : column + value);
-    return { sigmoid, cellOf: order.map((value) => cellOf[value]) };
+    if (kind === "sigmoid") {
+      columns.push(column);
+      return { cellOf: [...cellOf] };
+    }
+    // Taken cell by cell, the classes look the same under any renaming.
+    const cells = Array.from({ length: program.graph.cellCounts[i] }, (): number[] => []);
+    for (const [value, cell] of cellOf.entries()) cells[cell].push(column + value);
+    for (const own of cells) for (const at of own) columns.push(at);
+    return { sizes: cells.map(({ length }) => length) };
   });
   const plan = plans.get(program.graph.key + JSON.stringify(inputs), () => ({
     circuit: buildCircuit(program.graph, inputs),
+    leastWeight: program.graph.edgeWeight.reduce((a, b) => Math.min(a, b), 1),
     steps: [],
     unrolled: [],
   }));

@@ -1,5 +1,5 @@
 /** WebAssembly's numeric instructions as expression builders. Addresses and offsets are in bytes. */
-import { floats, type Precision } from "../../arrays.ts";
+import type { Precision } from "../../arrays.ts";
 import { assemble, type Code, func, type Local, signed, unsigned, whileLoop } from "./assembler.ts";
 
 type Unary = (a: Code) => Code;
@@ -21,6 +21,16 @@ const store =
   (op: Code): Store =>
   (address, value, offset = 0) => [address, value, op, 0, unsigned(offset)];
 const bytesOf = (data: ArrayBufferView): Code => [...new Uint8Array(data.buffer)];
+
+/** The bytes of one float. Making a buffer for each would be most of the cost of emitting a kernel. */
+const scratch = new DataView(new ArrayBuffer(8));
+function floatBytes(precision: Precision, value: number): Code {
+  if (precision === "f32") scratch.setFloat32(0, value, true);
+  else scratch.setFloat64(0, value, true);
+  const bytes: number[] = [];
+  for (let i = 0; i < (precision === "f32" ? 4 : 8); i++) bytes.push(scratch.getUint8(i));
+  return bytes;
+}
 
 /** Comparisons are signed. */
 export const i32 = {
@@ -114,7 +124,7 @@ function scalarsOf(precision: Precision) {
   const arithmetic = pick(0x8b, 0x99);
   return {
     type: precision,
-    const: (value: number): Code => [pick(0x43, 0x44), bytesOf(floats(precision, 1).fill(value))],
+    const: (value: number): Code => [pick(0x43, 0x44), floatBytes(precision, value)],
     load: load(pick(0x2a, 0x2b)),
     store: store(pick(0x38, 0x39)),
     eq: binary(compare),
@@ -146,7 +156,7 @@ function lanesOf(precision: Precision) {
     /** The size of one number. */
     bytes: 16 / count,
     scalar: scalarsOf(precision),
-    const: (value: number): Code => v128.const(floats(precision, count).fill(value)),
+    const: (value: number): Code => [simd(12), new Array(count).fill(floatBytes(precision, value))],
     splat: unary(simd(pick(19, 20))),
     loadSplat: load(simd(pick(9, 10))),
     /** Loads one number into lane 0, and clears the rest. */

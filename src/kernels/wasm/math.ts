@@ -15,11 +15,16 @@ const FORMATS = {
   },
 };
 
-/** Σ coefficient(k) xᵏ for k below `terms`, by Horner's rule. */
-function series(lanes: Lanes, x: Code, terms: number, coefficient: (k: number) => number): Code {
-  let sum = lanes.const(coefficient(terms - 1));
-  for (let k = terms - 2; k >= 0; k--) sum = lanes.multiplyAdd(sum, x, lanes.const(coefficient(k)));
-  return sum;
+/** Σ coefficient(k) xᵏ for k below `terms`. Horner's rule takes the terms in pairs, which halves the longest wait. */
+function series(lanes: Lanes, local: NewLocal, x: Code, terms: number, coefficient: (k: number) => number): Code {
+  const square = local("v128");
+  const c = (k: number): Code => lanes.const(coefficient(k));
+  const from = (k: number): Code => {
+    const pair = k + 1 < terms ? lanes.multiplyAdd(x, c(k + 1), c(k)) : c(k);
+    return k + 2 < terms ? lanes.multiplyAdd(from(k + 2), square, pair) : pair;
+  };
+  // The first term comes last, so that only one rounding is as coarse as the result's.
+  return [square.set(lanes.mul(x, x)), lanes.multiplyAdd(from(1), x, c(0))];
 }
 
 const factorial = (k: number): number => (k < 2 ? 1 : k * factorial(k - 1));
@@ -62,7 +67,7 @@ export function expParts(lanes: Lanes, local: NewLocal, x: Code): Record<"mantis
   const mantissa = [
     n.set(lanes.sub(rounded.tee(lanes.multiplyAdd(x, lanes.const(Math.LOG2E), rounder)), rounder)),
     r.set(lanes.multiplyAdd(n, lanes.const(-ln2Low), lanes.multiplyAdd(n, lanes.const(-ln2High), x))),
-    series(lanes, r, expTerms, (k) => 1 / factorial(k)),
+    series(lanes, local, r, expTerms, (k) => 1 / factorial(k)),
   ];
   return { mantissa, exponent: n, rounded };
 }
@@ -108,7 +113,7 @@ export function log(lanes: Lanes, local: NewLocal, value: Code): Code {
     m.set(
       multiplyAdd(
         s,
-        series(lanes, m, logTerms, (k) => 2 / (2 * k + 1)),
+        series(lanes, local, m, logTerms, (k) => 2 / (2 * k + 1)),
         mul(n, lanes.const(ln2Low)),
       ),
     ),
