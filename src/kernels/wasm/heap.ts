@@ -32,6 +32,8 @@ export class Heap {
   readonly shared: boolean;
   top: number = ALIGNMENT;
   #buffer: ArrayBuffer;
+  /** The collector does not count shared memory, and would let dead heaps pile up. It counts this untouched twin. */
+  #ballast: WebAssembly.Memory | undefined;
   readonly #instances = new WeakMap<KernelModule, Exports<string>>();
 
   constructor(shared = false) {
@@ -71,7 +73,10 @@ export class Heap {
     const pages = this.#buffer.byteLength / PAGE;
     try {
       // Doubling costs nothing until the pages are touched.
-      this.memory.grow(Math.max(Math.ceil(bytes / PAGE), Math.min(2 * pages, MOST_PAGES)) - pages);
+      const more = Math.max(Math.ceil(bytes / PAGE), Math.min(2 * pages, MOST_PAGES)) - pages;
+      this.memory.grow(more);
+      if (this.shared) this.#ballast ??= new WebAssembly.Memory({ initial: 0 });
+      this.#ballast?.grow(more);
     } catch (cause) {
       const message = `This needs ${Math.ceil(bytes / 2 ** 20)} MiB of WebAssembly memory at once, and at most ${(MOST_PAGES * PAGE) / 2 ** 20} MiB can be had. Use smaller batches.`;
       throw new TempogradError("limit", message, { cause });
