@@ -1,9 +1,9 @@
 /** Ops on each number. Those of two operands broadcast as NumPy's do. In a rule, g is the result's gradient. */
 import { sizeOf } from "../../arrays.ts";
-import type { BinaryOp, UnaryOp } from "../../kernels/backend.ts";
+import type { BinaryOp, Broadcast, UnaryOp } from "../../kernels/backend.ts";
 import { checkNumber } from "../../options.ts";
 import { op, result, unrecorded } from "../scope.ts";
-import { broadcastShapes, broadcastStrides, mergeAxes, sameShape, shapeError } from "../shapes.ts";
+import { broadcastShapes, broadcastStrides, mergeAxes, type Shape, sameShape, shapeError } from "../shapes.ts";
 import type { Operand, Tensor } from "../tensor.ts";
 import { sumTo } from "./reductions.ts";
 
@@ -43,18 +43,21 @@ function unary(name: UnaryOp, operand: Operand): Tensor {
   });
 }
 
+function broadcastOf(a: Tensor, b: Tensor, to: Shape): Broadcast {
+  if (to === a.shape || a.size === 1 || b.size === 1) {
+    return { shape: [sizeOf(to)], aStrides: [+(a.size !== 1)], bStrides: [+(b.size !== 1)] };
+  }
+  const [shape, aStrides, bStrides] = mergeAxes(to, broadcastStrides(a.shape, to), broadcastStrides(b.shape, to));
+  return { shape, aStrides, bStrides };
+}
+
 function binary(kind: BinaryOp, left: Operand, right: Operand, name: string = kind): Tensor {
   return op(name, [left, right], (kernels, a, b) => {
-    const same = sameShape(a.shape, b.shape);
-    const shape = same ? a.shape : broadcastShapes(a.shape, b.shape);
+    const shape = sameShape(a.shape, b.shape) ? a.shape : broadcastShapes(a.shape, b.shape);
     if (!shape) throw shapeError(name, [a.shape, b.shape], "From the last axis back, extents must be equal or 1.");
-    const [merged, aStrides, bStrides] =
-      same || a.size === 1 || b.size === 1
-        ? [[sizeOf(shape)], [+(a.size !== 1)], [+(b.size !== 1)]]
-        : mergeAxes(shape, broadcastStrides(a.shape, shape), broadcastStrides(b.shape, shape));
     const rules = BINARY_RULES[kind];
     const inputs = [a, b].slice(0, rules.length);
-    const array = kernels.binary(kind, a.array, b.array, { shape: merged, aStrides, bStrides });
+    const array = kernels.binary(kind, a.array, b.array, broadcastOf(a, b, shape));
     const y: Tensor = result(array, shape, inputs, (g) =>
       rules.map((rule, i) => () => sumTo(rule(g, a, b, y), inputs[i].shape)),
     );

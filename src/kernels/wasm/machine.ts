@@ -41,7 +41,7 @@ export class Machine {
   /** Cycles of work to do before sharing any. */
   #alone = STARTUP;
   #credit = 0;
-  #state: "free" | "splitting" | "recording" = "free";
+  #state: "free" | "sharing" | "recording" = "free";
   /** The end of the highest allocation within a split. */
   #peak = 0;
 
@@ -87,23 +87,11 @@ export class Machine {
    */
   split(count: number, cycles: number, part: (from: number, to: number) => void): void {
     if (count === 0) return;
-    const { heap } = this;
-    const { top } = heap;
-    const state = this.#state;
-    try {
-      if (state === "free") {
-        const tasks = this.#tasksFor(count, cycles);
-        this.#state = "splitting";
-        if (tasks > 1) {
-          this.#share(count, tasks, cycles, part);
-          return;
-        }
-      }
-      part(0, count);
-    } finally {
-      this.#state = state;
-      heap.top = top;
-    }
+    const { top } = this.heap;
+    const tasks = cycles < 2 * LEAST_TASK ? 1 : this.#tasksFor(count, cycles);
+    if (tasks > 1) this.#share(count, tasks, cycles, part);
+    else part(0, count);
+    this.heap.top = top;
   }
 
   dispose(): void {
@@ -112,7 +100,7 @@ export class Machine {
 
   #tasksFor(count: number, cycles: number): number {
     const threads = Math.min(this.#threads, count, Math.floor(cycles / LEAST_TASK));
-    if (threads < 2) return 1;
+    if (threads < 2 || this.#state !== "free") return 1;
     if (this.#pool?.dismissed) {
       this.#pool = undefined;
       this.#alone = STARTUP;
@@ -137,9 +125,10 @@ export class Machine {
         // Tasks run at once, so each needs scratch of its own.
         this.heap.top = this.#peak;
       }
-      this.#state = "splitting";
+      this.#state = "sharing";
       part(bound(tasks - 1), count);
     } finally {
+      this.#state = "free";
       const worked = performance.now() - began;
       this.#pool.finish();
       if (cycles <= LONGEST_TASK) this.#account(worked / 2 - (performance.now() - began - worked));

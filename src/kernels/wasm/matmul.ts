@@ -30,7 +30,7 @@ export interface Multiplication {
   readonly sparse?: number;
 }
 
-/** A block of B is this many rows and bytes of each, to stay in the second-level cache. */
+/** A block of B is this many rows, and bytes of each, to stay in the second-level cache. */
 const DENSE_BLOCK = { depth: 256, bytes: 768 };
 const SPARSE_BLOCK = { depth: SPARSE_DEPTH, bytes: 1024 };
 /** About how many numbers of a transposed A, or of a batch of small matrices, are rearranged at a time. */
@@ -45,8 +45,8 @@ const SAMPLED_FROM = 20_000;
 function densityOf(machine: Machine, address: number, length: number): number {
   const data = machine.heap.floats(machine.lanes.precision, address, length);
   let found = 0;
-  for (let i = 0; i < SAMPLES; i++)
-    found += +(data[Math.floor(((Math.imul(i, 0x9e3779b9) >>> 0) / 2 ** 32) * length)] !== 0);
+  const step = Math.floor(0.618034 * length) | 1;
+  for (let i = 0, at = 0; i < SAMPLES; i++, at = (at + step) % length) if (data[at] !== 0) found++;
   return found / SAMPLES;
 }
 
@@ -115,23 +115,30 @@ export function multiply(machine: Machine, job: Multiplication): void {
       const columns = Math.min(width, n - j);
       for (let p = 0; p < k; p += depth) {
         const deep = Math.min(depth, k - p);
-        let [bAt, bStride] = block(machine, b, p, j, deep, columns, bScratch);
+        let right = block(machine, b, p, j, deep, columns, bScratch);
         if (!sparse) {
           const strip = 2 * count;
           const shape = [items, Math.ceil(columns / strip), deep, strip];
-          sweep(machine, COPY, shape, [strips, [packed, deep * strip, strip, 1]], [bAt, [k * n, strip, bStride, 1]]);
-          [bAt, bStride] = [strips, deep * strip];
+          sweep(
+            machine,
+            COPY,
+            shape,
+            [strips, [packed, deep * strip, strip, 1]],
+            [right[0], [k * n, strip, right[1], 1]],
+          );
+          right = [strips, deep * strip];
         }
         const start = p === 0 ? first : c;
         const floor = job.relu && p + deep === k ? 0 : -Infinity;
         for (let i = 0; i < m; i += band) {
           const rows = Math.min(band, m - i);
-          const [aAt, aStride] = block(machine, a, i, p, rows, deep, aScratch);
+          const left = block(machine, a, i, p, rows, deep, aScratch);
           const cAt = machine.at(c[0], i * c[1] + j);
           const startAt = machine.at(start[0], i * start[1] + j);
-          const matrices = [aAt, aStride * bytes, bAt, bStride * bytes, cAt, c[1] * bytes, startAt, start[1] * bytes];
-          matrices.push(rows, deep, machine.padded(columns) * bytes, floor, sparse ?? 0, items, packed * bytes);
-          machine.run(sparse ? SPARSE : DENSE, 0, matrices);
+          const args = [left[0], left[1] * bytes, right[0], right[1] * bytes, cAt, c[1] * bytes];
+          args.push(startAt, start[1] * bytes, rows, deep, machine.padded(columns) * bytes);
+          args.push(floor, sparse ?? 0, items, packed * bytes);
+          machine.run(sparse ? SPARSE : DENSE, 0, args);
         }
       }
     }

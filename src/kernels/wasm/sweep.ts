@@ -102,11 +102,11 @@ export function sweep(machine: Machine, kernel: KernelFamily, shape: readonly nu
   for (let i = 1; i < operands.length; i++) if (!jumps && operands[i][1][last] === 0) variant += 1 << i;
 
   machine.split(shape[0], operands[0][1][0] ? cyclesOf(size * bytes, operands.length) : 0, (from, to) => {
-    const args: number[] = [];
-    for (const operand of operands) args.push(operand[0] + from * operand[1][0] * bytes);
+    const args = operands.map((operand) => operand[0] + from * operand[1][0] * bytes);
     for (let axis = 0; axis < depth; axis++) {
       args.push(axis === 0 ? to - from : shape[axis]);
-      for (const { 1: strides } of operands) {
+      for (let i = 0; i < operands.length; i++) {
+        const strides = operands[i][1];
         // The loop inside has already moved the address.
         args.push((strides[axis] - (axis + 1 < depth ? shape[axis + 1] * strides[axis + 1] : 0)) * bytes);
       }
@@ -126,10 +126,8 @@ export function sweepFlat(
 ): void {
   const { bytes } = machine.lanes;
   machine.split(length, cyclesOf(length * bytes, addresses.length), (from, to) => {
-    const args: number[] = [];
-    for (const address of addresses) args.push(address + from * bytes);
-    args.push((to - from) * bytes);
-    for (const constant of constants) args.push(constant);
+    const args = addresses.map((address) => address + from * bytes);
+    args.push((to - from) * bytes, ...constants);
     machine.run(kernel, 0, args);
   });
 }
