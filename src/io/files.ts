@@ -39,6 +39,16 @@ export function parseJson(text: string, place: string): unknown {
   return attempt(place, "It is not valid JSON", () => JSON.parse(text));
 }
 
+/** The value on each line of a JSON Lines file that is not blank. */
+export function readJsonLines(path: string): { value: unknown; line: number }[] {
+  const lines = readText(path).split("\n");
+  return lines.flatMap((text, i) => (text.trim() ? [{ value: parseJson(text, placeOf(path, i + 1)), line: i + 1 }] : []));
+}
+
+export function readJson(path: string): unknown {
+  return parseJson(readText(path), path);
+}
+
 /** Hands `use` a new file beside the one at `path`, and the real path of that one. The new file does not outlast it. */
 function withDraft(path: string, use: (draft: string, target: string) => void): void {
   const exists = fs.existsSync(path);

@@ -2,7 +2,7 @@ import { dirname, isAbsolute, join } from "node:path";
 import { CLAIM_KINDS, type Claim } from "../gltl/claim.ts";
 import { show, suggest } from "../text.ts";
 import { findTrajectory } from "./columns.ts";
-import { badFile, parseJson, placeOf, readText } from "./files.ts";
+import { badFile, placeOf, readJsonLines } from "./files.ts";
 import { columnFinder, fold, openTable } from "./table.ts";
 
 /** Steps in a file or a folder. */
@@ -56,12 +56,12 @@ function readTable(path: string, { trajectory }: ManifestOptions, visit: Visit):
 }
 
 function readLines(path: string, { trajectory }: ManifestOptions, visit: Visit): void {
-  for (const [i, text] of readText(path).split("\n").entries()) {
-    if (text.trim() === "") continue;
-    const place = placeOf(path, i + 1);
-    const record = text.trim().startsWith("{") ? Object.entries(parseJson(text, place) as object) : undefined;
-    if (!record)
+  for (const { value: object, line } of readJsonLines(path)) {
+    const place = placeOf(path, line);
+    if (typeof object !== "object" || object === null || Array.isArray(object)) {
       throw badFile(place, 'Each line must be one JSON object, such as {"file": "a.npy", "satisfies": "F a"}.');
+    }
+    const record = Object.entries(object);
     const fields = keyed(
       record.map(([key]) => key),
       trajectory,
@@ -70,7 +70,7 @@ function readLines(path: string, { trajectory }: ManifestOptions, visit: Visit):
       if (typeof value === "object") throw badFile(place, `${key} must be text or a number, not ${show(value)}.`);
       return [key, String(value).trim()];
     });
-    visit(Object.fromEntries(fields), i + 1);
+    visit(Object.fromEntries(fields), line);
   }
 }
 

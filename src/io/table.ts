@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type * as Papa from "papaparse";
-import { show, suggest } from "../text.ts";
+import { printable, show, suggest } from "../text.ts";
 import { badFile, placeOf, readText } from "./files.ts";
 
 /** The rows of a CSV file. */
@@ -25,6 +25,8 @@ const OPENING_ROWS = 64;
 const TITLE = new RegExp(String.raw`^(?:(?:#.*|sep=.|[^,;\t\n]*)\n){0,${OPENING_ROWS}}(?=.*[,;\t])`);
 export const NUMBER = /^\s*[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?\s*$/i;
 const SUMMARY = /^\s*((grand |sub)?totals?|sum|mean|average):?\s*$/i;
+/** What a spreadsheet would run. A negative number is only a number. */
+const FORMULA = /^(?!-\d+(\.\d+)?$)\s*[=+\-@]/;
 
 function papa(): typeof Papa {
   return createRequire(import.meta.url)("papaparse");
@@ -153,7 +155,8 @@ export function openTable(path: string, { expected = [], typed }: TableOptions =
 
 /** CSV in which text that a spreadsheet would run as a formula has an apostrophe before it. */
 export function formatCsv(rows: readonly (readonly (string | number)[])[]): string {
-  return `${papa().unparse(rows as unknown[][], { newline: "\n", escapeFormulae: /^\s*[=+\-@]|^[\t\r]/ })}\n`;
+  const cells = rows.map((row) => row.map((cell) => (typeof cell === "string" ? printable(cell) : cell)));
+  return `${papa().unparse(cells, { newline: "\n", escapeFormulae: FORMULA })}\n`;
 }
 
 /** Reads a CSV file as one object for each row, from its column names in lower case to its trimmed cells. */

@@ -1,0 +1,60 @@
+import { resolveVocabulary } from "../../automata/vocabulary.ts";
+import { check, type Trace } from "../../check.ts";
+import { within } from "../../errors.ts";
+import type { Claim } from "../../gltl/claim.ts";
+import { parseJson, placeOf, readJson } from "../../io/files.ts";
+import { score } from "../../score.ts";
+import { type Arguments, type Command, type Result, splitNames, usageError } from "../command.ts";
+import { Files, LOG_FLAGS } from "../data.ts";
+import { CLAIM_FLAGS, claimOf, requireVocabulary, VOCABULARY_FLAGS, vocabularyOf } from "../logic-flags.ts";
+import { formatTable, rounded } from "../terminal.ts";
+
+function traceOf(text: string): Trace {
+  if (/^\s*\[/.test(text)) return parseJson(text, "--trace") as Trace;
+  if (/\.json$/i.test(text)) return readJson(text) as Trace;
+  return text.split(";").map((step) => splitNames(step.replace(/\s+/g, ",")));
+}
+
+function checkTrace(claim: Claim, args: Arguments, text: string): Result {
+  const probability = check(claim, traceOf(text), vocabularyOf(args));
+  return { text: () => `${rounded(probability, 12)}`, json: () => ({ probability, logP: Math.log(probability) }) };
+}
+
+function checkFile(claims: Claim, args: Arguments, path: string): Result {
+  const vocabulary = requireVocabulary(args);
+  // A joint group has a column for each combination, which the names alone cannot find.
+  const features = vocabulary.some((group) => "joint" in group) ? undefined : resolveVocabulary(vocabulary).names;
+  const input = args.has("logits") ? "logits" : "probs";
+  const results = new Files(args, { features }).reader.all(path).flatMap(({ name, frames }) => {
+    const rows = frames.shape.length === 1 ? { data: frames.data, shape: [frames.shape[0], 1] } : frames;
+    const { logP } = within(placeOf(name), () => score({ vocabulary, claims, [input]: rows, precision: "f64" }));
+    const nameOf = (i: number): string => (logP.length > 1 ? `${name}[${i}]` : name);
+    return Array.from(logP, (value, i) => ({ recording: nameOf(i), probability: Math.exp(value), logP: value }));
+  });
+  const rows = results.map(({ recording, probability, logP }) => [recording, rounded(probability, 6), rounded(logP, 6)]);
+  return { text: () => formatTable([["recording", "probability", "log P"], ...rows]), json: () => results };
+}
+
+export const checkCommand: Command = {
+  summary: "Give a claim's probability on a known trace, or on a file of probabilities.",
+  operands: ["[FILE]"],
+  flags: {
+    ...CLAIM_FLAGS,
+    trace: ["STEPS", 'in place of FILE: the names that hold, with ";" between steps; or JSON, or a .json file'],
+    logits: ["", "FILE holds logits"],
+    features: ["A,B,…", "FILE's columns, in the vocabulary's order (default: its names)"],
+    ...VOCABULARY_FLAGS,
+    ...LOG_FLAGS,
+  },
+  examples: [
+    "--satisfies 'F(a & F b)' --trace 'a; ; a,b'",
+    "--satisfies 'phases(walk, sit)' --exclusive walk,sit,other probabilities.csv",
+  ],
+  redirects: true,
+  run(args) {
+    const [claim, trace, [path]] = [claimOf(args), args.text("trace"), args.operands];
+    if (!claim) throw usageError("The claim is missing. Give a formula after --satisfies, --violates or --completes.");
+    if ((trace === undefined) === (path === undefined)) throw usageError("Give either --trace or a FILE.");
+    return trace === undefined ? checkFile(claim, args, path) : checkTrace(claim, args, trace);
+  },
+};

@@ -1,0 +1,54 @@
+import { toExamples } from "../../io/recordings.ts";
+import type { ClaimEvaluation, LabelEvaluation } from "../../learn/evaluate.ts";
+import { show } from "../../text.ts";
+import { type Command, usageError } from "../command.ts";
+import { MANIFEST_FLAGS, openModel } from "../data.ts";
+import { counted, formatTable, rounded } from "../terminal.ts";
+
+const WORST_SHOWN = 5;
+
+function percent(share: number): string {
+  return `${(100 * share).toFixed(1)}%`;
+}
+
+function describeLabels({ count, accuracy, balancedAccuracy, symbols, confusion }: LabelEvaluation): string {
+  const names = symbols.map((symbol) => symbol.join(" & ") || "-");
+  const rows = confusion.map((row, i) => [names[i], ...row, percent(row[i] / row.reduce((a, b) => a + b))]);
+  const summary = `Accuracy ${percent(accuracy)}, balanced ${percent(balancedAccuracy)}`;
+  const table = formatTable([["true \\ predicted", ...names, "recall"], ...rows]);
+  return `${summary}, on ${counted(count, "labelled frame")}.\n\n${table}`;
+}
+
+function describeClaims({ meanLogP, meanLogChance, examples }: ClaimEvaluation, nameOf: (i: number) => string): string {
+  const rows = examples
+    .toSorted((a, b) => a.logP - b.logP)
+    .slice(0, WORST_SHOWN)
+    .map(({ index, logP, logChance }) => [nameOf(index), rounded(logP), rounded(logChance)]);
+  const summary = `Mean log P ${rounded(meanLogP)}, against ${rounded(meanLogChance)} by chance`;
+  const table = formatTable([["worst fit", "log P", "by chance"], ...rows]);
+  return `${summary}, on ${counted(examples.length, "claim")}.\n\n${table}`;
+}
+
+export const evaluate: Command = {
+  summary: "Measure a model against labels, and against claims that it has not seen.",
+  operands: ["MODEL", "MANIFEST"],
+  flags: { labels: ["COLUMN", 'the column of true labels in CSV recordings (default "label")'], ...MANIFEST_FLAGS },
+  examples: ["model.safetensors held-out.csv", "model.safetensors labelled-log.csv --labels activity"],
+  redirects: true,
+  async run(args) {
+    const { model, files } = openModel(args, { labels: "label" });
+    const listed = files.manifest(args.operands[1], model.vocabulary);
+    if (args.has("labels") && !listed.some(({ recording }) => recording.labels)) {
+      throw usageError(`No recording has a column ${show(args.text("labels"))}.`);
+    }
+    const examples = toExamples(listed, true);
+    const { labels, claims } = await model.evaluate(examples);
+    const nameOf = (index: number): string => examples[index].name as string;
+    const named = claims?.examples.map(({ index, ...fit }) => ({ recording: nameOf(index), ...fit }));
+    const parts = [labels && describeLabels(labels), claims && describeClaims(claims, nameOf)];
+    return {
+      text: () => parts.filter(Boolean).join("\n\n") || "No frame has a label.",
+      json: () => ({ labels, claims: claims && { ...claims, examples: named } }),
+    };
+  },
+};

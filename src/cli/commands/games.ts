@@ -1,0 +1,99 @@
+import { within } from "../../errors.ts";
+import { placeOf, readJson, readJsonLines, readText, writeAtomically } from "../../io/files.ts";
+import {
+  type Demonstration,
+  demonstrate,
+  type Game,
+  type GameName,
+  type Grid,
+  games,
+  imitate,
+  loadPolicy,
+  type Policy,
+  play,
+} from "../../lpp/index.ts";
+import { drawBoards, drawEpisode } from "../boards.ts";
+import { type Arguments, type Command, usageError } from "../command.ts";
+import { checkOutputs, outputPath } from "../outputs.ts";
+import type { Terminal } from "../terminal.ts";
+
+const GAME_NAMES = Object.keys(games) as GameName[];
+export const DEMONSTRATIONS = 11;
+/** `play` starts its levels here, so that by default it never shows one that `imitate` has seen. */
+export const UNSEEN_LEVELS = 1_000_000;
+
+function gameOf(args: Arguments): Game | undefined {
+  const name = args.choice("game", GAME_NAMES);
+  return name && games[name];
+}
+
+export function expertDemonstrations(game: Game, count: number, seed: number): Demonstration[] {
+  return Array.from({ length: count }, (_, i) => demonstrate(game, game.level(seed * count + i)));
+}
+
+export function imitateWithProgress(
+  demonstrations: readonly Demonstration[],
+  options: Parameters<typeof imitate>[1],
+  terminal: Terminal,
+): Promise<Policy> {
+  return imitate(demonstrations, {
+    ...options,
+    onProgress: ({ stage, done, total }) => terminal.progress(stage, done / total),
+  });
+}
+
+function readDemonstrations(path: string): Demonstration[] {
+  const isLines = /\.(jsonl|ndjson)$/i.test(path);
+  return (isLines ? readJsonLines(path).map(({ value }) => value) : readJson(path)) as Demonstration[];
+}
+
+export const imitateCommand: Command = {
+  summary: "Learn a grid game's policy from a few demonstrations.",
+  operands: ["[DEMOS]"],
+  flags: {
+    out: ["FILE", "where to save the policy (default policy.json)"],
+    game: ["NAME", `in place of DEMOS, watch this game's expert: ${GAME_NAMES.join(", ")}`],
+    count: ["N", `the number of the expert's demonstrations (default ${DEMONSTRATIONS})`],
+    values: ["A,B,…", "the values that programs may name (default: those seen)"],
+    programs: ["N", "the number of programs to try"],
+    particles: ["N", "the number of policies in the mixture"],
+  },
+  examples: ["demos.json --out policy.json", "--game nim --count 5"],
+  async run(args, terminal) {
+    const [[path], game, seed] = [args.operands, gameOf(args), args.integer("seed", 0) ?? 0];
+    if ((path === undefined) === (game === undefined)) throw usageError("Give either a file of DEMOS or --game.");
+    const out = outputPath(args, "policy.json");
+    checkOutputs([out], [path]);
+    const [values, programs, particles] = [args.list("values"), args.integer("programs"), args.integer("particles")];
+    const count = args.integer("count") ?? DEMONSTRATIONS;
+    const demonstrations = game ? expertDemonstrations(game, count, seed) : readDemonstrations(path);
+    const policy = await imitateWithProgress(demonstrations, { seed, values, programs, particles }, terminal);
+    writeAtomically(out, policy.save());
+    terminal.note(`Saved ${placeOf(out)}.`);
+    return { text: () => String(policy), json: () => ({ policy: out, rules: String(policy), setAside: policy.setAside }) };
+  },
+};
+
+export const playCommand: Command = {
+  summary: "Show a policy on a level: a whole game with --game, and otherwise its first click.",
+  operands: ["POLICY", "[LEVEL]"],
+  flags: {
+    game: ["NAME", `the rules, and without LEVEL the level of --seed: ${GAME_NAMES.join(", ")}`],
+    limit: ["N", "the most clicks (default 60)"],
+  },
+  examples: ["policy.json --game nim --seed 3", "policy.json level.json"],
+  redirects: true,
+  run(args, terminal) {
+    const [[path, levelPath], game] = [args.operands, gameOf(args)];
+    const level = levelPath ? (readJson(levelPath) as Grid) : game?.level(UNSEEN_LEVELS + (args.integer("seed", 0) ?? 0));
+    if (level === undefined) throw usageError("Give a LEVEL, --game, or both.");
+    const text = readText(path);
+    const policy = within(placeOf(path), () => loadPolicy(text));
+    const [place, limit] = [placeOf(levelPath ?? "The level"), args.integer("limit")];
+    const episode = game && within(place, () => play(game, policy, level, limit));
+    const steps = episode?.steps ?? [{ grid: level, action: within(place, () => policy.act(level)) }];
+    const guess = steps.findIndex(({ grid }) => !policy.accepts(grid));
+    if (guess >= 0) terminal.note(`No rule of the policy applies at click ${guess + 1}, so that click is a guess.`);
+    return { text: () => (episode ? drawEpisode(episode) : drawBoards(steps)), json: () => episode ?? { steps } };
+  },
+};

@@ -1,0 +1,78 @@
+import { printable } from "../text.ts";
+
+export interface Stream {
+  write(text: string): unknown;
+  readonly isTTY?: boolean;
+  readonly columns?: number;
+}
+
+export interface Streams {
+  readonly stdout: Stream;
+  readonly stderr: Stream;
+}
+
+export type Cell = string | number;
+
+const BAR_WIDTH = 24;
+const REDRAW_MS = 80;
+const CLEAR_LINE = "\r\x1b[K";
+
+/** Whole lines, in which nothing but the line ends can drive a terminal. */
+export function safeLines(text: string): string {
+  return `${text.replace(/\n$/, "").replace(/[^\n]+/g, printable)}\n`;
+}
+
+/** Rows in aligned columns, with numbers and percentages to the right. */
+export function formatTable(rows: readonly (readonly Cell[])[]): string {
+  const texts = rows.map((row) => row.map((cell) => printable(String(cell))));
+  const columns = texts[0].map((_, i) => ({
+    width: texts.reduce((widest, row) => Math.max(widest, row[i].length), 0),
+    isNumeric: texts.slice(1).every((row) => /^(|-?\d[\d.e+%-]*|-Infinity)$/.test(row[i])),
+  }));
+  const pad = (text: string, i: number): string => text[columns[i].isNumeric ? "padStart" : "padEnd"](columns[i].width);
+  return texts.map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
+}
+
+export function rounded(value: number, digits = 4): number {
+  return Number(value.toPrecision(digits));
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Results go to stdout. Messages go to stderr, as does progress when a person is watching. */
+export class Terminal {
+  readonly #streams: Streams;
+  #drawnAt: number | undefined;
+
+  constructor(streams: Streams) {
+    this.#streams = streams;
+  }
+
+  print(text: string): void {
+    this.#clear();
+    this.#streams.stdout.write(safeLines(text));
+  }
+
+  note(text: string): void {
+    this.#clear();
+    this.#streams.stderr.write(safeLines(text));
+  }
+
+  /** Without a `share`, as while the number of epochs is unknown, a block sweeps along the bar. */
+  progress(text: string, share?: number): void {
+    const { stderr } = this.#streams;
+    const now = performance.now();
+    if (!stderr.isTTY || now < (this.#drawnAt ?? -Infinity) + REDRAW_MS) return;
+    this.#drawnAt = now;
+    const filled =
+      share === undefined ? "█".padStart(1 + ((now / REDRAW_MS) % BAR_WIDTH), "░") : "█".repeat(share * BAR_WIDTH);
+    stderr.write(CLEAR_LINE + `${filled.padEnd(BAR_WIDTH, "░")} ${text}`.slice(0, (stderr.columns || 80) - 1));
+  }
+
+  #clear(): void {
+    if (this.#drawnAt !== undefined) this.#streams.stderr.write(CLEAR_LINE);
+    this.#drawnAt = undefined;
+  }
+}
