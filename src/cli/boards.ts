@@ -40,7 +40,9 @@ export function drawBoards(boards: readonly Board[]): string {
     const lines = band[0].map((_, line) => band.map((board) => board[line]).join(GAP));
     return lines.map((line) => line.trimEnd()).join("\n");
   });
-  return [...bands, [...Array.from(marks, ([value, mark]) => `${mark} ${value}`), "[ ] the click"].join(GAP)].join("\n\n");
+  return [...bands, [...Array.from(marks, ([value, mark]) => `${mark} ${value}`), "[ ] the click"].join(GAP)].join(
+    "\n\n",
+  );
 }
 
 export function drawEpisode({ steps, grid, outcome }: Episode): string {

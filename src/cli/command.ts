@@ -59,7 +59,9 @@ export class Arguments {
   constructor(command: Command, args: readonly string[]) {
     const flags = flagsOf(command);
     const names = Object.keys(flags);
-    const options = Object.fromEntries(names.map((name) => [name, { type: flags[name][0] ? "string" : "boolean" } as const]));
+    const options = Object.fromEntries(
+      names.map((name) => [name, { type: flags[name][0] ? "string" : "boolean" } as const]),
+    );
     const { tokens, positionals } = parseArgs({ args: [...args], options, strict: false, tokens: true });
     this.operands = positionals;
     this.given = tokens.flatMap((token) => {

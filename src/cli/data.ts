@@ -106,7 +106,9 @@ export function readTrainingFiles(
   const { columns } = files.reader;
   const misplaced = columns ? undefined : ["features", "ignore"].find((flag) => args.has(flag));
   if (misplaced) throw usageError(`--${misplaced} names columns of CSV files, and the manifest lists none.`);
-  const idle = listed.some(({ recording }) => recording.files) ? undefined : ["resize", "gray"].find((f) => args.has(f));
+  const idle = listed.some(({ recording }) => recording.files)
+    ? undefined
+    : ["resize", "gray"].find((f) => args.has(f));
   if (idle) throw usageError(`--${idle} is for folders of pictures, and the manifest lists none.`);
   const rows = listed.reduce((sum, { recording }) => sum + recording.frames.shape[0], 0);
   const lines = [

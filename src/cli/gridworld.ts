@@ -23,7 +23,11 @@ export const WALKS: readonly { readonly cells: number[]; readonly completes: str
 ];
 
 /** The thesis's §6.1: three walks over a 4 × 4 grid, whose bottom corners are green and blue. */
-export function gridworld(): { vocabulary: Vocabulary; examples: Example[]; test: { frames: Walk; labels: string[][] } } {
+export function gridworld(): {
+  vocabulary: Vocabulary;
+  examples: Example[];
+  test: { frames: Walk; labels: string[][] };
+} {
   const colours: Record<number, string[]> = { 12: ["g"], 15: ["b"] };
   return {
     vocabulary: { joint: ["g", "b"] },

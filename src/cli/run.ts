@@ -11,7 +11,6 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   demo: async () => (await import("./commands/demo.ts")).demo,
   compile: async () => (await import("./commands/compile.ts")).compileCommand,
   check: async () => (await import("./commands/check.ts")).checkCommand,
-  diagnose: async () => (await import("./commands/diagnose.ts")).diagnoseCommand,
   train: async () => (await import("./commands/train.ts")).train,
   predict: async () => (await import("./commands/predict.ts")).predict,
   segment: async () => (await import("./commands/predict.ts")).segment,

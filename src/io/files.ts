@@ -42,7 +42,9 @@ export function parseJson(text: string, place: string): unknown {
 /** The value on each line of a JSON Lines file that is not blank. */
 export function readJsonLines(path: string): { value: unknown; line: number }[] {
   const lines = readText(path).split("\n");
-  return lines.flatMap((text, i) => (text.trim() ? [{ value: parseJson(text, placeOf(path, i + 1)), line: i + 1 }] : []));
+  return lines.flatMap((text, i) =>
+    text.trim() ? [{ value: parseJson(text, placeOf(path, i + 1)), line: i + 1 }] : [],
+  );
 }
 
 export function readJson(path: string): unknown {

@@ -42,6 +42,11 @@ export class RecordingReader {
     this.#options = options;
   }
 
+  /** The files and folders that have been read. */
+  get paths(): string[] {
+    return [...this.#files.keys()];
+  }
+
   /** Every trajectory in a file or folder. Only a long CSV has more than one. */
   all(file: string): Recording[] {
     return Array.from(this.#open(file).keys(), (trajectory) => this.one({ file, trajectory }));

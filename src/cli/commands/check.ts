@@ -31,7 +31,11 @@ function checkFile(claims: Claim, args: Arguments, path: string): Result {
     const nameOf = (i: number): string => (logP.length > 1 ? `${name}[${i}]` : name);
     return Array.from(logP, (value, i) => ({ recording: nameOf(i), probability: Math.exp(value), logP: value }));
   });
-  const rows = results.map(({ recording, probability, logP }) => [recording, rounded(probability, 6), rounded(logP, 6)]);
+  const rows = results.map(({ recording, probability, logP }) => [
+    recording,
+    rounded(probability, 6),
+    rounded(logP, 6),
+  ]);
   return { text: () => formatTable([["recording", "probability", "log P"], ...rows]), json: () => results };
 }
 

@@ -16,7 +16,11 @@ const EXTENSIONS: Record<string, (typeof FORMATS)[number]> = {
 
 function stateTable(pfsa: Pfsa): string {
   const states = pfsa.labels.map((label, state) => {
-    const verdict = pfsa.certain[state] ? "certain" : pfsa.failed[state] ? "failed" : pfsa.accepting[state] && "accepting";
+    const verdict = pfsa.certain[state]
+      ? "certain"
+      : pfsa.failed[state]
+        ? "failed"
+        : pfsa.accepting[state] && "accepting";
     return [state, [state === pfsa.start && "start", verdict].filter(Boolean).join(", "), label];
   });
   const edges = pfsa.edges.map(({ from, to, guard, weight }) => [from, to, guard, rounded(weight, 12)]);
@@ -30,7 +34,10 @@ function stateTable(pfsa: Pfsa): string {
 export const compileCommand: Command = {
   summary: "Show a formula's automaton.",
   operands: ["FORMULA"],
-  flags: { format: ["FORMAT", "table (the default, unless --out says), dot, mermaid, json or svg"], ...VOCABULARY_FLAGS },
+  flags: {
+    format: ["FORMAT", "table (the default, unless --out says), dot, mermaid, json or svg"],
+    ...VOCABULARY_FLAGS,
+  },
   examples: ["'F_0.01(a & F_0.01 b)'", "'phases(walk, sit)' --exclusive walk,sit,other --out automaton.svg"],
   redirects: true,
   async run(args) {

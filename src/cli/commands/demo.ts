@@ -17,7 +17,9 @@ async function colourTheGrid(seed: number): Promise<Result> {
       .slice(row * SIDE, (row + 1) * SIDE)
       .map((cell) => (`${cell}` || ".").padStart(3))
       .join("");
-  const rows = CELLS.slice(0, SIDE).map((row) => [CELLS, learned, test.labels].map((cells) => `${rowOf(cells, row)}  `));
+  const rows = CELLS.slice(0, SIDE).map((row) =>
+    [CELLS, learned, test.labels].map((cells) => `${rowOf(cells, row)}  `),
+  );
   const walks = WALKS.map(({ cells, completes }) => ["", `completes: ${completes}`, `on cells ${cells.join(" ")}`]);
   const paragraphs = [
     "1. Colours from logic. No cell of this grid has a label; each of three walks has a claim.",

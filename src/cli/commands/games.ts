@@ -70,7 +70,10 @@ export const imitateCommand: Command = {
     const policy = await imitateWithProgress(demonstrations, { seed, values, programs, particles }, terminal);
     writeAtomically(out, policy.save());
     terminal.note(`Saved ${placeOf(out)}.`);
-    return { text: () => String(policy), json: () => ({ policy: out, rules: String(policy), setAside: policy.setAside }) };
+    return {
+      text: () => String(policy),
+      json: () => ({ policy: out, rules: String(policy), setAside: policy.setAside }),
+    };
   },
 };
 
@@ -85,7 +88,9 @@ export const playCommand: Command = {
   redirects: true,
   run(args, terminal) {
     const [[path, levelPath], game] = [args.operands, gameOf(args)];
-    const level = levelPath ? (readJson(levelPath) as Grid) : game?.level(UNSEEN_LEVELS + (args.integer("seed", 0) ?? 0));
+    const level = levelPath
+      ? (readJson(levelPath) as Grid)
+      : game?.level(UNSEEN_LEVELS + (args.integer("seed", 0) ?? 0));
     if (level === undefined) throw usageError("Give a LEVEL, --game, or both.");
     const text = readText(path);
     const policy = within(placeOf(path), () => loadPolicy(text));

@@ -45,7 +45,12 @@ function labelFiles(args: Arguments, labellerOf: (model: Model) => Labeller): Re
     text: () =>
       formatCsv([
         ["recording", ...header, "label", ...columns],
-        ...rows.map(({ recording, span, names, numbers }) => [recording, ...cells(span), names.join(" & "), ...numbers]),
+        ...rows.map(({ recording, span, names, numbers }) => [
+          recording,
+          ...cells(span),
+          names.join(" & "),
+          ...numbers,
+        ]),
       ]),
     json: () => rows.map(({ recording, span, names, numbers }) => ({ recording, ...span, names, ...toJson(numbers) })),
   };

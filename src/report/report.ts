@@ -1,0 +1,137 @@
+import { type Dense, showShape, toDense } from "../arrays.ts";
+import { resolveVocabulary } from "../automata/vocabulary.ts";
+import { TempogradError } from "../errors.ts";
+import { type Claim, lowerClaim, showClaim } from "../gltl/claim.ts";
+import type { Example } from "../learn/examples.ts";
+import type { Model } from "../learn/model.ts";
+import { checkKeys } from "../options.ts";
+import { drawChart, type Series } from "./chart.ts";
+import { drawFrame } from "./frames.ts";
+import { page, paragraph, section, table } from "./html.ts";
+import { type Content, element } from "./markup.ts";
+import { shorten } from "./svg.ts";
+import { drawTrajectory } from "./trajectory.ts";
+
+export interface ReportOptions {
+  readonly title?: string;
+  /** The index of the example to follow. Default: one of typical fit, and the worst. */
+  readonly follow?: number;
+}
+
+/** An example, and how well the model fits its claim. */
+interface Fit {
+  readonly index: number;
+  readonly logP: number;
+  readonly logChance: number;
+}
+
+interface Sighting {
+  readonly name: string;
+  readonly probability: number;
+  readonly start: number;
+  readonly drawing?: Content;
+}
+
+const FRAMES_SHOWN = 8;
+const WORST_SHOWN = 10;
+const MOST_NAMES = 50;
+
+async function framesOf({ frames }: Example): Promise<Dense> {
+  return toDense(typeof frames === "function" ? await frames() : frames, "frames");
+}
+
+function nameOf(examples: readonly Example[], index: number): string {
+  return examples[index].name ?? `example ${index}`;
+}
+
+function summary({ vocabulary, featureShape, window, stride }: Model, count: number): Content {
+  const groups = vocabulary.flatMap(Object.entries).map(([kind, names]) => `${kind}: ${names.join(", ")}`);
+  const framing = window > 1 ? `, in windows of ${window} rows that start every ${stride}` : "";
+  return paragraph(
+    `Vocabulary ${groups.join("; ")}. Examples: ${count}. Rows of shape ${showShape(featureShape)}${framing}.`,
+  );
+}
+
+function learningCurve({ history }: Model): Content {
+  const x = history.map(({ epoch }) => epoch);
+  const series: Series[] = [{ name: "training", x, y: history.map(({ loss }) => loss) }];
+  const held = history.flatMap(({ validationLoss }) => validationLoss ?? []);
+  if (held.length > 0) series.push({ name: "validation", x, y: held });
+  const chart = drawChart({ x: { label: "epoch" }, y: { label: "loss" }, series, width: 680, height: 200 });
+  return section("Learning curve", chart);
+}
+
+/** For each proposition, its surest frames. An example gives no more than its share, as neighbours look alike. */
+async function surestFrames(model: Model, examples: readonly Example[]): Promise<Content> {
+  const { names } = model;
+  const best = names.slice(0, MOST_NAMES).map((): Sighting[] => []);
+  const share = Math.ceil(FRAMES_SHOWN / examples.length);
+  for (const [index, example] of examples.entries()) {
+    const frames = await framesOf(example);
+    const spans = model.spans(frames.shape[0]);
+    const { data } = model.predict(frames);
+    for (const [column, sightings] of best.entries()) {
+      const at = (frame: number): number => data[frame * names.length + column];
+      const holding = [...spans.keys()].filter(
+        (frame) => at(frame) > (sightings[FRAMES_SHOWN - 1]?.probability ?? 0.5),
+      );
+      for (const frame of holding.sort((a, b) => at(b) - at(a)).slice(0, share)) {
+        const { start, end } = spans[frame];
+        const drawing = drawFrame(frames, start, end);
+        sightings.push({ name: nameOf(examples, index), probability: at(frame), start, drawing });
+      }
+      sightings.sort((a, b) => b.probability - a.probability).splice(FRAMES_SHOWN);
+    }
+  }
+  const figure = ({ name, probability, start, drawing }: Sighting): Content => {
+    const caption = `${probability.toFixed(3)}, row ${start} of ${shorten(name.replace(/.*[\\/]/, ""), 32)}`;
+    return element("figure", { title: name }, drawing, element("figcaption", {}, caption));
+  };
+  const galleries = best.map((sightings, column) => [
+    element("h3", {}, names[column]),
+    element("div", { class: "frames" }, sightings.length > 0 ? sightings.map(figure) : "It holds in no frame."),
+  ]);
+  const rest = names.length > MOST_NAMES && paragraph(`These are the first ${MOST_NAMES} propositions.`);
+  return section("Most confident frames", galleries, rest);
+}
+
+function worstFits(model: Model, examples: readonly Example[], fits: readonly Fit[]): Content {
+  const vocabulary = resolveVocabulary(model.vocabulary);
+  const rows = fits.slice(0, WORST_SHOWN).map(({ index, logP, logChance }) => {
+    const claim = showClaim(lowerClaim(examples[index] as Claim, vocabulary));
+    return [nameOf(examples, index), element("code", {}, claim), logP, logChance];
+  });
+  const advice = paragraph("A claim that fits far worse than the rest is likely to be wrong.");
+  return section("Worst-fitting examples", advice, table(["Example", "Claim", "log P", "By chance"], rows));
+}
+
+/** One self-contained HTML page that shows what a model makes of some examples, and how its training went. */
+export async function htmlReport(
+  model: Model,
+  examples: readonly Example[],
+  options: ReportOptions = {},
+): Promise<string> {
+  checkKeys("htmlReport", options, ["title", "follow"]);
+  const { title = "tempograd report", follow } = options;
+  const fits = (await model.evaluate(examples)).claims?.examples.toSorted((a, b) => a.logP - b.logP) ?? [];
+  if (follow !== undefined && !fits.some(({ index }) => index === follow)) {
+    throw new TempogradError("bad-option", `follow must be the index of an example that has a claim, not ${follow}.`);
+  }
+  const followed = new Map<number, string>();
+  if (follow !== undefined || fits.length === 1) followed.set(follow ?? fits[0].index, "Trajectory");
+  else if (fits.length > 1)
+    followed.set(fits[fits.length >> 1].index, "A typical fit").set(fits[0].index, "The worst fit");
+  const trajectories: Content[] = [];
+  for (const [index, role] of followed) {
+    const drawing = drawTrajectory(model, await framesOf(examples[index]), examples[index] as Claim);
+    trajectories.push(section(`${role}: ${nameOf(examples, index)}`, drawing));
+  }
+  return page(
+    title,
+    summary(model, examples.length),
+    learningCurve(model),
+    await surestFrames(model, examples),
+    fits.length > 1 && worstFits(model, examples, fits),
+    trajectories,
+  );
+}
