@@ -1,12 +1,11 @@
-import type { Claim, Vocabulary } from "../../src/index.ts";
-import type { Frames } from "../images.ts";
+import type { ArrayInput, Example, Labels, Vocabulary } from "../../src/index.ts";
 
 /** What `learn` is given, and labelled frames that it never sees. */
 export interface Task {
   readonly vocabulary: Vocabulary;
-  readonly examples: ({ frames: Frames } & Claim)[];
+  readonly examples: Example[];
   /** `labels` has the names that hold in each frame. */
-  readonly test: { frames: Frames; labels: string[][] };
+  readonly test: { frames: ArrayInput; labels: Labels };
 }
 
 export type GroupKind = "joint" | "independent" | "exclusive";
@@ -29,4 +28,9 @@ export function naming(
 
 export function repeat<T>(count: number, make: (index: number) => T): T[] {
   return Array.from({ length: count }, (_, index) => make(index));
+}
+
+/** The formula that gives the order of the runs in `labels`. */
+export function phasesOf(labels: readonly string[]): string {
+  return `phases(${labels.filter((label, t) => label !== labels[t - 1]).join(", ")})`;
 }
