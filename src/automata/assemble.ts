@@ -88,5 +88,6 @@ export function assemble(
       choice = choose(above.edges, (guard) => guards.whenTrue(guard, above.level));
     }
   });
+  diagrams.seal();
   return { transitions, diagrams, distributions };
 }

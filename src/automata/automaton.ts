@@ -1,5 +1,6 @@
 import { type Diagram, type Diagrams, leaf } from "./diagrams.ts";
 import type { Distributions } from "./distributions.ts";
+import { scratch } from "./triples.ts";
 
 /** A PFSA without its names: it tests levels, which an `Alphabet` ties to propositions. */
 export interface Automaton {
@@ -37,10 +38,10 @@ export class Predecessors {
     this.firstState = this.firstNode + diagrams.count;
     this.vertexCount = this.firstState + transitions.length;
     const arrows = 1 + 2 * diagrams.count + transitions.length + distributions.states.length;
-    this.#first = new Int32Array(this.vertexCount);
-    this.#visited = new Int32Array(this.vertexCount);
-    this.#source = new Int32Array(arrows);
-    this.#next = new Int32Array(arrows);
+    this.#first = scratch(this.vertexCount);
+    this.#visited = scratch(this.vertexCount);
+    this.#source = scratch(arrows);
+    this.#next = scratch(arrows);
     for (let state = 0; state < transitions.length; state++) {
       this.#link(this.firstState + state, this.vertexOf(transitions[state]));
     }

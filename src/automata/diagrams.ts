@@ -1,5 +1,5 @@
 import type { Budget } from "./limits.ts";
-import { grown, hash, Triples } from "./triples.ts";
+import { grown, hash, NOTHING, scratch, Triples } from "./triples.ts";
 
 /** A node's number or, if negative, a leaf. Equal functions have equal diagrams. */
 export type Diagram = number;
@@ -18,7 +18,6 @@ export function leaf(index: number): number {
 const PENDING = LEAF_LEVEL;
 const FRAME = 8;
 const MOST_CACHED = 1 << 20;
-const NO_CACHE = new Int32Array(0);
 /** The frames of `ite`, which cannot recurse: a diagram can be deeper than the call stack. */
 let frames: Int32Array = new Int32Array(2 * FRAME);
 
@@ -33,7 +32,7 @@ export class Diagrams extends Triples {
   /** For each level, the first level past its family. Levels past the end are families of one. */
   readonly familyEnds: readonly number[];
   /** Results of `ite`, as f + 1, g, h, result. A newer one overwrites an older. */
-  #cache = NO_CACHE;
+  #cache = NOTHING;
   #misses = 0;
 
   constructor(familyEnds: readonly number[], budget: Budget) {
@@ -55,7 +54,7 @@ export class Diagrams extends Triples {
     return this.data[4 * node + 2];
   }
 
-  /** The end of the node's chain: where no test of its family holds. */
+  /** The end of the node's chain: where no test of its family holds. Only for levels that `familyEnds` lists. */
   otherwise(node: Diagram): Diagram {
     return this.data[4 * node + 3];
   }
@@ -81,7 +80,8 @@ export class Diagrams extends Triples {
     const otherwise = this.whenTrue(low, level);
     if (high === otherwise) return low;
     const node = this.intern(level, low, high);
-    this.data[4 * node + 3] = otherwise;
+    const continues = high < 0 && this.level(low) === level + 1 && this.high(low) === high;
+    this.data[4 * node + 3] = level < this.familyEnds.length ? otherwise : continues ? this.data[4 * low + 3] : node;
     return node;
   }
 
@@ -125,6 +125,7 @@ export class Diagrams extends Triples {
       if (g === f) g = TRUE;
       if (h === f) h = FALSE;
       let result = f === TRUE || g === h ? g : f === FALSE ? h : g === TRUE && h === FALSE ? f : this.#recall(f, g, h);
+      if (result === PENDING && (g === TRUE || h === FALSE)) result = this.#absorb(f, g === TRUE ? h : g, g === TRUE);
       if (result === PENDING) {
         const level = Math.min(this.level(f), this.level(g), this.level(h));
         if (top === frames.length) frames = grown(frames, 0);
@@ -157,6 +158,18 @@ export class Diagrams extends Triples {
     }
   }
 
+  /**
+   * `f | g` or `f & g`, if both lie on one *run*: neighbouring tests that each decide the result in the same way, as
+   * the deadlines of `F[0..n]` do. One then implies the other, and walking down to find that out would take time n
+   * for each of n states. Below the families, a node's spare entry holds the last node of its run.
+   */
+  #absorb(f: Diagram, g: Diagram, or: boolean): Diagram {
+    if (g < 0 || this.data[4 * f + 3] !== this.data[4 * g + 3]) return PENDING;
+    if (Math.min(this.level(f), this.level(g)) < this.familyEnds.length) return PENDING;
+    const longerWins = or === (this.high(f) === TRUE);
+    return longerWins === f > g ? f : g;
+  }
+
   #recall(f: Diagram, g: Diagram, h: Diagram): Diagram {
     const cache = this.#cache;
     const at = (hash(f, g, h) << 2) & (cache.length - 1);
@@ -167,7 +180,7 @@ export class Diagrams extends Triples {
   #remember(f: Diagram, g: Diagram, h: Diagram, result: Diagram): void {
     this.budget.spend(1);
     if (++this.#misses > this.#cache.length && this.#cache.length < MOST_CACHED) {
-      this.#cache = new Int32Array(Math.max(1024, 4 * this.#cache.length));
+      this.#cache = scratch(Math.max(256, 4 * this.#cache.length));
     }
     const cache = this.#cache;
     const at = (hash(f, g, h) << 2) & (cache.length - 1);
@@ -201,7 +214,7 @@ export class Fold {
   }
 
   set(node: Diagram, value: number): void {
-    if (node >= this.#values.length) this.#values = grown(this.#values, 2 * this.#diagrams.count + 128);
+    if (node >= this.#values.length) this.#values = grown(this.#values, this.#diagrams.count + 64);
     this.#values[node] = value ^ PENDING;
   }
 

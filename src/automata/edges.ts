@@ -1,6 +1,7 @@
 import type { Automaton } from "./automaton.ts";
 import { type Diagram, Diagrams, FALSE, leaf, TRUE } from "./diagrams.ts";
 import type { Budget } from "./limits.ts";
+import { scratch } from "./triples.ts";
 
 /** On the symbols of `guard`, go to the state `to` with probability `weight`. */
 export interface Edge {
@@ -34,8 +35,8 @@ export class Edges {
     this.guards = new Diagrams(automaton.diagrams.familyEnds, budget);
     this.#automaton = automaton;
     this.#kept = kept;
-    this.#listOfNode = new Int32Array(automaton.diagrams.count);
-    this.#listOfLeaf = new Int32Array(automaton.distributions.count);
+    this.#listOfNode = scratch(automaton.diagrams.count);
+    this.#listOfLeaf = scratch(automaton.distributions.count);
   }
 
   from(state: number): Edge[] {
@@ -71,13 +72,15 @@ export class Edges {
 
   #arc(to: number, weight: number): number {
     this.#arcOfWeight[to] ??= new Map();
-    let arc = this.#arcOfWeight[to].get(weight);
+    // Rounds off the last few bits (Veltkamp's splitting), in which equal sums differ by the order of their terms.
+    const rounded = 65 * weight - (65 * weight - weight);
+    let arc = this.#arcOfWeight[to].get(rounded);
     if (arc === undefined) {
       arc = this.#arcTo.push(to) - 1;
       this.#arcWeight.push(weight);
       this.#guard.push(FALSE);
       this.#changedAt.push(-1);
-      this.#arcOfWeight[to].set(weight, arc);
+      this.#arcOfWeight[to].set(rounded, arc);
     }
     return arc;
   }

@@ -22,8 +22,8 @@ export const DEFAULT_LIMITS: Limits = {
   size: 1_000_000,
   nesting: 10_000,
   states: 100_000,
-  edges: 1_000_000,
-  work: 30_000_000,
+  edges: 2_000_000,
+  work: 12_000_000,
 };
 
 const EXCESS: Record<keyof Limits, string> = {

@@ -7,6 +7,7 @@ import { Edges } from "./edges.ts";
 import type { Budget } from "./limits.ts";
 import type { Pfsa } from "./pfsa.ts";
 import { type Cells, Registers } from "./registers.ts";
+import { scratch } from "./triples.ts";
 import { holds } from "./vocabulary.ts";
 
 export const CLAIM_KINDS = ["satisfies", "violates", "completes"] as const;
@@ -28,8 +29,11 @@ interface Template {
   readonly inputs: readonly { readonly index: number; readonly cells: Cells }[];
 }
 
+/** The most arguments in one call. */
+const KEY_CHUNK = 4096;
+
 const templates = new WeakMap<Automaton, Partial<Record<Goal, Template>>>();
-const graphs = new Cache<string, ChainGraph>(1 << 25, ({ key }) => 1024 + 3 * key.length);
+const graphs = new Cache<string, ChainGraph>(1 << 25, ({ key }) => 2048 + 2 * key.length);
 
 /** A joint input takes a level for each combination of its tests but the empty one; any other keeps its own. */
 function levelCount({ first, end, joint }: Input): number {
@@ -66,12 +70,34 @@ function finalAndLive(automaton: Automaton, goal: Goal): [readonly boolean[], re
   return goal === "violates" ? [complement(automaton.accepting), complement(certain)] : [certain, completable];
 }
 
+/** The indices of `keys`, which are below `count`, in a stable order by key. */
+function orderBy(keys: readonly number[], count: number): Int32Array {
+  const next = scratch(count + 1);
+  for (const key of keys) next[key + 1]++;
+  for (let key = 1; key < count; key++) next[key] += next[key - 1];
+  const order = new Int32Array(keys.length);
+  for (let i = 0; i < keys.length; i++) order[next[keys[i]]++] = i;
+  return order;
+}
+
+/** The one graph with these arrays. Its key is their lengths and then their bytes, a character each. */
+function intern(arrays: Omit<ChainGraph, "key" | "stateCount">): ChainGraph {
+  const parts = Object.values(arrays);
+  let key = `${parts.map(({ length }) => length)};`;
+  for (const { byteLength, buffer } of parts) {
+    for (let at = 0; at < byteLength; at += KEY_CHUNK) {
+      key += Reflect.apply(String.fromCharCode, null, new Uint8Array(buffer, at, Math.min(KEY_CHUNK, byteLength - at)));
+    }
+  }
+  return graphs.get(key, () => ({ key, stateCount: arrays.final.length, ...arrays }));
+}
+
 function buildTemplate(automaton: Automaton, inputs: readonly Input[], goal: Goal, budget: Budget): Template {
   const { start } = automaton;
   const [final, live] = finalAndLive(automaton, goal);
   const states = live?.[start] === false ? [] : [start];
   if (goal === "all") for (const state of final.keys()) if (state !== start) states.push(state);
-  const indexOf = new Int32Array(final.length).fill(-1);
+  const indexOf = scratch(final.length).fill(-1);
   for (const [index, state] of states.entries()) indexOf[state] = index;
   // Nothing is certain before the first step, so a certain start is a state of its own.
   const fresh = goal === "completes" && final[start];
@@ -96,32 +122,18 @@ function buildTemplate(automaton: Automaton, inputs: readonly Input[], goal: Goa
 
   const [families, guards] = asFamilies(edges.guards, used, inputs);
   const registers = new Registers(families, guards);
-  const order = [...targets.keys()].sort((a, b) => targets[a] - targets[b]);
-  const fields = {
-    cellCounts: registers.inputs.map(({ count }) => count),
-    nodeStart: registers.nodeStart,
-    termLeft: registers.termLeft,
-    termRight: registers.termRight,
+  const order = orderBy(targets, states.length);
+  const graph = intern({
+    cellCounts: new Int32Array(registers.inputs.map(({ count }) => count)),
+    nodeStart: new Int32Array(registers.nodeStart),
+    termLeft: new Int32Array(registers.termLeft),
+    termRight: new Int32Array(registers.termRight),
     edgeFrom: order.map((edge) => sources[edge]),
     edgeTo: order.map((edge) => targets[edge]),
     edgeGuard: order.map((edge) => registers.of(guards[edge])),
-    edgeWeight: order.map((edge) => weights[edge]),
-    final: states.map((state, index) => Number(final[state] && !(fresh && index === 0))),
-  };
-  const key = JSON.stringify(Object.values(fields));
-  const graph = graphs.get(key, () => ({
-    key,
-    cellCounts: new Int32Array(fields.cellCounts),
-    nodeStart: new Int32Array(fields.nodeStart),
-    termLeft: new Int32Array(fields.termLeft),
-    termRight: new Int32Array(fields.termRight),
-    stateCount: states.length,
-    edgeFrom: new Int32Array(fields.edgeFrom),
-    edgeTo: new Int32Array(fields.edgeTo),
-    edgeGuard: new Int32Array(fields.edgeGuard),
-    edgeWeight: new Float64Array(fields.edgeWeight),
-    final: new Uint8Array(fields.final),
-  }));
+    edgeWeight: new Float64Array(order).map((edge) => weights[edge]),
+    final: new Uint8Array(states.map((state, index) => Number(final[state] && !(fresh && index === 0)))),
+  });
 
   const inputAt = new Map<number, number>();
   inputs.reduce((first, input, index) => {

@@ -2,7 +2,7 @@ import { type Automaton, Predecessors } from "./automaton.ts";
 import { type Diagram, Diagrams, Fold, LEAF_LEVEL, leaf } from "./diagrams.ts";
 import { Distributions } from "./distributions.ts";
 import type { Budget } from "./limits.ts";
-import { Triples } from "./triples.ts";
+import { scratch, Triples } from "./triples.ts";
 
 /** Weights whose ratio is within 10⁻¹² of 1 count as equal. */
 const BUCKETS_PER_NAT = 2e12;
@@ -10,7 +10,9 @@ const BUCKETS_PER_NAT = 2e12;
 /** Sorts integers in place. A typed array's sort is far faster on long lists, and far slower on short ones. */
 function sort(values: number[]): void {
   if (values.length > 24) {
-    const sorted = new Int32Array(values).sort();
+    const sorted = scratch(values.length);
+    sorted.set(values);
+    sorted.sort();
     for (let i = 0; i < sorted.length; i++) values[i] = sorted[i];
     return;
   }
@@ -41,16 +43,16 @@ class Bisimulation {
   readonly #classOfWeight = new Map<number, number>();
   readonly #classOfBucket = new Map<number, number>();
   /** Each block's mass, while `lump` runs. */
-  readonly #mass: Float64Array;
+  readonly #mass: number[];
 
   constructor(automaton: Automaton, budget: Budget) {
     const { accepting, start } = automaton;
     this.#automaton = automaton;
     this.#predecessors = new Predecessors(automaton);
-    this.#signatures = new Int32Array(this.#predecessors.vertexCount).fill(LEAF_LEVEL);
+    this.#signatures = scratch(this.#predecessors.vertexCount).fill(LEAF_LEVEL);
     this.#diagrams = new Diagrams(automaton.diagrams.familyEnds, budget);
     this.#lists = new Triples(budget);
-    this.#mass = new Float64Array(accepting.length + 3);
+    this.#mass = Array(accepting.length + 3).fill(0);
     this.blockOf = accepting.map((accepts, state) => (state === start ? 2 : Number(accepts)));
     for (let state = 0; state < accepting.length; state++) this.#members[this.blockOf[state]].push(state);
     this.#sizes = this.#members.map(({ length }) => length);
@@ -182,7 +184,7 @@ export function minimise(automaton: Automaton, budget: Budget): Minimised {
   const bisimulation = new Bisimulation(automaton, budget);
   const { blockOf } = bisimulation;
   const opening = bisimulation.signatureOf(transitions[start]);
-  const firstOfBlock = new Int32Array(transitions.length + 3);
+  const firstOfBlock = scratch(transitions.length + 3);
   let first = start;
   for (let state = transitions.length - 1; state >= 0; state--) {
     firstOfBlock[blockOf[state]] = state;
@@ -191,7 +193,7 @@ export function minimise(automaton: Automaton, budget: Budget): Minimised {
   }
 
   const origins = [first];
-  const stateOfBlock = new Int32Array(firstOfBlock.length).fill(-1);
+  const stateOfBlock = scratch(firstOfBlock.length).fill(-1);
   stateOfBlock[blockOf[first]] = 0;
   const diagrams = new Diagrams(automaton.diagrams.familyEnds, budget);
   const distributions = new Distributions();
@@ -216,6 +218,7 @@ export function minimise(automaton: Automaton, budget: Budget): Minimised {
   );
   const roots: Diagram[] = [];
   for (const origin of origins) roots.push(quotient.of(transitions[origin]));
+  diagrams.seal();
   const flags = Object.freeze(origins.map((origin) => accepting[origin]));
   return { automaton: { start: 0, accepting: flags, transitions: roots, diagrams, distributions }, origins };
 }

@@ -1,5 +1,5 @@
 import { type Diagram, type Diagrams, FALSE, TRUE } from "./diagrams.ts";
-import { Triples } from "./triples.ts";
+import { scratch, Triples } from "./triples.ts";
 
 /** How one family of levels is read: values that no guard tells apart share a cell. */
 export interface Cells {
@@ -21,16 +21,13 @@ export class Registers {
   readonly #guards: Diagrams;
   readonly #registerOfNode: Int32Array;
   readonly #inputOfLevel: Cells[] = [];
-  /** Sums that exist already, as linked lists of terms, and their registers. */
-  readonly #sums: Triples;
-  readonly #registerOfSum = new Map<number, number>();
-  readonly #registerOfRange = new Map<number, number>();
+  /** Sums of cells that exist already. */
+  readonly #registerOfCells = new Map<number | string, number>();
   #count = 1;
 
   constructor(guards: Diagrams, used: readonly Diagram[]) {
     this.#guards = guards;
-    this.#registerOfNode = new Int32Array(guards.count);
-    this.#sums = new Triples(guards.budget);
+    this.#registerOfNode = scratch(guards.count);
     const heads = this.#headsOfChains(used);
     this.#findCells(heads);
     for (const head of heads) this.#registerOfNode[head] = this.#addChain(head);
@@ -43,7 +40,7 @@ export class Registers {
   /** The nodes at which some guard begins to test a variable, each after those that it leads to. */
   #headsOfChains(used: readonly Diagram[]): Diagram[] {
     const guards = this.#guards;
-    const isHead = new Uint8Array(guards.count);
+    const isHead = scratch(guards.count);
     const mark = (diagram: Diagram): void => {
       if (diagram >= 0) isHead[diagram] = 1;
     };
@@ -92,6 +89,10 @@ export class Registers {
     const guards = this.#guards;
     const input = this.#inputOfLevel[guards.level(head)];
     const otherwise = guards.otherwise(head);
+    if (input.count === 2) {
+      const terms = [input.register, guards.high(head), input.register + 1, otherwise];
+      return this.#addSum(terms.slice(terms[1] === FALSE ? 2 : 0, otherwise === FALSE ? 2 : 4));
+    }
     const rangesOfBranch = new Map<Diagram, number[]>();
     let next = 0;
     const take = (branch: Diagram, end: number): void => {
@@ -109,7 +110,7 @@ export class Registers {
     }
     take(otherwise, input.count);
     const terms: number[] = [];
-    for (const [branch, ranges] of rangesOfBranch) terms.push(this.#addRanges(input, ranges), this.of(branch));
+    for (const [branch, ranges] of rangesOfBranch) terms.push(this.#addRanges(input, ranges), branch);
     return this.#addSum(terms);
   }
 
@@ -119,37 +120,38 @@ export class Registers {
     for (let i = 0; i < ranges.length; i += 2) {
       for (let from = ranges[i], width = 1; from < ranges[i + 1]; from += width) {
         for (width = 1; from % (2 * width) === 0 && from + 2 * width <= ranges[i + 1]; ) width *= 2;
-        terms.push(this.#addBlock(input.register + from, width), 0);
+        terms.push(this.#addBlock(input.register + from, width), TRUE);
       }
     }
-    return this.#addSum(terms);
+    return this.#addOnce(`${terms}`, () => terms);
   }
 
   #addBlock(first: number, width: number): number {
     if (width === 1) return first;
     const half = width / 2;
     // No two aligned blocks have the same middle.
-    let register = this.#registerOfRange.get(first + half);
-    if (register === undefined) {
-      register = this.#addSum([this.#addBlock(first, half), 0, this.#addBlock(first + half, half), 0]);
-      this.#registerOfRange.set(first + half, register);
-    }
-    return register;
+    return this.#addOnce(first + half, () => [
+      this.#addBlock(first, half),
+      TRUE,
+      this.#addBlock(first + half, half),
+      TRUE,
+    ]);
   }
 
-  /** `terms` alternates left and right factors. */
+  #addOnce(key: number | string, terms: () => number[]): number {
+    if (!this.#registerOfCells.has(key)) this.#registerOfCells.set(key, this.#addSum(terms()));
+    return this.#registerOfCells.get(key) as number;
+  }
+
+  /** Each term is a register and then a guard, to be multiplied. */
   #addSum(terms: readonly number[]): number {
-    if (terms.length === 2 && terms[1] === 0) return terms[0];
-    let sum = -1;
-    for (let i = 0; i < terms.length; i += 2) sum = this.#sums.intern(sum, terms[i], terms[i + 1]);
-    const known = this.#registerOfSum.get(sum);
-    if (known !== undefined) return known;
+    if (terms.length === 2 && terms[1] === TRUE) return terms[0];
+    this.#guards.budget.spend(terms.length);
     for (let i = 0; i < terms.length; i += 2) {
       this.termLeft.push(terms[i]);
-      this.termRight.push(terms[i + 1]);
+      this.termRight.push(this.of(terms[i + 1]));
     }
     this.nodeStart.push(this.termLeft.length);
-    this.#registerOfSum.set(sum, this.#count);
     return this.#count++;
   }
 }

@@ -3,14 +3,32 @@ import type { Budget } from "./limits.ts";
 /** The work charged for storing a triple, so that the limit on work bounds memory too. */
 const STORAGE_COST = 4;
 
+export const NOTHING: Int32Array = new Int32Array(0);
+
 export function hash(a: number, b: number, c: number): number {
   const mixed = (Math.imul(a, 0x9e3779b1) + Math.imul(b, 0x85ebca6b) + Math.imul(c, 0xc2b2ae35)) | 0;
   return mixed ^ (mixed >>> 15);
 }
 
+/** The entries in a block of memory that small tables share. */
+const BLOCK = 1 << 15;
+let block = new ArrayBuffer(0);
+let taken = BLOCK;
+
+/**
+ * Zeros for a table that is needed only while compiling. A small formula would spend a third of its time allocating,
+ * so small tables are cut from a shared block, which lives as long as any of them.
+ */
+export function scratch(length: number): Int32Array {
+  if (length <= 16 || length > BLOCK / 8) return new Int32Array(length);
+  if (taken + length > BLOCK) [block, taken] = [new ArrayBuffer(4 * BLOCK), 0];
+  taken += length;
+  return new Int32Array(block, 4 * (taken - length), length);
+}
+
 /** A copy with room for at least `length` entries. */
 export function grown(array: Int32Array, length: number): Int32Array {
-  const larger = new Int32Array(Math.max(length, 2 * array.length));
+  const larger = scratch(Math.max(length, 2 * array.length));
   larger.set(array);
   return larger;
 }
@@ -22,7 +40,7 @@ export class Triples {
   /** Four entries a triple; the last is spare. */
   protected data: Int32Array = new Int32Array(16);
   /** Open addressing: a triple's number plus one, or 0 for an empty slot. */
-  #slots = new Int32Array(8);
+  #slots: Int32Array = new Int32Array(8);
 
   constructor(budget: Budget) {
     this.budget = budget;
@@ -47,11 +65,17 @@ export class Triples {
     return id;
   }
 
+  /** Keeps only what reading needs, in memory of its own. Nothing can be added afterwards. */
+  seal(): void {
+    this.data = this.data.slice(0, 4 * this.count);
+    this.#slots = NOTHING;
+  }
+
   #grow(): void {
     // Small tables grow faster, since allocating costs them more than memory does.
-    const capacity = this.count * (this.count < 1024 ? 16 : 2);
+    const capacity = this.count * (this.count < 16 ? 16 : this.count < 16384 ? 4 : 2);
     const data = grown(this.data, 4 * capacity);
-    const slots = new Int32Array(2 * capacity);
+    const slots = scratch(2 * capacity);
     const mask = slots.length - 1;
     for (let id = 0; id < this.count; id++) {
       let slot = hash(data[4 * id], data[4 * id + 1], data[4 * id + 2]) & mask;

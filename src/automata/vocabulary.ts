@@ -155,10 +155,29 @@ export function independent(names: readonly string[]): ResolvedVocabulary {
 
 const resolved = new Cache<string, ResolvedVocabulary>(1 << 22, ({ key }) => key.length + 256);
 
+/** The vocabulary that was resolved last, since a loop of calls passes the same one each time. */
+let latest: ResolvedVocabulary | undefined;
+
+function isSame(given: Group, known: Group): boolean {
+  let keys = 0;
+  for (const kind in given) {
+    const names: unknown = given[kind as keyof Group];
+    const knownNames = (known as Record<string, readonly string[] | undefined>)[kind];
+    if (!Array.isArray(names) || names.length !== knownNames?.length) return false;
+    for (let i = 0; i < names.length; i++) if (names[i] !== knownNames[i]) return false;
+    keys++;
+  }
+  return keys === 1;
+}
+
 /** Checks a vocabulary. Equal ones give the same object while it stays cached; a resolved one is returned as it is. */
 export function resolveVocabulary(vocabulary: Vocabulary | ResolvedVocabulary): ResolvedVocabulary {
   if (vocabulary instanceof ResolvedVocabulary) return vocabulary;
-  const groups = Array.from(Array.isArray(vocabulary) ? vocabulary : [vocabulary], readGroup);
+  const given: readonly Group[] = Array.isArray(vocabulary) ? vocabulary : [vocabulary];
+  if (latest?.groups.length === given.length && latest.groups.every((known, i) => isSame(given[i], known)))
+    return latest;
+  const groups = Array.from(given, readGroup);
   if (groups.length === 0) refuse(`A vocabulary needs at least one group, such as ${EXAMPLE}.`);
-  return resolved.get(JSON.stringify(groups), () => new ResolvedVocabulary(groups));
+  latest = resolved.get(JSON.stringify(groups), () => new ResolvedVocabulary(groups));
+  return latest;
 }

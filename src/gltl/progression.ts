@@ -44,11 +44,6 @@ export class Progression {
   readonly #numbers: Triples;
   readonly #expiries: number[] = [];
   readonly #unfolded: Fold;
-  /** What a formula asks of its obligations: whatever the propositions, and for at least one choice of them. */
-  readonly #sufficient: Fold;
-  readonly #necessary: Fold;
-  /** The level of a formula's newest obligation. */
-  readonly #newest: Fold;
 
   constructor(alphabet: Alphabet, clockCount: number, budget: Budget) {
     const familyEnds = [...alphabet.familyEnds];
@@ -63,16 +58,10 @@ export class Progression {
     this.#numbers = new Triples(budget);
     this.#unfolded = new Fold(diagrams, LEAF_LEVEL, Number, (level, low, high) => {
       const test = level < temporal ? diagrams.test(level - ending - 1) : this.obligationAt(level).unfolding;
-      return diagrams.ite(test, high, low);
+      // As plain conjunctions and disjunctions, long runs of deadlines absorb each other at once.
+      if (high === FALSE) return diagrams.and(diagrams.not(test), low);
+      return low === TRUE ? diagrams.or(diagrams.not(test), high) : diagrams.ite(test, high, low);
     });
-    this.#sufficient = new Fold(diagrams, temporal, Number, (_, low, high) => diagrams.and(low, high));
-    this.#necessary = new Fold(diagrams, temporal, Number, (_, low, high) => diagrams.or(low, high));
-    this.#newest = new Fold(
-      diagrams,
-      temporal,
-      (part) => diagrams.level(part) - 1,
-      (_, low, high) => Math.min(low, high),
-    );
   }
 
   obligationAt(level: number): Obligation {
@@ -90,7 +79,7 @@ export class Progression {
     if (number < this.obligations.length) return this.obligations[number].diagram;
     const { diagrams } = this;
     let diagram = diagrams.test(LEAF_LEVEL - 1 - number);
-    const newest = this.#newest.of(right) + 1;
+    const newest = this.#demands(right).reduce((level, part) => Math.min(level, diagrams.level(part)), LEAF_LEVEL);
     const inner = newest < LEAF_LEVEL ? this.obligationAt(newest) : undefined;
     if (inner && inner.left === undefined) {
       if (diagrams.implies(inner.right, right)) diagram = diagrams.or(diagram, inner.diagram);
@@ -106,9 +95,10 @@ export class Progression {
     const number = this.#numbers.intern(left, right, clock);
     if (number < this.obligations.length) return this.obligations[number].diagram;
     const { diagrams } = this;
-    const needed = this.#necessary.of(right);
-    let diagram = diagrams.or(diagrams.test(LEAF_LEVEL - 1 - number), this.#sufficient.of(right));
-    diagram = diagrams.and(diagram, diagrams.or(this.#necessary.of(left), needed));
+    const demands = this.#demands(right);
+    const needed = diagrams.join("or", demands);
+    let diagram = diagrams.or(diagrams.test(LEAF_LEVEL - 1 - number), diagrams.join("and", demands));
+    diagram = diagrams.and(diagram, diagrams.join("or", [needed, ...this.#demands(left)]));
     // If `right` needs an until that never expires and can wait wherever this one can, so does the whole.
     for (let rest = needed; rest >= 0 && diagrams.low(rest) === FALSE; rest = diagrams.high(rest)) {
       const inner = this.obligationAt(diagrams.level(rest));
@@ -161,6 +151,21 @@ export class Progression {
     const transitions: Diagram[] = [];
     for (const rest of owed) transitions.push(summed.of(this.#unfolded.of(rest)));
     return { automaton: { start: 0, accepting, transitions, diagrams: symbols, distributions }, owed };
+  }
+
+  /** What a formula asks of its obligations, for each choice of the propositions. */
+  #demands(formula: Diagram): Diagram[] {
+    const { diagrams } = this;
+    const temporal = diagrams.familyEnds.length;
+    if (diagrams.level(formula) >= temporal) return [formula];
+    const parts = new Set([formula]);
+    const demands: Diagram[] = [];
+    for (const part of parts) {
+      if (diagrams.level(part) >= temporal) demands.push(part);
+      else parts.add(diagrams.low(part)).add(diagrams.high(part));
+    }
+    diagrams.budget.spend(2 * parts.size);
+    return demands;
   }
 
   /** There is a next step, and `formula` holds from it. */
