@@ -2,6 +2,7 @@ import { showShape } from "../arrays.ts";
 import type { Network } from "../autodiff/layers.ts";
 import * as layers from "../autodiff/layers.ts";
 import { TempogradError } from "../errors.ts";
+import type { RowLayout } from "../kernels/program.ts";
 
 export const NETWORKS = ["mlp", "linear", "conv", "conv1d", "conv2d"] as const;
 export type NetworkName = (typeof NETWORKS)[number];
@@ -43,16 +44,20 @@ function buildLayer([kind, ...numbers]: Layer): Network {
   }
 }
 
-/** The layers of a built-in network to `outputs` logits. `dropout` is the share of an MLP's input to hide in training. */
+/** The layers of a built-in network to a row of logits. `dropout` is the share of an MLP's input to hide in training. */
 export function architectureOf(
   name: NetworkName,
   frameShape: readonly number[],
-  outputs: number,
+  { width, variables }: RowLayout,
   dropout: () => number,
 ): Architecture {
-  const output: Layer = ["output", outputs];
+  const output: Layer = ["output", width];
   if (name === "linear") return [["flatten"], output];
-  if (name === "mlp") return [["flatten"], ["dropout", dropout()], ["dense", 128], ["dense", 64], output];
+  if (name === "mlp") {
+    // A softmax learns which names go together. Sigmoids need another layer for that.
+    const more: Layer[] = variables.some(({ kind }) => kind === "sigmoid") ? [["dense", 64]] : [];
+    return [["flatten"], ["dropout", dropout()], ["dense", 128], ...more, output];
+  }
   const shape = convolvedShape(name, frameShape);
   return [["reshape", ...shape], ...(shape.length === 2 ? overSequence(shape) : overPicture(shape)), output];
 }

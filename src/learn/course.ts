@@ -52,7 +52,7 @@ export async function planCourse(examples: Examples, options: LearnOptions): Pro
   const scaling = normalize ? fitScaling(sample, scaledWidth(network, frameShape)) : undefined;
   const dropout = (): number => inputDropout(sample.map((frame) => scale(frame, scaling)));
   const architecture =
-    typeof network === "string" ? architectureOf(network, frameShape, vocabulary.layout.width, dropout) : undefined;
+    typeof network === "string" ? architectureOf(network, frameShape, vocabulary.layout, dropout) : undefined;
   const preprocessor = { rowShape: reader.rowShape as number[], framing, frameShape, scaling };
   const dataset = new Dataset(recordings, preprocessor);
   return {
