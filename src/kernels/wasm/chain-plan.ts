@@ -28,7 +28,7 @@ export const UNROLLING = {
   /** Compiling and walking a table both cost in proportion to its size, and break even after about this many steps. */
   leastSteps: 4000,
   /** Past this many words of table, straight-line code outgrows the processor's caches, and compiles slowly. */
-  mostWords: 8000,
+  mostWords: 16000,
 };
 
 const plans = new Cache<string, Plan>(2 ** 23, ({ circuit }) => circuit.table.length + 256);
