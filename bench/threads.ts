@@ -17,6 +17,8 @@ const NETWORKS: [name: string, network: ad.Network, batches: number[]][] = [
   ],
 ];
 const ROUNDS = 3;
+/** Seconds. Until the JavaScript compiler has finished, it takes the other core. */
+const WARM_UP = 1.5;
 
 const { train } = mnist();
 const cores = availableParallelism();
@@ -30,6 +32,7 @@ const rows = NETWORKS.flatMap(([name, network, batches]) =>
       const step = (): number => optimiser.step((p) => ad.neg(ad.mean(ad.logSoftmax(network.apply(p, frames)))));
       return { optimiser, step, times: [] as number[] };
     });
+    for (const { step } of runs) secondsPerCall(step, WARM_UP / 2);
     // Taking turns spreads a noisy neighbour over both.
     for (let round = 0; round < ROUNDS; round++) for (const { step, times } of runs) times.push(secondsPerCall(step));
     for (const { optimiser } of runs) optimiser.dispose();

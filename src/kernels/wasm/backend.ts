@@ -117,20 +117,19 @@ function kernelsOf(machine: Machine): Kernels<HeapArray> {
 function open({ precision, threads = 1 }: DeviceOptions): Device<HeapArray> {
   const machine = new Machine(precision, threads > 1 ? Math.min(threads, availableThreads()) : 1);
   const { heap } = machine;
-  const marks: number[] = [];
   return {
     precision,
     kernels: kernelsOf(machine),
-    enter: () => marks.push(heap.top),
-    leave(): void {
-      heap.top = marks.pop() ?? heap.top;
-    },
+    enter: () => machine.enter(),
+    leave: () => machine.leave(),
     upload(data): HeapArray {
       const address = machine.allocate(data.length);
       heap.floats(precision, address, data.length).set(data);
       return { length: data.length, address };
     },
-    read: ({ address, length }) => heap.floats(precision, address, length).slice(),
+    // Unlike `slice`, constructing does not clear the copy first.
+    read: ({ address, length }) =>
+      new (precision === "f32" ? Float32Array : Float64Array)(heap.floats(precision, address, length)),
     dispose: () => machine.dispose(),
   };
 }

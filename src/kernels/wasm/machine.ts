@@ -1,6 +1,7 @@
 /** What the kernels' drivers run on: a heap of one precision, and kernels that are emitted on first use. */
 import type { Precision } from "../../arrays.ts";
 import type { WasmFunction } from "./assembler.ts";
+import { Governor } from "./governor.ts";
 import { Heap, KernelModule } from "./heap.ts";
 import { LANES, type Lanes } from "./instructions.ts";
 import { MOST_TASKS, Pool } from "./threads.ts";
@@ -30,17 +31,20 @@ const LEAST_TASK = 20_000;
 const LONGEST_TASK = 4_000_000;
 /** A worker takes about this many cycles to start, so none starts until as many could have been shared. */
 const STARTUP = 100_000_000;
-/** In milliseconds: how far waiting for workers may exceed what they save. */
-const MOST_CREDIT = 1;
 
 export class Machine {
   readonly heap: Heap;
   readonly lanes: Lanes;
   readonly #threads: number;
   #pool: Pool | undefined;
-  /** Cycles of work to do before sharing any. */
-  #alone = STARTUP;
-  #credit = 0;
+  readonly #governor = new Governor();
+  /** Cycles of work to do before the workers start. */
+  #untilStart = STARTUP;
+  /** The heap's top at each open arena. */
+  readonly #marks: number[] = [];
+  /** Of the outermost arena: when it was opened, and its cycles that could be shared. */
+  #opened = 0;
+  #shareable = 0;
   #state: "free" | "sharing" | "recording" = "free";
   /** The end of the highest allocation within a split. */
   #peak = 0;
@@ -49,6 +53,19 @@ export class Machine {
     this.heap = new Heap(threads > 1);
     this.#threads = threads;
     this.lanes = LANES[precision];
+  }
+
+  enter(): void {
+    if (this.#marks.push(this.heap.top) > 1 || !this.#pool) return;
+    this.#opened = performance.now();
+    this.#shareable = 0;
+  }
+
+  leave(): void {
+    this.heap.top = this.#marks.pop() ?? this.heap.top;
+    if (this.#marks.length > 0 || !this.#opened || !this.#shareable) return;
+    this.#governor.note(performance.now() - this.#opened, this.#shareable);
+    this.#opened = 0;
   }
 
   /** The address of `length` numbers with arbitrary values. */
@@ -89,7 +106,7 @@ export class Machine {
     if (count === 0) return;
     const { top } = this.heap;
     const tasks = cycles < 2 * LEAST_TASK ? 1 : this.#tasksFor(count, cycles);
-    if (tasks > 1) this.#share(count, tasks, cycles, part);
+    if (tasks > 1) this.#share(count, tasks, part);
     else part(0, count);
     this.heap.top = top;
   }
@@ -103,19 +120,19 @@ export class Machine {
     if (threads < 2 || this.#state !== "free") return 1;
     if (this.#pool?.dismissed) {
       this.#pool = undefined;
-      this.#alone = STARTUP;
+      this.#untilStart = STARTUP;
     }
+    this.#shareable += cycles;
     // Short kernels count for less: while JavaScript takes much of the time, its compiler has better use for a core.
-    this.#alone -= cycles * Math.min(1, (2 * cycles) / LONGEST_TASK);
-    if (this.#alone > 0 && !(this.#pool && cycles > LONGEST_TASK)) return 1;
+    this.#untilStart -= cycles * Math.min(1, (2 * cycles) / LONGEST_TASK);
+    if (this.#untilStart > 0 || (this.#pool && !this.#governor.shares)) return 1;
     return Math.min(count, MOST_TASKS, threads * Math.min(4, Math.ceil(cycles / threads / LONGEST_TASK)));
   }
 
   /** Records all parts but the last for the workers, and runs that one here. */
-  #share(count: number, tasks: number, cycles: number, part: (from: number, to: number) => void): void {
+  #share(count: number, tasks: number, part: (from: number, to: number) => void): void {
     this.#pool ??= new Pool(this.heap, this.#threads - 1);
     const bound = (task: number): number => Math.floor((task * count) / tasks);
-    const began = performance.now();
     try {
       this.#state = "recording";
       for (let task = 1; task < tasks; task++) {
@@ -129,17 +146,7 @@ export class Machine {
       part(bound(tasks - 1), count);
     } finally {
       this.#state = "free";
-      const worked = performance.now() - began;
       this.#pool.finish();
-      if (cycles <= LONGEST_TASK) this.#account(worked / 2 - (performance.now() - began - worked));
     }
-  }
-
-  /** Workers that keep this thread waiting are short of cores, which their spinning makes worse: let them sleep. */
-  #account(milliseconds: number): void {
-    this.#credit = Math.min(MOST_CREDIT, this.#credit + milliseconds);
-    if (this.#credit > -MOST_CREDIT) return;
-    this.#credit = 0;
-    this.#alone = STARTUP / 16;
   }
 }

@@ -3,6 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { expect } from "chai";
 import { adam, layers, logSoftmax, mean, Random, randomNormal, relu } from "../../../src/autodiff/index.ts";
 import { func } from "../../../src/kernels/wasm/assembler.ts";
+import { Governor } from "../../../src/kernels/wasm/governor.ts";
 import { i32 } from "../../../src/kernels/wasm/instructions.ts";
 import { kernelFamily, Machine } from "../../../src/kernels/wasm/machine.ts";
 
@@ -92,6 +93,21 @@ describe("threads", () => {
     expect(workers.map(({ threadId }) => threadId > 0)).to.eql([false, false, true, true, true, true]);
     onWorker(machines[0], (flag) => machines[0].run(STORE, 0, [flag, 1]));
     for (const machine of machines) machine.dispose();
+  });
+
+  it("are used for most of the time while they are the faster way, and seldom while they are not", () => {
+    const governor = new Governor();
+    const shareOfCalls = (sharedMilliseconds) => {
+      let shared = 0;
+      for (let call = 0; call < 10_000; call++) {
+        shared += +governor.shares;
+        governor.note(governor.shares ? sharedMilliseconds : 2, 1e6);
+      }
+      return shared / 10_000;
+    };
+    expect(shareOfCalls(1.2)).to.be.above(0.95);
+    expect(shareOfCalls(4)).to.be.below(0.05);
+    expect(shareOfCalls(1.2)).to.be.above(0.85);
   });
 
   it("let the process exit by itself", () => {

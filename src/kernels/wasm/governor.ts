@@ -1,0 +1,38 @@
+/** In milliseconds: long enough to span several of the operating system's time slices. */
+const WINDOW = 40;
+/** The slower way is tried again after at most this many windows. */
+const MOST_PATIENCE = 32;
+
+/**
+ * Decides by the clock whether to use the workers. They can slow a job down, when other programs want the same cores or
+ * the cores share no cache, and no count of the work foresees that. The choice never changes a result.
+ */
+export class Governor {
+  /** Whether to use the workers now. */
+  shares = true;
+  /** The latest milliseconds a cycle, alone and shared. */
+  readonly #paces = [0, 0];
+  #favoursSharing = true;
+  #patience = 1;
+  #windows = 0;
+  #milliseconds = 0;
+  #cycles = 0;
+
+  /** Notes a whole call, such as a training step: its time, and its estimated cycles that could be shared. */
+  note(milliseconds: number, cycles: number): void {
+    this.#milliseconds += milliseconds;
+    this.#cycles += cycles;
+    if (this.#milliseconds < WINDOW) return;
+    this.#paces[+this.shares] = this.#milliseconds / this.#cycles;
+    this.#milliseconds = this.#cycles = 0;
+
+    const [alone, shared] = this.#paces;
+    const favoursSharing = alone === 0 || shared < alone;
+    const wasTrial = this.shares !== this.#favoursSharing;
+    if (favoursSharing !== this.#favoursSharing) this.#patience = 1;
+    else if (wasTrial) this.#patience = Math.min(4 * this.#patience, MOST_PATIENCE);
+    this.#windows = wasTrial || favoursSharing !== this.#favoursSharing ? 0 : this.#windows + 1;
+    this.#favoursSharing = favoursSharing;
+    this.shares = this.#windows < this.#patience ? favoursSharing : !favoursSharing;
+  }
+}
