@@ -43,7 +43,7 @@ const OPTIMISER_OPTIONS = [...RESIDENT_OPTIONS, "learningRate", "weightDecay", "
 
 const nonNegative = (name: string, value: unknown): number => checkNumber(name, value, "at least 0", (x) => x >= 0);
 const positive = (name: string, value: unknown): number => checkNumber(name, value, "positive", (x) => x > 0);
-export const fraction = (name: string, value: unknown): number =>
+const fraction = (name: string, value: unknown): number =>
   checkNumber(name, value, "at least 0 and below 1", (x) => x >= 0 && x < 1);
 
 function clipped(gradients: Tensor[], longest: number): Tensor[] {

@@ -11,7 +11,8 @@ import { ADAM, SGD } from "./optimisers.ts";
 import { reduce, softmax } from "./reductions.ts";
 import { sweep, sweepFlat } from "./sweep.ts";
 import { availableThreads } from "./threads.ts";
-import { convolve, convolveInputGradient, convolveWeightGradient, pool, poolGradient } from "./windows.ts";
+import { convolve, convolveInputGradient, convolveWeightGradient, inputLength } from "./convolution.ts";
+import { pool, poolGradient } from "./pooling.ts";
 
 interface HeapArray extends DeviceArray {
   readonly address: number;
@@ -69,7 +70,7 @@ function kernelsOf(machine: Machine): Kernels<HeapArray> {
         convolve(machine, { y, a: x.address, b: weights.address, bias: bias?.address ?? 0, relu }, shape),
       ),
     convolveInputGradient: (upstream, weights, shape) =>
-      written(fill(shape.batch * shape.rows.input * shape.columns.input * shape.channels, 0), (y) =>
+      written(fill(inputLength(shape), 0), (y) =>
         convolveInputGradient(machine, y, upstream.address, weights.address, shape),
       ),
     convolveWeightGradient: (x, upstream, shape) =>

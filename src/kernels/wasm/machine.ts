@@ -6,13 +6,13 @@ import { Heap, KernelModule } from "./heap.ts";
 import { LANES, type Lanes } from "./instructions.ts";
 import { MOST_TASKS, Pool } from "./threads.ts";
 
-export type Kernel = KernelModule<"run">;
+type Kernel = KernelModule<"run">;
 /** A kernel for each precision and each variant, such as a size that it is unrolled for. */
-export type KernelFamily = (lanes: Lanes, variant?: number) => Kernel;
+export type KernelFamily = (lanes: Lanes, variant: number) => Kernel;
 
 export function kernelFamily(emit: (lanes: Lanes, variant: number) => WasmFunction): KernelFamily {
   const kernels = new Map<number, Kernel>();
-  return (lanes, variant = 0) => {
+  return (lanes, variant) => {
     const key = 2 * variant + +(lanes.precision === "f64");
     let kernel = kernels.get(key);
     if (!kernel) {

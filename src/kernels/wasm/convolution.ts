@@ -1,15 +1,14 @@
 /**
- * Convolution and pooling. A convolution is a matrix product with its windows copied out as rows ("patches"), a
- * cacheful at a time, so it skips zeros in the images and in the gradient as any product does.
+ * A convolution is a matrix product with its windows copied out as rows ("patches"), a cacheful at a time, so it
+ * skips zeros in the images and in the gradient as any product does.
  */
 import type { Convolution, Sweep, Windows } from "../backend.ts";
-import { ADD_INTO, COPY, filled, MAX_INTO } from "./elementwise.ts";
-import { v128 } from "./instructions.ts";
+import { ADD_INTO, COPY, filled } from "./elementwise.ts";
 import type { Machine } from "./machine.ts";
 import { multiply, type Operands, plan, sparseScratch } from "./matmul.ts";
 import { type Rows, transpose } from "./movement.ts";
 import { reduce } from "./reductions.ts";
-import { type Strided, sweep, sweeper, sweepFlat } from "./sweep.ts";
+import { type Strided, sweep } from "./sweep.ts";
 
 /** About how many numbers of patches exist at once on a thread. */
 const PATCH_BLOCK = 32768;
@@ -72,11 +71,9 @@ class Patches {
     const steps = [imageStride, rows.stride * rowStride, rowStride, columns.stride * channels, 1];
     const area = rows.output * columns.output;
     for (let first = from * area; first < to * area; ) {
-      const [image, y, x] = [
-        Math.floor(first / area),
-        Math.floor((first % area) / columns.output),
-        first % columns.output,
-      ];
+      const image = Math.floor(first / area);
+      const y = Math.floor((first % area) / columns.output);
+      const x = first % columns.output;
       const wide = Math.min(most, columns.output - x);
       const tall = wide < columns.output ? 1 : Math.min(Math.floor(most / wide), rows.output - y);
       const many = wide * tall < area ? 1 : Math.min(Math.floor(most / area), to - image);
@@ -102,7 +99,7 @@ interface Block {
   readonly patches: Strided;
 }
 
-const inputLength = ({ batch, rows, columns, channels }: Windows): number =>
+export const inputLength = ({ batch, rows, columns, channels }: Windows): number =>
   batch * rows.input * columns.input * channels;
 
 export function convolve(machine: Machine, { y, a: x, b: weights, bias, relu }: Operands, shape: Convolution): void {
@@ -116,10 +113,8 @@ export function convolve(machine: Machine, { y, a: x, b: weights, bias, relu }: 
     const sparse = sparseScratch(machine, chosen);
     layout.blocks(images, from, to, ({ first, count: m, shape, windows, patches }) => {
       sweep(machine, COPY, shape, patches, windows);
-      const [a, b] = [
-        { address: patches[0], stride },
-        { address: weights, stride: n },
-      ];
+      const a = { address: patches[0], stride };
+      const b = { address: weights, stride: n };
       multiply(machine, { m, k, n, a, b, c: [machine.at(y, first * n), n], start, relu, sparse });
     });
   });
@@ -182,57 +177,3 @@ export function convolveWeightGradient(machine: Machine, dw: number, x: number, 
   transpose(machine, [dw, m], [total, stride], m, n);
 }
 
-const ADD_PRODUCT = sweeper(3, (lanes, [y, a, b]) => y.set(lanes.multiplyAdd(a.value, b.value, y.value)));
-
-/** One over a window's size, at every index. */
-const shareOf = (machine: Machine, shape: number[]): Strided => [
-  filled(machine, 1, 1 / (shape[1] * shape[2])),
-  shape.map(() => 0),
-];
-
-/** An entry that equals its window's largest takes what is left of the window's gradient. */
-const CLAIM = sweeper(4, (lanes, [dx, x, largest, left], local) => {
-  const taken = local("v128");
-  return [
-    dx.set(lanes.add(dx.value, taken.tee(v128.and(left.value, lanes.eq(x.value, largest.value))))),
-    left.set(v128.xor(left.value, taken)),
-  ];
-});
-
-/** The axes [image, window row, window column, row, column, channel], and the strides of the input and the output. */
-function poolWalk({ batch, rows, columns, channels }: Windows): number[][] {
-  const [inRow, outRow] = [columns.input * channels, columns.output * channels];
-  return [
-    [batch, rows.window, columns.window, rows.output, columns.output, channels],
-    [rows.input * inRow, inRow, channels, rows.stride * inRow, columns.stride * channels, 1],
-    [rows.output * outRow, 0, 0, outRow, channels, 1],
-  ];
-}
-
-/** `y` holds −∞ for a maximum, and zeros for a mean. */
-export function pool(machine: Machine, op: "max" | "mean", y: number, x: number, windows: Windows): void {
-  const [shape, input, output] = poolWalk(windows);
-  if (op === "max") sweep(machine, MAX_INTO, shape, [y, output], [x, input]);
-  else sweep(machine, ADD_PRODUCT, shape, [y, output], [x, input], shareOf(machine, shape));
-}
-
-/** `dx` holds zeros. */
-export function poolGradient(
-  machine: Machine,
-  op: "max" | "mean",
-  dx: number,
-  x: number,
-  g: number,
-  windows: Windows,
-): void {
-  const [shape, input, output] = poolWalk(windows);
-  if (op === "mean") {
-    sweep(machine, ADD_PRODUCT, shape, [dx, input], [g, output], shareOf(machine, shape));
-    return;
-  }
-  const length = windows.batch * output[0];
-  const [largest, left] = [filled(machine, length, -Infinity), machine.allocate(length)];
-  pool(machine, op, largest, x, windows);
-  sweepFlat(machine, COPY, length, [left, g]);
-  sweep(machine, CLAIM, shape, [dx, input], [x, input], [largest, output], [left, output]);
-}
