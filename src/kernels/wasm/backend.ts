@@ -2,17 +2,17 @@
 import { rowMajorStrides, sizeOf } from "../../arrays.ts";
 import type { CpuBackend, Device, DeviceArray, DeviceOptions, Kernels, Windows } from "../backend.ts";
 import { wasmChain } from "./chain.ts";
+import { convolve, convolveInputGradient, convolveWeightGradient, inputLength } from "./convolution.ts";
 import { BINARY, COPY, dropout, filled, UNARY } from "./elementwise.ts";
 import { Machine } from "./machine.ts";
 import { matmul } from "./matmul.ts";
 import { matrixChain } from "./matrix-chain.ts";
 import { copy, copyRows, moveIndexed } from "./movement.ts";
 import { ADAM, SGD } from "./optimisers.ts";
+import { pool, poolGradient } from "./pooling.ts";
 import { reduce, softmax } from "./reductions.ts";
 import { sweep, sweepFlat } from "./sweep.ts";
 import { availableThreads } from "./threads.ts";
-import { convolve, convolveInputGradient, convolveWeightGradient, inputLength } from "./convolution.ts";
-import { pool, poolGradient } from "./pooling.ts";
 
 interface HeapArray extends DeviceArray {
   readonly address: number;

@@ -176,4 +176,3 @@ export function convolveWeightGradient(machine: Machine, dw: number, x: number, 
   reduce(machine, "sum", total, sums, { outer: 1, size: groups, inner: m * stride });
   transpose(machine, [dw, m], [total, stride], m, n);
 }
-
