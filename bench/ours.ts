@@ -4,6 +4,7 @@ import { score } from "tempograd";
 import * as ad from "tempograd/autodiff";
 import type { ChainJob, ConvergenceJob, MatrixChainJob, TrainingJob } from "./harness/jobs.ts";
 import { type Formulation, serve } from "./harness/protocol.ts";
+import { network, trainer } from "./trainer.ts";
 
 function chain({ vocabulary, claims, logits, lengths }: ChainJob): Formulation<ReturnType<typeof score>> {
   return {
@@ -20,34 +21,13 @@ function matrixChain({ v, matrices, w }: MatrixChainJob): Formulation<ad.Tensor>
   };
 }
 
-function network(weights: ad.Tensor[], frames: ad.Tensor): ad.Tensor {
-  let x = frames;
-  for (let i = 0; i < weights.length; i += 2) {
-    const [w, bias] = weights.slice(i, i + 2);
-    if (w.shape.length === 4) x = ad.maxPool(ad.conv2d(x, w, { bias, relu: true }), 2);
-    else x = ad.linear(ad.reshape(x, [x.shape[0], -1]), w, bias, { relu: i + 2 < weights.length });
-  }
-  return x;
-}
-
-function trainer({ vocabulary, weights, batches, beta, learningRate }: TrainingJob, threads: number) {
-  const optimiser = ad.adam(weights, { learningRate, threads });
-  const losses = batches.map(({ claims, lengths, frames }) => {
-    const held = optimiser.hold(frames);
-    // The trajectories and their baselines under q run as one batch, as they do for the peers.
-    const both = { vocabulary, claims: [...claims, ...claims], lengths: [...lengths, ...lengths] };
-    const shares = optimiser.hold(both.claims.map((_, i) => (i < claims.length ? -1 : beta) / claims.length));
-    return (parameters: ad.Tensor[]): ad.Tensor => {
-      const logits = network(parameters, held);
-      const q = ad.broadcastTo(ad.log(ad.mean(ad.softmax(logits), 0)), logits.shape);
-      return ad.sum(ad.mul(shares, ad.chain({ ...both, logits: ad.concat([logits, q]) })));
-    };
-  });
-  return { optimiser, pass: (): number[] => losses.map((loss) => optimiser.step(loss)) };
+function training(job: TrainingJob, threads: number): { optimiser: ad.Optimiser<ad.Tensor[]>; pass(): number[] } {
+  const { optimiser, losses } = trainer(job, { threads });
+  return { optimiser, pass: () => losses.map((loss) => optimiser.step(loss)) };
 }
 
 function convergence(job: ConvergenceJob, threads: number): Formulation<number> {
-  const { optimiser, pass } = trainer(job, threads);
+  const { optimiser, pass } = training(job, threads);
   const frames = optimiser.hold(job.test.frames);
   const accuracy = (): number => {
     const { data, shape } = optimiser.run((parameters) => network(parameters, frames));
@@ -72,6 +52,8 @@ const threads = availableParallelism();
 await serve({
   chain: (job: ChainJob) => ({ score: () => chain(job) }),
   "matrix-chain": (job: MatrixChainJob) => ({ grad: () => matrixChain(job) }),
-  training: (job: TrainingJob) => ({ adam: () => ({ run: trainer(job, threads).pass, values: (losses) => [losses] }) }),
+  training: (job: TrainingJob) => ({
+    adam: () => ({ run: training(job, threads).pass, values: (losses) => [losses] }),
+  }),
   convergence: (job: ConvergenceJob) => ({ adam: () => convergence(job, threads) }),
 });

@@ -70,5 +70,5 @@ async function runSuites(names: readonly string[]): Promise<void> {
 }
 
 if (options.help) console.log(USAGE);
-else if (options.gpu) await (await import("./gpu.ts")).benchGpu();
+else if (options.gpu) await (await import("./gpu.ts")).benchGpu(options);
 else await runSuites(positionals.length ? positionals : Object.keys(SUITES));

@@ -59,7 +59,7 @@ export class Runner {
 }
 
 /** Bundled ahead, so that no TypeScript loader counts towards start-up time or memory. `tempograd` is the built package. */
-function nodeCommand(folder: string, name: string): string[] {
+export function nodeCommand(folder: string, name: string): string[] {
   const outfile = `${folder}/out/${name}.mjs`;
   const entryPoints = [`${folder}/${name}.ts`];
   buildSync({

@@ -7,6 +7,9 @@ import time
 
 import numpy as np
 
+# On a GPU, the clock also covers moving a chain's input there and its results back.
+ON_CARD = "--card" in sys.argv
+
 
 def decode(value):
     return np.fromfile(value["file"], value["dtype"]).reshape(value["shape"]) if "dtype" in value else value

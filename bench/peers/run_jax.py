@@ -1,4 +1,4 @@
-"""Jitted JAX as a contestant. Its inputs are on its device before the clock starts."""
+"""Jitted JAX as a contestant. Without --card, its inputs are on its device before the clock starts."""
 from functools import partial
 
 import jax
@@ -6,7 +6,7 @@ import jax.numpy as jnp
 
 import chains
 import training
-from protocol import serve
+from protocol import ON_CARD, serve
 
 
 class Jax:
@@ -32,6 +32,9 @@ class Jax:
             values, pull_back = jax.vjp(f, inputs)
             return values, pull_back(jnp.ones_like(values))[0]
 
+        if ON_CARD:
+            on_host = jax.device_get(inputs)
+            return lambda: jax.device_get(both(on_host))
         return lambda: jax.block_until_ready(both(inputs))
 
     @staticmethod

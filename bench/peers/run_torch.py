@@ -6,7 +6,7 @@ import torch.nn.functional as F
 
 import chains
 import training
-from protocol import serve
+from protocol import ON_CARD, serve
 
 torch.set_flush_denormal(True)
 ALL_THREADS = torch.get_num_threads()
@@ -65,6 +65,22 @@ class Torch:
         return step, lambda: weights
 
 
+class TorchOnCard(Torch):
+    wait = staticmethod(lambda values: [value.cpu() for value in values])
+
+    @staticmethod
+    def with_gradient(f, inputs):
+        """Through pinned memory in both directions."""
+        pinned = lambda x: x.cpu().pin_memory() if x.is_cuda else x.clone()
+        on_host, gradients = [pinned(x) for x in inputs], [pinned(x) for x in inputs]
+
+        def both():
+            values, slopes = Torch.with_gradient(f, [x.to(inputs[0].device, copy=True) for x in on_host])()
+            return values.cpu(), [gradient.copy_(slope) for gradient, slope in zip(gradients, slopes)]
+
+        return both
+
+
 def on_each_thread_count(formulations_of):
     def with_threads(prepare, threads):
         run, values = prepare()
@@ -84,4 +100,6 @@ def on_each_thread_count(formulations_of):
 
 
 jobs = {"chain": chains.chain, "matrix-chain": chains.matrix_chain, "training": training.training, "convergence": training.convergence}
-serve({kind: on_each_thread_count(formulations_of) for kind, formulations_of in jobs.items()})
+if ON_CARD:
+    torch.set_default_device("cuda")
+serve({kind: partial(formulations_of, TorchOnCard) if ON_CARD else on_each_thread_count(formulations_of) for kind, formulations_of in jobs.items()})

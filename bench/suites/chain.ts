@@ -22,7 +22,7 @@ interface Variant {
 
 const SIX: Group = { exclusive: [..."abcdef"] };
 const TEN: Group = { exclusive: [..."0123456789"] };
-const TASKS: Task[] = [
+export const TASKS: Task[] = [
   { name: "two goals", group: { joint: ["a", "b"] }, claims: [{ completes: "F_0.01(a & F_0.01 b)" }] },
   {
     name: "responses",
@@ -88,7 +88,7 @@ function formulationsFor(parts: DenseAutomaton[], batch: number, steps: number):
   return Object.keys(viable).filter((name) => viable[name as keyof typeof viable]);
 }
 
-function chainCell({ name, group, claims }: Task, [batch, steps]: number[], variant: Variant = {}): Cell {
+export function chainCell({ name, group, claims }: Task, [batch, steps]: number[], variant: Variant = {}): Cell {
   const { precision = "f32", confident, ragged } = variant;
   const random = new Random(batch * steps);
   const width = "independent" in group ? group.independent.length : symbolsOf(group).length;

@@ -11,11 +11,11 @@ import type { Cell, Suite } from "../harness/race.ts";
 
 const VOCABULARY: Group = { joint: ["0", "1", "2", "3"] };
 const STATES = 2;
-const MLP = [
+export const MLP = [
   [784, 128],
   [128, 16],
 ];
-const CONV = [
+export const CONV = [
   [5, 5, 1, 8],
   [5, 5, 8, 16],
   [256, 16],
@@ -84,15 +84,17 @@ function trainingJob(size: number, steps: number, setting: Setting, data: Splits
   return { kind: "training", vocabulary: VOCABULARY, weights, batches, beta: 0.9, learningRate: 2e-3 };
 }
 
+export function trainingCell(name: string, setting: Setting, size: number, data: Splits): Cell {
+  // Enough steps to go through all eight formulas, and to show that the updates agree too.
+  const repeats = Math.max(2, 8 / size);
+  return { name: `${name}, ${size}`, job: trainingJob(size, repeats, setting, data), tolerance: 5e-3, repeats };
+}
+
 export const training: Suite = {
   title: "A training step: network, trajectories",
   *groups(quick) {
     const data = mnist();
-    const cell = (name: string, setting: Setting, size: number): Cell => {
-      // Enough steps to go through all eight formulas, and to show that the updates agree too.
-      const repeats = Math.max(2, 8 / size);
-      return { name: `${name}, ${size}`, job: trainingJob(size, repeats, setting, data), tolerance: 5e-3, repeats };
-    };
+    const cell = (name: string, setting: Setting, size: number): Cell => trainingCell(name, setting, size, data);
     yield (quick ? [8] : [1, 8, 64]).map((size) => cell("784-128-16", { layers: MLP }, size));
     if (quick) return;
     yield [1, 8, 64].map((size) => cell("dense inputs", { layers: MLP, dense: true }, size));

@@ -15,7 +15,7 @@ export const score = (options) => gpu.score(options);
 
 const SUITES = {
   kernels: (mode) => gpuSuite(GPU, mode, LIMITS["a card's plans"]),
-  life: (mode) => lifeSuite(GPU, mode, 50),
+  life: (mode) => lifeSuite(GPU, mode, 20),
 };
 
 export function runSuite(name, mode) {

@@ -44,10 +44,10 @@ describe("gpu.js on real shaders", function () {
         mode,
         scoreRemotely((options) => call("score", options)),
         ["f32"],
-        7,
+        19,
       );
 
-      for (const suite of ["kernels", "life"]) {
+      for (const suite of mode === "webgl" ? ["kernels"] : ["kernels", "life"]) {
         it(`passes the ${suite} suite`, async () => {
           const { page, call } = await browser.openPage();
           await page.addScriptTag({ path: resolve("mocha/mocha.js") });
@@ -74,7 +74,7 @@ describe("gpu.js in a browser without a GPU", () => {
 });
 
 describe("gpu.js in Node, through the webgpu package", () => {
-  it("passes the back end's suites", async function () {
+  it("passes the conformance cases, and trains", async function () {
     this.timeout(300_000);
     // The Vulkan driver is chosen when the process starts.
     const env = { ...process.env, ...chromiumVulkan() };

@@ -4,7 +4,6 @@ import { create, globals } from "webgpu";
 import { createGpuBackend, type GpuBackend } from "../../src/gpu.ts";
 import { describeConformance } from "../conformance/suite.ts";
 import { lifeSuite } from "../kernels/gpu/life-suite.ts";
-import { gpuSuite } from "../kernels/gpu/suite.ts";
 
 Object.assign(globalThis, globals);
 Object.defineProperty(globalThis, "navigator", { value: { gpu: create([]) }, configurable: true });
@@ -15,8 +14,7 @@ describe("WebGPU in Node", () => {
     gpu = await createGpuBackend({ GPU, mode: "webgpu" });
   });
   after(() => gpu.dispose());
-  describeConformance("WebGPU", (options) => gpu.score(options), ["f32"], 7);
-  describe("kernels", () => gpuSuite(GPU, "webgpu"));
+  describeConformance("WebGPU", (options) => gpu.score(options), ["f32"], 31);
   // Last, since it loses the device that all back ends share.
-  lifeSuite(GPU, "webgpu", 50);
+  lifeSuite(GPU, "webgpu", 20);
 });

@@ -13,10 +13,12 @@ export interface Page {
 
 /** Counts since the back end was made, but for `bytesHeld`, which is what its arrays take now. */
 export interface Usage {
+  /** Kernels, uploads and reads: on a GPU each is one launch. */
   launches: number;
   bytesUploaded: number;
   bytesRead: number;
   bytesHeld: number;
+  mostBytesHeld: number;
 }
 
 const UPLOAD = "function (data) { return data[this.thread.x]; }";
@@ -26,7 +28,7 @@ const DRAIN_AFTER = 2 ** 27;
 
 export class Queue {
   readonly mode: Mode;
-  readonly usage: Usage = { launches: 0, bytesUploaded: 0, bytesRead: 0, bytesHeld: 0 };
+  readonly usage: Usage = { launches: 0, bytesUploaded: 0, bytesRead: 0, bytesHeld: 0, mostBytesHeld: 0 };
   /** Set by `open`. */
   hardware!: Hardware;
   readonly #gpu: GpuJs;
@@ -67,7 +69,6 @@ export class Queue {
 
   /** The kernel's threads past `length` must do no harm. */
   launch(source: string, length: number, values: readonly (Page | number)[]): Page {
-    this.usage.launches++;
     return this.#write(length, () => {
       const ready = values.map((value) => (typeof value === "number" ? value : (value.value as GpuJsValue)));
       return this.#run(source, this.#padded(length), ready);
@@ -75,6 +76,7 @@ export class Queue {
   }
 
   read(page: Page, offset: number, length: number): Promise<Float32Array> {
+    this.usage.launches++;
     this.usage.bytesRead += 4 * length;
     return this.#enqueue(async () => {
       const value = page.value as GpuJsValue;
@@ -119,7 +121,9 @@ export class Queue {
 
   #write(length: number, compute: () => GpuJsValue | Promise<GpuJsValue>): Page {
     const page: Page = { length, references: 0 };
+    this.usage.launches++;
     this.usage.bytesHeld += 4 * length;
+    this.usage.mostBytesHeld = Math.max(this.usage.mostBytesHeld, this.usage.bytesHeld);
     this.#enqueue(async () => {
       page.value = await compute();
     });

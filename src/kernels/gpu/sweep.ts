@@ -47,7 +47,7 @@ interface Pass {
 /** Bounds the textures alive at once in a tile that takes a launch a step. */
 const MOST_LAUNCHED_STEPS = 343;
 /** The last tiles are kept for the backward sweep up to this many pages. Earlier ones are computed again. */
-const KEPT_PAGES = 4;
+const KEPT_PAGES = 2;
 
 const PAIR = `const left = 2 * node * fromCount;
   if (2 * node + 1 >= nodes) { return level[2 * (((left + from) * toCount + to) * laneCount + lane) + part]; }
