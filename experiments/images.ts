@@ -1,7 +1,7 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { gunzipSync } from "node:zlib";
+import { readIdx } from "../src/io/idx.ts";
 import type { Random } from "../src/random.ts";
 
 export interface Frames {
@@ -55,11 +55,11 @@ const PIXELS = 28 * 28;
 const HELD_OUT_FROM = 50_000;
 
 function readSplit(folder: string, prefix: string): { pixels: Uint8Array; classes: Uint8Array } {
-  const read = (name: string, headerBytes: number): Uint8Array => {
+  const read = (name: string): Uint8Array => {
     const path = join(folder, `${prefix}-${name}-ubyte`);
-    return (existsSync(path) ? readFileSync(path) : gunzipSync(readFileSync(`${path}.gz`))).subarray(headerBytes);
+    return readIdx(existsSync(path) ? path : `${path}.gz`).data as Uint8Array;
   };
-  return { pixels: read("images-idx3", 16), classes: read("labels-idx1", 8) };
+  return { pixels: read("images-idx3"), classes: read("labels-idx1") };
 }
 
 /**

@@ -46,7 +46,8 @@ function framesOf({ data, labels }: Recording): { data: Float32Array; shape: num
 function labelled(recording: Recording): Task["test"] {
   const { labels } = recording;
   const half = WINDOWS.window / 2;
-  const isInside = (row: number): boolean => labels[row - half] === labels[row] && labels[row + half - 1] === labels[row];
+  const isInside = (row: number): boolean =>
+    labels[row - half] === labels[row] && labels[row + half - 1] === labels[row];
   return { frames: framesOf(recording), labels: labels.map((label, row) => (isInside(row) ? label : null)) };
 }
 

@@ -51,7 +51,13 @@ export function activities(seed: number, settings: ActivitySettings): Task {
 
   const examples = repeat(trajectories, (index) => {
     const [a, b, c] = ORDERS[index % orders];
-    const runs = background ? random.pick([[a, "other", b], ["other", a, "other", b], [a, "other", b, "other"]]) : [a, b];
+    const runs = background
+      ? random.pick([
+          [a, "other", b],
+          ["other", a, "other", b],
+          [a, "other", b, "other"],
+        ])
+      : [a, b];
     const spare = STEPS - SHORTEST_RUN * runs.length;
     const cuts = [0, ...repeat(runs.length - 1, () => random.between(0, spare)).sort((x, y) => x - y), spare];
     const labels = runs.flatMap((name, i) => repeat(SHORTEST_RUN + cuts[i + 1] - cuts[i], () => name));

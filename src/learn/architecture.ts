@@ -1,4 +1,5 @@
 import { showShape } from "../arrays.ts";
+import type { Tensor } from "../autodiff/index.ts";
 import type { Network } from "../autodiff/layers.ts";
 import * as layers from "../autodiff/layers.ts";
 import { TempogradError } from "../errors.ts";
@@ -17,11 +18,12 @@ export type Layer =
   | readonly ["conv1d" | "conv2d", filters: number, size: number]
   | readonly ["pool", size: number];
 
-export function buildNetwork(architecture: Architecture): Network {
-  return layers.sequential(...architecture.map(buildLayer));
+/** Untrained, the network gives nearly the `prior` logits for every frame. */
+export function buildNetwork(architecture: Architecture, prior?: Tensor): Network {
+  return layers.sequential(...architecture.map((layer) => buildLayer(layer, prior)));
 }
 
-function buildLayer([kind, ...numbers]: Layer): Network {
+function buildLayer([kind, ...numbers]: Layer, prior?: Tensor): Network {
   const [first, second] = numbers;
   switch (kind) {
     case "reshape":
@@ -32,9 +34,11 @@ function buildLayer([kind, ...numbers]: Layer): Network {
       return layers.dropout(first);
     case "dense":
       return layers.dense(first, { activation: "relu" });
-    case "output":
-      // Near-even first outputs keep a long trajectory's chance labelling from deciding what is learned.
-      return layers.dense(first, { initScale: 0.1 });
+    case "output": {
+      // Small first weights keep a long trajectory's chance labelling from deciding what is learned.
+      const { init, apply } = layers.dense(first, { initScale: 0.1 });
+      return { init: (shape, random) => ({ ...init(shape, random), ...(prior && { bias: prior }) }), apply };
+    }
     case "conv1d":
       return layers.conv1d(first, second, { activation: "relu" });
     case "conv2d":

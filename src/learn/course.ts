@@ -8,6 +8,7 @@ import { Dataset } from "./dataset.ts";
 import type { Design } from "./design.ts";
 import { type Examples, type Reader, readExamples } from "./examples.ts";
 import type { LearnOptions } from "./options.ts";
+import { priorLogits } from "./prior.ts";
 import { createPulse, type Pulse } from "./pulse.ts";
 import { redundancyOf } from "./redundancy.ts";
 import { fitScaling, scale } from "./scaling.ts";
@@ -61,7 +62,7 @@ export async function planCourse(examples: Examples, options: LearnOptions): Pro
       vocabulary,
       preprocessor,
       architecture,
-      network: architecture ? buildNetwork(architecture) : (network as Network),
+      network: architecture ? buildNetwork(architecture, priorLogits(vocabulary, dataset)) : (network as Network),
     },
     dataset,
     validation: held && new Dataset(held, preprocessor),

@@ -1,0 +1,53 @@
+import { broadcastTo, type Tensor, tensor } from "../autodiff/index.ts";
+import { holds, type ResolvedVocabulary } from "../automata/vocabulary.ts";
+import { Random } from "../random.ts";
+import type { Dataset, Trajectory } from "./dataset.ts";
+import { logLikelihood } from "./objective.ts";
+
+/** In nats, how much less likely a symbol starts for each mentioned name that holds in it. */
+const LEAST_RARITY = 1;
+const MOST_RARITY = 12;
+const SAMPLED_TRAJECTORIES = 16;
+
+/**
+ * The logits that an untrained network should give. Names that the claims mention start rare, so that frames about which
+ * nothing is claimed stay with "other". If chance still meets claims such as `F a`, they teach nothing and a name can
+ * drift onto the background, so the names are made rarer until those claims are in doubt.
+ */
+export function priorLogits(vocabulary: ResolvedVocabulary, dataset: Dataset): Tensor {
+  const counts = countMentioned(vocabulary, dataset);
+  const logitsAt = (rarity: number): Tensor => tensor(counts.map((count) => -rarity * count));
+  const likely = (trajectories: Trajectory[], rarity: number): Trajectory[] => {
+    if (trajectories.length === 0) return [];
+    const lengths = trajectories.map(({ length }) => length);
+    const logits = broadcastTo(logitsAt(rarity), [lengths.reduce((a, b) => a + b), counts.length]);
+    const logP = logLikelihood(vocabulary, logits, { claims: trajectories.map(({ claim }) => claim), lengths });
+    return trajectories.filter((_, i) => logP.data[i] > -Math.LN2);
+  };
+  const sample = new Random(0).shuffle([...dataset.units]).slice(0, SAMPLED_TRAJECTORIES);
+  const easy = likely(
+    sample.map(([first]) => first),
+    LEAST_RARITY,
+  );
+  const alwaysEasy = likely(easy, MOST_RARITY);
+  let remaining = easy.filter((trajectory) => !alwaysEasy.includes(trajectory));
+  let rarity = LEAST_RARITY;
+  for (const half = remaining.length / 2; remaining.length > half; ) remaining = likely(remaining, ++rarity);
+  return logitsAt(rarity);
+}
+
+/** For each column, how many of the names that hold there are mentioned by a claim or a label. */
+function countMentioned({ layout, propositions }: ResolvedVocabulary, { recordings }: Dataset): Float32Array {
+  const mentioned = new Set(
+    recordings.flatMap(
+      ({ lowered, labels = [] }) => lowered?.pfsa.names ?? labels.flatMap((label) => label?.names ?? []),
+    ),
+  );
+  const counts = new Float32Array(layout.width);
+  for (const proposition of propositions.filter(({ name }) => mentioned.has(name))) {
+    const { kind, column, size } = layout.variables[proposition.variable];
+    if (kind === "sigmoid") counts[column]++;
+    else for (let value = 0; value < size; value++) if (holds(proposition, value)) counts[column + value]++;
+  }
+  return counts;
+}
