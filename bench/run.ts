@@ -15,8 +15,11 @@ const SUITES: Record<string, Suite> = {
   training,
   convergence,
 };
+/** Benchmarks without peers in the race, each a script in this folder. */
+const SCRIPTS = ["interfaces", "matmul", "threads", "ops"];
 const PEERS = ["jax", "pytorch", "jax-js", "tfjs"];
 const USAGE = `npm run bench -- [${Object.keys(SUITES).join("|")}]... [options]
+npm run bench -- ${SCRIPTS.join("|")}
 
   --quick         a few cells, in under a minute
   --python PATH   a Python with JAX and PyTorch (bench/peers/environment.yml); also read from $PYTHON
@@ -71,4 +74,5 @@ async function runSuites(names: readonly string[]): Promise<void> {
 
 if (options.help) console.log(USAGE);
 else if (options.gpu) await (await import("./gpu.ts")).benchGpu(options);
+else if (SCRIPTS.includes(positionals[0])) await import(`./${positionals[0]}.ts`);
 else await runSuites(positionals.length ? positionals : Object.keys(SUITES));

@@ -9,6 +9,8 @@ export interface Cell {
   tolerance: number;
   /** Times are divided by this, for a job that does several steps in a call. */
   repeats?: number;
+  /** Untimed running for every contestant first, for a job whose JavaScript takes V8 a while to optimise. */
+  warmUpSeconds?: number;
 }
 
 export interface Result {
@@ -110,7 +112,7 @@ async function enter(
 
 /** Times one cell on every runner that can do it, for about `seconds` each. The first runner's values are the standard. */
 export async function race(
-  { job, tolerance, repeats = 1 }: Cell,
+  { job, tolerance, repeats = 1, warmUpSeconds }: Cell,
   runners: readonly Runner[],
   seconds: number,
 ): Promise<Result[]> {
@@ -118,7 +120,11 @@ export async function race(
   const entries: Entry[] = [];
   for (const runner of runners) {
     const entry = await enter(runner, job, seconds / ROUNDS, agree);
-    if (entry) entries.push(entry);
+    if (!entry) continue;
+    if (warmUpSeconds && entry.trialSeconds < seconds) {
+      await runner.ask({ action: "time", formulation: entry.formulation, seconds: warmUpSeconds });
+    }
+    entries.push(entry);
   }
   for (let round = 0; round < ROUNDS; round++) {
     // A call that outlasts the whole allowance is timed once.

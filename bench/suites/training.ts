@@ -87,7 +87,13 @@ function trainingJob(size: number, steps: number, setting: Setting, data: Splits
 export function trainingCell(name: string, setting: Setting, size: number, data: Splits): Cell {
   // Enough steps to go through all eight formulas, and to show that the updates agree too.
   const repeats = Math.max(2, 8 / size);
-  return { name: `${name}, ${size}`, job: trainingJob(size, repeats, setting, data), tolerance: 5e-3, repeats };
+  return {
+    name: `${name}, ${size}`,
+    job: trainingJob(size, repeats, setting, data),
+    tolerance: 5e-3,
+    repeats,
+    warmUpSeconds: quick ? 1 : 3,
+  };
 }
 
 export const training: Suite = {
