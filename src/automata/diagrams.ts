@@ -89,6 +89,11 @@ export class Diagrams extends Triples {
     return this.node(level, FALSE, TRUE);
   }
 
+  /** Whether a diagram is one test, or its negation. */
+  isTest(diagram: Diagram): boolean {
+    return diagram >= 0 && this.low(diagram) < 0 && this.high(diagram) < 0;
+  }
+
   not(f: Diagram): Diagram {
     return this.ite(f, FALSE, TRUE);
   }
@@ -109,9 +114,15 @@ export class Diagrams extends Triples {
     return this.ite(f, g, TRUE) === TRUE;
   }
 
-  /** Joins one or more diagrams in pairs, since one at a time would rebuild a long chain for each. */
+  /**
+   * Joins one or more diagrams. One at a time would rebuild a long chain for each, so single tests are stacked from the
+   * bottom up, and the rest are joined in pairs.
+   */
   join(operator: "and" | "or" | "xor", operands: readonly Diagram[]): Diagram {
-    const parts = [...operands];
+    if (operands.length < 3) return operands.length === 1 ? operands[0] : this[operator](operands[0], operands[1]);
+    const tests = operands.filter((operand) => this.isTest(operand)).sort((f, g) => this.level(g) - this.level(f));
+    const parts = operands.filter((operand) => !this.isTest(operand));
+    if (tests.length > 0) parts.push(tests.reduce((below, test) => this[operator](test, below)));
     for (let width = 1; width < parts.length; width *= 2) {
       for (let i = 0; i + width < parts.length; i += 2 * width) parts[i] = this[operator](parts[i], parts[i + width]);
     }

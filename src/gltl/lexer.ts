@@ -4,9 +4,10 @@ import { printable, show, suggest } from "../text.ts";
 import type { Details, Operator } from "./formula.ts";
 import { keywordIn, operatorOf, RUN_TOGETHER, SYNTAX, startsExpiry, wordAt } from "./syntax.ts";
 
-export interface Token extends Details {
+export interface Token {
   readonly kind: Operator | "(" | ")" | "," | "end";
   readonly at: number;
+  readonly details?: Details;
 }
 
 const SPACE = /\s*/y;
@@ -118,16 +119,16 @@ export class Lexer {
     if (vocabulary && !vocabulary.find(name)) {
       this.fail(at, `${show(name)} is not in the vocabulary. ${suggest(name, vocabulary.names)}`, "unknown-name");
     }
-    return { kind: "name", at, name: name.normalize() };
+    return { kind: "name", at, details: { name: name.normalize() } };
   }
 
   #operator(kind: Operator, at: number): Token {
     const text = this.#text;
     const { expires, bounds } = SYNTAX[kind];
-    if (expires && startsExpiry(text, this.#at)) return { kind, at, expiry: this.#expiry() };
+    if (expires && startsExpiry(text, this.#at)) return { kind, at, details: { expiry: this.#expiry() } };
     if (kind === "next" && text.startsWith("[!]", this.#at)) this.#at += 3;
     else if (bounds && text[this.#at] === "[" && text[this.#at + 1] !== "]") {
-      return { kind, at, bounds: this.#bounds(bounds === "range") };
+      return { kind, at, details: { bounds: this.#bounds(bounds === "range") } };
     }
     return { kind, at };
   }

@@ -28,7 +28,8 @@ export function parseWithin(text: string, vocabulary: ResolvedVocabulary | undef
     budget.check("nesting", pending.push({ token, precedence, operandCount }));
   const close = (): void => {
     const { token, operandCount } = pending.pop() as Pending;
-    if (token.kind !== "(") operands.push(new Formula(token.kind as Operator, operands.splice(-operandCount), token));
+    if (token.kind !== "(")
+      operands.push(new Formula(token.kind as Operator, operands.splice(-operandCount), token.details));
   };
 
   for (;;) {
@@ -41,7 +42,7 @@ export function parseWithin(text: string, vocabulary: ResolvedVocabulary | undef
       else if (precedenceOf(token) === PREFIX) open(token, PREFIX, 1);
       else lexer.fail(token.at, `Expected a proposition or a formula, but found ${lexer.describe(token)}.`);
     }
-    operands.push(new Formula(token.kind as Operator, [], token));
+    operands.push(new Formula(token.kind as Operator, [], token.details));
 
     for (;;) {
       token = lexer.next();

@@ -57,7 +57,11 @@ export class Progression {
     this.ending = ending;
     this.#numbers = new Triples(budget);
     this.#unfolded = new Fold(diagrams, LEAF_LEVEL, Number, (level, low, high) => {
-      const test = level < temporal ? diagrams.test(level - ending - 1) : this.obligationAt(level).unfolding;
+      const now = level - ending - 1;
+      if (level < temporal && diagrams.level(low) > now && diagrams.level(high) >= diagrams.familyEnd(now)) {
+        return diagrams.node(now, low, high);
+      }
+      const test = level < temporal ? diagrams.test(now) : this.obligationAt(level).unfolding;
       // As plain conjunctions and disjunctions, long runs of deadlines absorb each other at once.
       if (high === FALSE) return diagrams.and(diagrams.not(test), low);
       return low === TRUE ? diagrams.or(diagrams.not(test), high) : diagrams.ite(test, high, low);

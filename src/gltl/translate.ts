@@ -76,8 +76,7 @@ class Translation {
     const diagram =
       op === "always" ? this.#notUntil(FALSE, body, formula) : this.#progression.until(TRUE, body, expiry, formula);
     // One that subsumes part of its operand, such as G F a, is smaller when it stays apart.
-    const { diagrams } = this.#progression;
-    const plain = diagram >= 0 && diagrams.low(diagram) < 0 && diagrams.high(diagram) < 0;
+    const plain = this.#progression.diagrams.isTest(diagram);
     if (expiry === 0 && plain) this.#bodies[op].set(diagram, { diagram: body, formula: operands[0] });
     return diagram;
   }

@@ -1,0 +1,49 @@
+import { resolveVocabulary, type Vocabulary } from "../../src/automata/vocabulary.ts";
+import type { Formula } from "../../src/gltl/formula.ts";
+
+const INFIX = {
+  and: "&",
+  or: "|",
+  xor: "xor",
+  implies: "->",
+  iff: "<->",
+  until: "U",
+  release: "R",
+  weakUntil: "W",
+  strongRelease: "M",
+};
+
+/**
+ * A formula without expiry, in Spot's syntax. Spot has no exclusive classes, so each becomes a pattern of log₂ n bits,
+ * which suits it far better than n propositions under a constraint. Unused patterns act as the last class.
+ */
+export function toSpot(formula: Formula, vocabulary?: Vocabulary): string {
+  const resolved = vocabulary && resolveVocabulary(vocabulary);
+  const atom = (name: string): string => {
+    const proposition = resolved?.get(name);
+    if (!resolved || proposition?.kind !== "exclusive") return `"${name}"`;
+    const { variable, value } = proposition;
+    const length = Math.ceil(Math.log2(resolved.layout.variables[variable].size));
+    return `(${Array.from({ length }, (_, bit) => `${(value >> bit) & 1 ? "" : "!"}v${variable}b${bit}`).join("&")})`;
+  };
+  return formula.fold<string>(({ op, name, bounds }, operands) => {
+    const [a] = operands;
+    if (op in INFIX) return `(${operands.join(` ${INFIX[op as keyof typeof INFIX]} `)})`;
+    if (op === "phases") {
+      return operands
+        .slice(0, -1)
+        .reduceRight((rest, run) => `(${run} & X[!](${run} U ${rest}))`, `G(${operands.at(-1)})`);
+    }
+    const steps = bounds?.[0] ?? 1;
+    const texts: Record<string, string> = {
+      name: op === "name" ? atom(name) : "",
+      last: "X(false)",
+      not: `!(${a})`,
+      next: `X[${steps}!](${a})`,
+      weakNext: `X[${steps}](${a})`,
+      eventually: bounds ? `F[${bounds.join(":")}!](${a})` : `F(${a})`,
+      always: bounds ? `G[${bounds.join(":")}](${a})` : `G(${a})`,
+    };
+    return texts[op] ?? op;
+  });
+}

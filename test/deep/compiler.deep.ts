@@ -1,0 +1,53 @@
+import { spawnSync } from "node:child_process";
+import { expect } from "chai";
+import fc from "fast-check";
+import { toSpot } from "../../bench/compiler/spot.ts";
+import { equivalent } from "../../src/gltl/equivalent.ts";
+import { compile, definePfsa } from "../../src/gltl/public.ts";
+import { formulas, laws } from "../../src/testing/index.ts";
+import { FUZZERS } from "../gltl/fuzzers.ts";
+
+const CASES = Number(process.env.CASES ?? 100_000);
+const seed = Number(process.env.SEED ?? 1);
+const vocabulary = { independent: ["a", "b", "c"] };
+
+/** Spot accepts on edges, and leaves out those that fail. So each of its states is two of ours, and one more fails. */
+function fromHoa(hoa) {
+  const names = [...hoa.match(/^AP:.*/m)[0].matchAll(/"(\w+)"/g)].map(([, name]) => name);
+  const rows = hoa.split(/^State:.*/m).slice(1);
+  const failed = 2 * rows.length;
+  const edges = rows.flatMap((row, state) => {
+    const moves = [...row.matchAll(/\[(.*)\] (\d+)( \{0\})?/g)].map(([, label, to, accepts]) => ({
+      guard: label.replace(/\d+|t|f/g, (atom) => ({ t: "true", f: "false" })[atom] ?? names[atom]),
+      to: 2 * to + Number(!!accepts),
+    }));
+    moves.push({ guard: `!(${["false", ...moves.map(({ guard }) => guard)].join(" | ")})`, to: failed });
+    return [0, 1].flatMap((accepts) => moves.map((move) => ({ ...move, from: 2 * state + accepts })));
+  });
+  return definePfsa({
+    vocabulary,
+    states: failed + 1,
+    start: 2 * hoa.match(/^Start: (\d+)/m)[1],
+    accepting: rows.map((_, state) => 2 * state + 1),
+    edges: [...edges, { from: failed, to: failed }],
+  });
+}
+
+describe(`the compiler, on ${CASES} cases with seed ${seed}`, () => {
+  const properties = Object.entries(laws({ maxSize: 12 }));
+  properties.forEach(([name, law], i) => {
+    it(name, () => fc.assert(law, { seed: seed + i, numRuns: Math.ceil(CASES / properties.length) }));
+  });
+  for (const [name, fuzzer] of Object.entries(FUZZERS)) it(name, () => fc.assert(fuzzer, { seed, numRuns: CASES / 2 }));
+
+  it("gives the automata that Spot's ltlf2dfa gives", function () {
+    const sample = fc.sample(formulas({ maxClocks: 0, maxSize: 12 }), { seed, numRuns: CASES / 10 });
+    const input = sample.map((formula) => toSpot(formula)).join("\n");
+    const spot = spawnSync("ltlf2dfa", ["--hoaf=t", "-F", "-"], { input, encoding: "utf8", maxBuffer: 2 ** 29 });
+    if (spot.error?.code === "ENOENT") this.skip();
+    const automata = spot.stdout.split("--END--").slice(0, -1);
+    expect(automata, spot.stderr).to.have.length(sample.length);
+    const differing = sample.filter((formula, i) => !equivalent(compile(formula, vocabulary), fromHoa(automata[i])));
+    expect(differing.map(String)).to.eql([]);
+  });
+});
