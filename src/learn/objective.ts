@@ -1,7 +1,9 @@
 import {
+  add,
   broadcastTo,
   chain,
   concat,
+  exp,
   logSigmoid,
   logSoftmax,
   logsumexp,
@@ -23,13 +25,20 @@ export type Objective = (logits: Tensor, batch: Batch, step: number) => Tensor;
 
 /** β. At 1 nothing ties q to the true frequencies of the classes; much below, calling everything true pays again. */
 const CALIBRATION = 0.9;
+/**
+ * The cost of P(claim | q) itself. Without it a name drifts towards holding everywhere before any feature is found,
+ * until `F a` is met by chance and has no gradient left. Claims that chance seldom meets, and labels, do not feel it.
+ */
+const EASE_PENALTY = 0.3;
 const MOST_JOINED = 8;
 
 export function createObjective(name: ObjectiveName, vocabulary: ResolvedVocabulary): Objective {
   return (logits, batch) => {
     const logP = logLikelihood(vocabulary, logits, batch);
     if (name === "likelihood") return logP;
-    return sub(logP, mul(logChance(vocabulary, logits, batch), CALIBRATION));
+    const chance = logChance(vocabulary, logits, batch);
+    const penalties = batch.lengths.map((length) => (length > 1 ? EASE_PENALTY : 0));
+    return sub(logP, add(mul(chance, CALIBRATION), mul(exp(chance), penalties)));
   };
 }
 

@@ -5,7 +5,7 @@ import type { Dataset, Trajectory } from "./dataset.ts";
 import { logLikelihood } from "./objective.ts";
 
 /** In nats, how much less likely a symbol starts for each mentioned name that holds in it. */
-const LEAST_RARITY = 1;
+const LEAST_RARITY = 2;
 const MOST_RARITY = 12;
 const SAMPLED_TRAJECTORIES = 16;
 
