@@ -72,7 +72,7 @@ export class Files {
       data: args.text("data"),
       resize: sizeFlag(args) ?? known.resize,
       gray: args.has("gray") || known.gray,
-      missing: missing === "interpolate" ? "keep" : "refuse",
+      missing,
     };
     this.reader = new RecordingReader(this.#options);
   }

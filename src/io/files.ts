@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { dirname, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { TempogradError } from "../errors.ts";
-import { printable } from "../text.ts";
+import { printable, show } from "../text.ts";
 
 /** A file, or a line of it, as messages name it. */
 export function placeOf(path: string, line?: number): string {
@@ -39,16 +39,26 @@ export function parseJson(text: string, place: string): unknown {
   return attempt(place, "It is not valid JSON", () => JSON.parse(text));
 }
 
-/** The value on each line of a JSON Lines file that is not blank. */
-export function readJsonLines(path: string): { value: unknown; line: number }[] {
-  const lines = readText(path).split("\n");
-  return lines.flatMap((text, i) =>
-    text.trim() ? [{ value: parseJson(text, placeOf(path, i + 1)), line: i + 1 }] : [],
-  );
-}
-
 export function readJson(path: string): unknown {
   return parseJson(readText(path), path);
+}
+
+export function isJson(path: string): boolean {
+  return /\.(jsonl?|ndjson)$/i.test(path);
+}
+
+/** The items of a .json file's array, or the lines of a JSON Lines file. */
+export function readJsonItems(path: string): { value: unknown; place: string }[] {
+  if (/\.json$/i.test(path)) {
+    const items = readJson(path);
+    if (!Array.isArray(items)) throw badFile(placeOf(path), `It must hold an array, not ${show(items)}.`);
+    return items.map((value, i) => ({ value, place: `${placeOf(path)}, item ${i}` }));
+  }
+  const lines = readText(path).split("\n");
+  return lines.flatMap((text, i) => {
+    const place = placeOf(path, i + 1);
+    return text.trim() ? [{ value: parseJson(text, place), place }] : [];
+  });
 }
 
 /** Hands `use` a new file beside the one at `path`, and the real path of that one. The new file does not outlast it. */

@@ -84,9 +84,9 @@ export function listFrames(folder: string): string[] {
   if (names.length === 0) throw badFile(placeOf(folder), "The folder has no PNG or JPEG frames.");
   const { compare } = new Intl.Collator("en", { numeric: true });
   names.sort().sort(compare);
-  // Times such as 0.25 and 0.5 are in order only as decimal numbers. Names must differ in nothing else.
+  // Times such as 0.25 and 0.5 are in order only as decimals, but "1.10" shows a counter after the point.
   const parts = names.map((name) => /^(\D*)(\d+(?:\.\d+)?)\D*$/.exec(name));
-  const areTimes = parts.every((part) => part && part[1] === parts[0]?.[1]);
+  const areTimes = parts.every((part) => part && part[1] === parts[0]?.[1] && !/\.\d+0$/.test(part[2]));
   const times = new Map(names.map((name, i) => [name, areTimes ? Number(parts[i]?.[2]) : i]));
   return names.sort((a, b) => Number(times.get(a)) - Number(times.get(b))).map((name) => join(folder, name));
 }

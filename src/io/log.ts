@@ -17,8 +17,8 @@ export interface LogOptions {
   readonly time?: string;
   /** A column to give as `labels`, where a file has it. */
   readonly labels?: string;
-  /** With "keep", a blank or NaN cell is read as NaN. Default: "refuse". */
-  readonly missing?: "refuse" | "keep";
+  /** With "interpolate", a blank cell is read as NaN, for `learn` to fill. Default: "refuse". */
+  readonly missing?: "refuse" | "interpolate";
 }
 
 /** Consecutive steps, as they came from a file. */
@@ -67,7 +67,7 @@ function candidates(table: Table, { features, ignore = [] }: LogOptions, taken: 
 function checkTally({ path, columns }: Table, { index, fault }: Tally): void {
   if (!fault) return;
   const cause = fault.isMissing
-    ? "has no value. Fill it in, or choose to interpolate missing values."
+    ? "has no value. Fill it in, or set `missing` to interpolate."
     : `is ${show(fault.cell)}, which is not a plain number. Correct it, remove the row, or leave the column out.`;
   throw badFile(placeOf(path, fault.line), `Column ${show(columns[index])} ${cause}`);
 }
@@ -95,7 +95,7 @@ function pack({ values, count }: Rows, width: number, kept: readonly number[]): 
 }
 
 /** The index of the column that tells trajectories apart, or -1. A file of one trajectory may lack the one named. */
-export function trajectoryColumn({ columns }: Table, name?: string): number {
+function trajectoryColumn({ columns }: Table, name?: string): number {
   return name === undefined ? findTrajectory(columns) : columns.map(fold).indexOf(fold(name));
 }
 
@@ -129,7 +129,8 @@ export function readLog(path: string, options: LogOptions = {}): Log {
       const cell = cells[tally.index];
       const value = numbers.read(cell, line);
       const isMissing = Number.isNaN(value);
-      if (value === undefined || (isMissing && options.missing !== "keep")) tally.fault ??= { cell, line, isMissing };
+      if (value === undefined || (isMissing && options.missing !== "interpolate"))
+        tally.fault ??= { cell, line, isMissing };
       tally.hasNumbers ||= value === undefined ? NUMBER_LIKE.test(cell) : !isMissing;
       rows.values[at + i] = value ?? Number.NaN;
     }
@@ -153,7 +154,10 @@ export function readLog(path: string, options: LogOptions = {}): Log {
   const suspect = options.features ? undefined : findSuspect(trajectories.map(({ frames }) => frames));
   if (suspect) {
     const cause = `Column ${show(features[suspect.column])} ${suspect.reason}`;
-    throw new TempogradError("bad-option", `${placeOf(path)}: ${cause}. Ignore it, or name the features to read.`);
+    throw new TempogradError(
+      "bad-option",
+      `${placeOf(path)}: ${cause}. Name it under \`ignore\`, or list the \`features\` to read.`,
+    );
   }
   const chosen = new Set(features);
   return { trajectories, features, leftOut: columns.filter((column) => column && !chosen.has(column)) };

@@ -2,8 +2,8 @@ import { dirname, isAbsolute, join } from "node:path";
 import { CLAIM_KINDS, type Claim } from "../gltl/claim.ts";
 import { show, suggest } from "../text.ts";
 import { findTrajectory } from "./columns.ts";
-import { badFile, placeOf, readJsonLines } from "./files.ts";
-import { columnFinder, fold, openTable } from "./table.ts";
+import { badFile, isJson, placeOf, readJsonItems } from "./files.ts";
+import { columnFinder, fold, openTable, type Table } from "./table.ts";
 
 /** Steps in a file or a folder. */
 export interface Source {
@@ -29,49 +29,36 @@ export interface ManifestOptions {
   readonly trajectory?: string;
 }
 
+type Key = [name: string, column: number];
 type Fields = Readonly<Record<string, string | undefined>>;
-type Visit = (fields: Fields, line: number) => void;
 
 const FILE_KEYS = ["file", "path", "filename", "folder", "frames"];
 const CLAIM_KEYS = [...CLAIM_KINDS, "claim", "formula"];
+const NO_FILE = "It names no recording. Give a path under `file`, or the `data` that holds them all.";
 const KEYS = [...FILE_KEYS, ...CLAIM_KEYS, "label", "start", "end"];
 
 /** For each key that is read, the index of its column. Other columns are the user's own notes. */
-function keyed(columns: readonly string[], trajectory?: string): [key: string, index: number][] {
+function keyed(columns: readonly string[], trajectory?: string): Key[] {
   const folded = columns.map(fold);
   const id = trajectory === undefined ? findTrajectory(columns) : folded.indexOf(fold(trajectory));
   return folded.flatMap((key, i) => (i === id ? [["trajectory", i]] : KEYS.includes(key) ? [[key, i]] : []));
 }
 
-function readTable(path: string, { trajectory }: ManifestOptions, visit: Visit): void {
-  const table = openTable(path, { expected: CLAIM_KEYS, typed: true });
-  const keys = keyed(table.columns, trajectory);
-  const find = columnFinder(table);
-  for (const [, i] of keys) find(fold(table.columns[i]));
-  table.forEach((cells, line) => {
-    const fields: Record<string, string | undefined> = {};
-    for (const [key, i] of keys) fields[key] = cells[i].trim();
-    visit(fields, line);
-  });
+function fieldsOfRow(cells: readonly string[], keys: readonly Key[]): Fields {
+  return Object.fromEntries(keys.map(([key, i]) => [key, cells[i].trim()]));
 }
 
-function readLines(path: string, { trajectory }: ManifestOptions, visit: Visit): void {
-  for (const { value: object, line } of readJsonLines(path)) {
-    const place = placeOf(path, line);
-    if (typeof object !== "object" || object === null || Array.isArray(object)) {
-      throw badFile(place, 'Each line must be one JSON object, such as {"file": "a.npy", "satisfies": "F a"}.');
-    }
-    const record = Object.entries(object);
-    const fields = keyed(
-      record.map(([key]) => key),
-      trajectory,
-    ).map(([key, index]) => {
-      const value = record[index][1] ?? "";
-      if (typeof value === "object") throw badFile(place, `${key} must be text or a number, not ${show(value)}.`);
-      return [key, String(value).trim()];
-    });
-    visit(Object.fromEntries(fields), line);
+function fieldsOfObject(object: unknown, place: string, trajectory?: string): Fields {
+  if (typeof object !== "object" || object === null || Array.isArray(object)) {
+    throw badFile(place, 'It must be one JSON object, such as {"file": "a.npy", "satisfies": "F a"}.');
   }
+  const [keys, values] = [keyed(Object.keys(object), trajectory), Object.values(object).map((value) => value ?? "")];
+  const nested = keys.find(([, i]) => typeof values[i] === "object");
+  if (nested) throw badFile(place, `${nested[0]} must be text or a number, not ${show(values[nested[1]])}.`);
+  return fieldsOfRow(
+    values.map((value) => (typeof value === "object" ? "" : String(value))),
+    keys,
+  );
 }
 
 /** A claim is written as a formula under its kind, or as `claim` (the kind) and `formula`. */
@@ -93,43 +80,65 @@ function claimOf(fields: Fields, place: string): Claim | undefined {
 function stepOf(fields: Fields, key: "start" | "end", place: string): number | undefined {
   const text = fields[key];
   if (!text) return undefined;
-  if (/^\d+([.,]0{1,2})?$/.test(text)) return Number.parseInt(text, 10);
+  // "1.000" may be a thousand.
+  const step = /^\d+[.,]\d{3}$/.test(text) ? Number.NaN : Number(text.replace(",", "."));
+  if (Number.isInteger(step) && step >= 0) return step;
   throw badFile(place, `${key} is ${show(text)}. Give a whole number of steps, counted from 0, with no separators.`);
 }
 
-/** Reads the rows of a manifest in CSV or JSON Lines. Paths in it are relative to its folder. */
-export function readEntries(path: string, options: ManifestOptions = {}): Entry[] {
-  const entries: Entry[] = [];
-  const ownTrajectories = new Map<string | undefined, Entry>();
-  const isJson = /\.(jsonl?|ndjson)$/i.test(path);
+function entryOf(fields: Fields, place: string, manifest: string, data?: string): Entry {
+  // A manifest that was written on Windows should open anywhere.
+  const named = FILE_KEYS.map((key) => fields[key])
+    .find(Boolean)
+    ?.replaceAll("\\", "/");
+  const file = named ? (isAbsolute(named) ? named : join(dirname(manifest), named)) : data;
+  if (file === undefined) throw badFile(place, NO_FILE);
+  const [start, end] = [stepOf(fields, "start", place), stepOf(fields, "end", place)];
+  const trajectory = fields.trajectory?.normalize() || undefined;
+  return { place, file, trajectory, start, end, claim: claimOf(fields, place), label: fields.label || undefined };
+}
 
-  /** In a long CSV, a trajectory's claim stands on any of its rows, or on all. */
-  function addOwn(entry: Entry): void {
-    const known = ownTrajectories.get(entry.trajectory);
-    if (!known || (entry.claim && !known.claim)) ownTrajectories.set(entry.trajectory, entry);
+/** A long CSV can be its own manifest. A trajectory's claim then stands on any of its rows, or on all. */
+function ownEntries(table: Table, keys: readonly Key[]): Entry[] {
+  const entries = new Map<string | undefined, Entry>();
+  let previous: string[] = [];
+  let rows = 0;
+  table.forEach((cells, line) => {
+    rows++;
+    if (rows > 1 && keys.every(([, i]) => cells[i] === previous[i])) return;
+    previous = cells;
+    const entry = entryOf(fieldsOfRow(cells, keys), placeOf(table.path, line), table.path, table.path);
+    const known = entries.get(entry.trajectory);
+    if (!known || (entry.claim && !known.claim)) entries.set(entry.trajectory, entry);
     else if (entry.claim && JSON.stringify(entry.claim) !== JSON.stringify(known.claim)) {
-      const advice = "Give each trajectory one claim, and tell them apart in a column named trajectory.";
+      const advice = "A manifest needs a column named file, and a log of several recordings one named trajectory.";
       throw badFile(entry.place, `Its claim differs from that at ${known.place}. ${advice}`);
     }
-  }
-
-  let previous = "";
-  (isJson ? readLines : readTable)(path, options, (fields, line) => {
-    const fileKey = FILE_KEYS.find((key) => key in fields);
-    const isOwn = !isJson && fileKey === undefined && options.data === undefined;
-    const signature = isOwn ? `${fields.trajectory}\n${CLAIM_KEYS.map((key) => fields[key])}` : `${line}`;
-    if (signature === previous) return;
-    previous = signature;
-    const place = placeOf(path, line);
-    const common = { place, trajectory: fields.trajectory?.normalize() || undefined, claim: claimOf(fields, place) };
-    if (isOwn) return addOwn({ ...common, file: path });
-    // A manifest that was written on Windows should open anywhere.
-    const named = fields[fileKey ?? ""]?.replaceAll("\\", "/");
-    const file = named ? (isAbsolute(named) ? named : join(dirname(path), named)) : options.data;
-    if (file === undefined) throw badFile(place, "It names no file. Give one under `file`.");
-    const [start, end] = [stepOf(fields, "start", place), stepOf(fields, "end", place)];
-    entries.push({ ...common, file, start, end, label: fields.label || undefined });
   });
-  if (entries.length + ownTrajectories.size === 0) throw badFile(placeOf(path), "It is empty.");
-  return [...entries, ...ownTrajectories.values()];
+  if (entries.size === rows) throw badFile(placeOf(table.path), NO_FILE);
+  return [...entries.values()];
+}
+
+/** Reads the rows of a manifest in CSV or JSON Lines. Paths in it are relative to its folder. */
+export function readEntries(path: string, { data, trajectory }: ManifestOptions = {}): Entry[] {
+  if (isJson(path)) {
+    const items = readJsonItems(path);
+    if (items.length === 0) throw badFile(placeOf(path), "It is empty.");
+    return items.map(({ value, place }) => entryOf(fieldsOfObject(value, place, trajectory), place, path, data));
+  }
+  const table = openTable(path, { expected: CLAIM_KEYS, typed: true });
+  const keys = keyed(table.columns, trajectory);
+  const find = columnFinder(table);
+  for (const [, i] of keys) find(fold(table.columns[i]));
+  if (data === undefined && !keys.some(([key]) => [...FILE_KEYS, "start", "end"].includes(key))) {
+    return ownEntries(
+      table,
+      keys.filter(([key]) => key !== "label"),
+    );
+  }
+  const entries: Entry[] = [];
+  table.forEach((cells, line) => {
+    entries.push(entryOf(fieldsOfRow(cells, keys), placeOf(path, line), path, data));
+  });
+  return entries;
 }

@@ -35,6 +35,7 @@ export class RecordingReader {
   /** The first CSV that was read. */
   columns?: Omit<Log, "trajectories">;
   readonly #options: ReadOptions;
+  readonly #aliases = new Map<string, string | undefined>();
   readonly #files = new Map<string, Map<string | undefined, Whole>>();
 
   constructor(options: ReadOptions = {}) {
@@ -76,10 +77,14 @@ export class RecordingReader {
 
   #find(file: string, id?: string): Whole {
     const trajectories = this.#open(file);
-    const isOnly = trajectories.size === 1 && id === undefined;
-    const found = isOnly ? [...trajectories.values()][0] : trajectories.get(id);
+    const [first] = trajectories.values();
+    const found = id === undefined && trajectories.size === 1 ? first : trajectories.get(id);
     if (found) return found;
-    if (trajectories.has(undefined)) {
+    if (first.id === undefined) {
+      // A file of one trajectory may be given any one name, but two names must mean two parts of it.
+      const alias = this.#aliases.get(file) ?? id;
+      this.#aliases.set(file, alias);
+      if (alias === id && file !== this.#options.data) return first;
       const advice = "Add a column named trajectory to it, or say which column that is.";
       throw badFile(placeOf(file), `It has no trajectory column in which to find ${show(id)}. ${advice}`);
     }

@@ -22,7 +22,7 @@ interface Row {
 /** The header must be among this many rows. */
 const OPENING_ROWS = 64;
 /** Comments, Excel's "sep=" line and lines of one field, which would mislead the parser's guess at the delimiter. */
-const TITLE = new RegExp(String.raw`^(?:(?:#.*|sep=.|[^,;\t\n]*)\n){0,${OPENING_ROWS}}(?=.*[,;\t])`);
+const TITLE = new RegExp(String.raw`^(?:(?=# |sep=.\n|[^,;\t\n]*\n).*\n){0,${OPENING_ROWS}}(?=.*[,;\t])`);
 export const NUMBER = /^\s*[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?\s*$/i;
 const SUMMARY = /^\s*((grand |sub)?totals?|sum|mean|average):?\s*$/i;
 /** What a spreadsheet would run. A negative number is only a number. */
@@ -40,7 +40,11 @@ export function fold(name: string): string {
 /** The index of the one column with this name. An exact match settles between names that differ only in case. */
 export function columnFinder({ path, columns, hasHeader }: Table): (name: string) => number {
   const indices = new Map<string, number[]>();
-  for (const [i, column] of columns.entries()) indices.set(fold(column), [...(indices.get(fold(column)) ?? []), i]);
+  for (const [i, column] of columns.entries()) {
+    const alike = indices.get(fold(column)) ?? [];
+    indices.set(fold(column), alike);
+    alike.push(i);
+  }
   return (name) => {
     const alike = indices.get(fold(name)) ?? [];
     const found = alike.length > 1 ? alike.filter((i) => columns[i] === name) : alike;
@@ -96,13 +100,17 @@ function isNumbering([first, ...rest]: readonly Row[]): boolean {
 }
 
 /** The first row that is as wide as most, unless it is data. Narrower rows above it are a title. */
-function findHeader(path: string, text: string, opening: readonly Row[]): Row | undefined {
+function findHeader(path: string, text: string, opening: readonly Row[], delimiter: string): Row | undefined {
   const reaches = opening.map(({ cells }) => reachOf(cells));
   const usual = reaches.toSorted((a, b) => a - b)[reaches.length >> 1];
   const index = reaches.findIndex((reach) => reach >= usual);
   const { cells, line } = opening[index];
   if (!cells.some((cell) => NUMBER.test(cell)) || isNumbering(opening.slice(index))) return opening[index];
-  const above = text.split("\n", line - 1).findLastIndex((content) => /^[^#]*[^#\s,;]/.test(content));
+  const lines = text.split("\n", line - 1);
+  // numpy.savetxt writes its header as a comment.
+  const names = /^# (.+)/.exec(lines.at(-1) ?? "")?.[1].split(delimiter);
+  if (names?.length === cells.length && cells.length > 1) return { cells: names, line: line - 1 };
+  const above = lines.findLastIndex((content) => !/^(# |sep=.$|[#\s,;]*$)/.test(content));
   if (above < 0) return undefined;
   const cause = `It has ${reaches[index]} fields, and line ${above + 1} has fewer`;
   throw badFile(placeOf(path, line), `${cause}. Name every column, and put quotes around cells that hold commas.`);
@@ -123,7 +131,8 @@ export function openTable(path: string, { expected = [], typed }: TableOptions =
   const delimiter = scan(path, text, delimiters, (row) => opening.push(row) === OPENING_ROWS);
   if (opening.length === 0) throw badFile(placeOf(path), "It is empty.");
   const header =
-    opening.find(({ cells }) => cells.some((cell) => marks.has(fold(cell)))) ?? findHeader(path, text, opening);
+    opening.find(({ cells }) => cells.some((cell) => marks.has(fold(cell)))) ??
+    findHeader(path, text, opening, delimiter);
   const { cells: first, line: firstLine } = header ?? opening[0];
   const columns = first.map((name, i) => (header ? name.trim() : `${i + 1}`));
   const width = reachOf(first);
@@ -133,12 +142,12 @@ export function openTable(path: string, { expected = [], typed }: TableOptions =
     let before: Row | undefined;
     scan(path, text, delimiters, (row) => {
       const { cells, line } = row;
-      if (header && (line === firstLine || cells.every((cell, i) => cell === first[i]))) return;
-      if (line < firstLine) return;
+      // Files that were joined end to end repeat their header.
+      if (line < firstLine || (header && cells[0] === first[0] && `${cells}` === `${first}`)) return;
       const isLong = cells.length > width && reachOf(cells) > (header ? width : columns.length);
       if (isLong || (cells.length < width && !typed)) {
         const advice = isLong ? "Put quotes around cells that hold commas." : "Complete the row, or remove it.";
-        const cause = `It has ${cells.length} field(s), and line ${firstLine} has ${width}. ${advice}`;
+        const cause = `Line ${firstLine} has ${width} fields, and this one has ${cells.length}. ${advice}`;
         throw badFile(placeOf(path, line), cause);
       }
       while (cells.length < columns.length) cells.push("");

@@ -5,7 +5,7 @@ import { FAINT, INK } from "./svg.ts";
 const POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 
 const STYLE = `
-body { font: 15px/1.5 system-ui, sans-serif; color: ${INK}; background: white; overflow-wrap: anywhere }
+body { font: 15px/1.5 system-ui, sans-serif; color: ${INK}; background: white; overflow-wrap: break-word }
 body { max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid ${FAINT} }
 h3 { margin-bottom: 0.3rem }
@@ -17,7 +17,7 @@ th, .number { white-space: nowrap }
 .wide { overflow-x: auto; margin: 0.8rem 0 }
 .automaton svg { max-width: none }
 .frames { display: flex; flex-wrap: wrap; gap: 0.8rem }
-figure { width: 108px; margin: 0; font-size: 12px; line-height: 1.3; color: #555 }
+figure { width: 112px; margin: 0; font-size: 11px; line-height: 1.3; color: #555 }
 figure img { display: block; width: 96px; image-rendering: pixelated }
 figure img, figure svg { border: 1px solid ${FAINT}; margin-bottom: 3px }
 .finding { margin: 0.6rem 0; padding: 0.4rem 0.8rem; border-left: 4px solid #0072b2; background: #f5f7fa }

@@ -84,7 +84,8 @@ async function surestFrames(model: Model, examples: readonly Example[]): Promise
     }
   }
   const figure = ({ name, probability, start, drawing }: Sighting): Content => {
-    const caption = `${probability.toFixed(3)}, row ${start} of ${shorten(name.replace(/.*[\\/]/, ""), 32)}`;
+    const lines = [`${probability.toFixed(3)} at row ${start}`, shorten(name.replace(/.*[\\/#]/, ""), 28)];
+    const caption = lines.map((line) => element("div", {}, line));
     return element("figure", { title: name }, drawing, element("figcaption", {}, caption));
   };
   const galleries = best.map((sightings, column) => [

@@ -1,5 +1,5 @@
 import { within } from "../../errors.ts";
-import { placeOf, readJson, readJsonLines, readText, writeAtomically } from "../../io/files.ts";
+import { placeOf, readJson, readJsonItems, readText, writeAtomically } from "../../io/files.ts";
 import {
   type Demonstration,
   demonstrate,
@@ -42,11 +42,6 @@ export function imitateWithProgress(
   });
 }
 
-function readDemonstrations(path: string): Demonstration[] {
-  const isLines = /\.(jsonl|ndjson)$/i.test(path);
-  return (isLines ? readJsonLines(path).map(({ value }) => value) : readJson(path)) as Demonstration[];
-}
-
 export const imitateCommand: Command = {
   summary: "Learn a grid game's policy from a few demonstrations.",
   operands: ["[DEMOS]"],
@@ -66,7 +61,9 @@ export const imitateCommand: Command = {
     checkOutputs([out], [path]);
     const [values, programs, particles] = [args.list("values"), args.integer("programs"), args.integer("particles")];
     const count = args.integer("count") ?? DEMONSTRATIONS;
-    const demonstrations = game ? expertDemonstrations(game, count, seed) : readDemonstrations(path);
+    const demonstrations = game
+      ? expertDemonstrations(game, count, seed)
+      : readJsonItems(path).map(({ value }) => value as Demonstration);
     const policy = await imitateWithProgress(demonstrations, { seed, values, programs, particles }, terminal);
     writeAtomically(out, policy.save());
     terminal.note(`Saved ${placeOf(out)}.`);
