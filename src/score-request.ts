@@ -11,7 +11,7 @@ import {
 } from "./arrays.ts";
 import { TempogradError } from "./errors.ts";
 import { BATCH_OPTIONS, type BatchOptions, inputOf, readBatch } from "./gltl/batch.ts";
-import type { ChainBatch } from "./kernels/program.ts";
+import { type ChainBatch, rangeOf, SUM_TOLERANCE } from "./kernels/program.ts";
 import { checkChoice, checkKeys } from "./options.ts";
 import { show } from "./text.ts";
 
@@ -40,9 +40,6 @@ export interface ScoreRequest {
 
 export const SCORE_OPTIONS = [...BATCH_OPTIONS, "gradient", "precision"];
 
-/** Room for a softmax that was computed in f32 or printed to four places, but not for unnormalised scores. */
-const SUM_TOLERANCE = 1e-3;
-
 /** Checks everything but the numbers of logits, which the chain finds at less cost: see `scoreResult`. */
 export function readScoreOptions(options: ScoreOptions, known: readonly string[] = SCORE_OPTIONS): ScoreRequest {
   checkKeys("score", options, known);
@@ -61,8 +58,8 @@ export function readScoreOptions(options: ScoreOptions, known: readonly string[]
 /** Refuses the first number that is not a finite logit or part of a distribution, and gives its place. */
 export function checkRows({ batch, rows, shape, precision }: ScoreRequest): void {
   const { layout, input, starts, lengths } = batch;
-  const most = input === "probs" ? 1 : precision === "f32" ? 3.4028235e38 : Number.MAX_VALUE;
-  const least = input === "probs" ? 0 : -most;
+  const [least, most] = rangeOf(input, precision);
+  const isProbs = input === "probs";
   const refuse = (b: number, t: number, columns: string | number, fault: string): never => {
     const place = `${input}[${shape.length === 3 ? `${b}, ${t}` : starts[b] + t}, ${columns}] (trajectory ${b}, step ${t})`;
     throw new TempogradError("bad-value", `${place} ${fault}`);
@@ -70,7 +67,8 @@ export function checkRows({ batch, rows, shape, precision }: ScoreRequest): void
   for (let b = 0; b < starts.length; b++) {
     for (let t = 0; t < lengths[b]; t++) {
       const row = (starts[b] + t) * layout.width;
-      for (const { column, size, kind } of layout.variables) {
+      for (let v = 0; v < layout.variables.length; v++) {
+        const { column, size, kind } = layout.variables[v];
         const end = column + (kind === "softmax" ? size : 1);
         let sum = 0;
         for (let c = column; c < end; c++) {
@@ -78,7 +76,7 @@ export function checkRows({ batch, rows, shape, precision }: ScoreRequest): void
           if (!(x >= least && x <= most)) refuse(b, t, c, `is ${x}. ${adviceFor(x, input)}`);
           sum += x;
         }
-        if (input === "probs" && kind === "softmax" && Math.abs(sum - 1) > SUM_TOLERANCE) {
+        if (isProbs && kind === "softmax" && Math.abs(sum - 1) > SUM_TOLERANCE) {
           refuse(b, t, `${column}…${end - 1}`, `sum to ${sum}. Make this group sum to 1, or pass logits.`);
         }
       }
@@ -92,7 +90,7 @@ function adviceFor(x: number, input: ChainBatch["input"]): string {
   return `Replace it with a finite number${Number.isNaN(x) ? "" : ", or pass probs, which may be exactly 0 or 1"}.`;
 }
 
-/** Wraps what the chain gave. A NaN there means a number that is not finite, which is then found and refused. */
+/** Wraps what the chain gave. A NaN there means a number out of range, which is then found and refused. */
 export function scoreResult(request: ScoreRequest, logP: FloatArray, gradient?: FloatArray): ScoreResult {
   for (let b = 0; b < logP.length; b++) if (Number.isNaN(logP[b])) checkRows(request);
   return gradient ? { logP, gradient: toNdarray(gradient, request.shape) } : { logP };

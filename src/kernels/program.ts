@@ -4,7 +4,7 @@
  *   P = e₀ᵀ (∏ₜ Mₜ) w,   Mₜ[from, to] = Σ over edges of weight × guardₜ
  */
 
-import type { FloatArray } from "../arrays.ts";
+import type { FloatArray, Precision } from "../arrays.ts";
 
 /** A categorical variable, and where its numbers lie in a row of logits or probabilities. */
 export interface Variable {
@@ -55,7 +55,7 @@ export interface ChainGraph {
 /** Ties one input of a graph to a variable of the row. */
 export interface Binding {
   readonly variable: number;
-  /** For each of the variable's values, its cell, counted from 0 within this input. */
+  /** For each of the variable's values, its cell, counted from 0 within this input. No cell is empty. */
   readonly cellOf: Int32Array;
 }
 
@@ -73,6 +73,15 @@ export interface ChainBatch {
   readonly programs: readonly ChainProgram[];
   readonly starts: Int32Array;
   readonly lengths: Int32Array;
+}
+
+/** How far from 1 probabilities may sum: room for f32 or for four decimal places, but not for unnormalised scores. */
+export const SUM_TOLERANCE = 1e-3;
+
+/** The least and the most that a row may hold. A trajectory with anything else, NaN included, has a log P of NaN. */
+export function rangeOf(input: ChainBatch["input"], precision: Precision): [least: number, most: number] {
+  const largest = precision === "f32" ? 3.4028235e38 : Number.MAX_VALUE;
+  return input === "probs" ? [0, 1 + SUM_TOLERANCE] : [-largest, largest];
 }
 
 /** log P as it goes into `array`: rounding must not lift it above 0, nor turn a possible claim's into −∞. */

@@ -3,7 +3,7 @@
  * vector, and shares no code with the fast back ends, which are checked against it.
  */
 import type { FloatArray } from "../../arrays.ts";
-import { type ChainBatch, type ChainGraph, type ChainProgram, storedLogP, type Variable } from "../program.ts";
+import { type ChainBatch, type ChainGraph, type ChainProgram, rangeOf, storedLogP, type Variable } from "../program.ts";
 
 type Input = ChainBatch["input"];
 
@@ -29,7 +29,7 @@ function normalise(logs: Float64Array): number {
 function distribution({ column, size, kind }: Variable, row: Float64Array, input: Input): Float64Array {
   const x = row[column];
   const given =
-    kind === "softmax" ? row.slice(column, column + size) : Float64Array.of(input === "probs" ? 1 - x : 0, x);
+    kind === "softmax" ? row.slice(column, column + size) : Float64Array.of(input === "probs" ? Math.max(0, 1 - x) : 0, x);
   const largest = given.reduce((a, b) => Math.max(a, b));
   const logs = given.map((y) => (input === "probs" ? Math.log(y) : Math.max(y - largest, -LARGEST_GAP)));
   normalise(logs);
@@ -146,16 +146,14 @@ function scoreTrajectory(batch: ChainBatch, program: ChainProgram, rows: Float64
   return logP;
 }
 
-/**
- * Writes each trajectory's log P and, if `gradient` is given, d log P / d rows in that trajectory's rows alone. A
- * trajectory that holds a NaN or an infinity gets NaN.
- */
+/** Writes each trajectory's log P and, if `gradient` is given, d log P / d rows over the zeros there. */
 export function referenceChain(batch: ChainBatch, rows: FloatArray, logP: FloatArray, gradient?: FloatArray): void {
   const { width } = batch.layout;
+  const [least, most] = rangeOf(batch.input, "f64");
   for (const [b, program] of batch.programs.entries()) {
     const [from, to] = [batch.starts[b] * width, (batch.starts[b] + batch.lengths[b]) * width];
     const own = Float64Array.from(rows.subarray(from, to));
-    const slopes = gradient?.subarray(from, to).fill(0);
-    logP[b] = own.every(Number.isFinite) ? storedLogP(scoreTrajectory(batch, program, own, slopes), logP) : NaN;
+    const slopes = gradient?.subarray(from, to);
+    logP[b] = own.every((x) => x >= least && x <= most) ? storedLogP(scoreTrajectory(batch, program, own, slopes), logP) : NaN;
   }
 }

@@ -7,7 +7,7 @@
  */
 import type { Precision } from "../../arrays.ts";
 import type { Code } from "./assembler.ts";
-import { type Condition, isOne, markOne, type Stage, type Value } from "./chain-stage.ts";
+import { isOne, markOne, type Stage, type Value } from "./chain-stage.ts";
 import { v128 } from "./instructions.ts";
 import { expInRange, exponentOf, expParts, mantissaOf, powerOfTwo } from "./math.ts";
 
@@ -30,7 +30,7 @@ export interface Arithmetic {
   /** What to subtract from a softmax's logits, given the largest. */
   shift(largest: Code): Code;
   /** The result is good until the next sum. `single` tells that there is just one product. */
-  sum(products: Products, single?: Condition): Value;
+  sum(products: Products, single?: boolean): Value;
   times(a: Value, b: Value): Value;
   divideBy(divisor: Value): (a: Value) => Value;
   /** As a float, cut off at about `most`. */
@@ -99,7 +99,7 @@ export function wideArithmetic(stage: Stage): Arithmetic {
     from(x) {
       // Scaling up first makes a denormal normal.
       const scaled = stage.hold(mul(x, lanes.const(1 / floor)));
-      const zero = lanes.eq(scaled, lanes.const(0));
+      const zero = lanes.le(scaled, lanes.const(0));
       return normalised(scaled, v128.select(zero, lanes.const(-Infinity), lanes.const(Math.log2(floor))));
     },
     exp(x) {
@@ -109,9 +109,9 @@ export function wideArithmetic(stage: Stage): Arithmetic {
     },
     // Subtracting rounds, which costs far-apart logits their last digits, so it is kept for huge ones.
     shift: (largest) => v128.and(largest, lanes.gt(lanes.abs(largest), lanes.const(2048))),
-    sum(products, single = false) {
-      const multiply = (): void => products((a, b) => stage.emit(total.set(times(a, b)[0]), top.set(times(a, b)[1])));
-      stage.when(single, multiply, () => alignAndAdd(products));
+    sum(products, single) {
+      if (single) products((a, b) => stage.emit(total.set(times(a, b)[0]), top.set(times(a, b)[1])));
+      else alignAndAdd(products);
       return normalised(total, top);
     },
     times,

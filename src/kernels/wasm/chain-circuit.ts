@@ -170,7 +170,11 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     for (const word of list) words.push(word);
     return [4 * (words.length - list.length), 4 * words.length];
   };
-  const sums = (list: Sum[]): number[] => list.flatMap(({ register, factors }) => [register, ...append(factors)]);
+  const sums = (list: Sum[]): number[] => {
+    const records: number[] = [];
+    for (const { register, factors } of list) records.push(register, ...append(factors));
+    return records;
+  };
   const lists: Record<ListName, number[]> = {
     sigmoids: cells.flatMap(([no, yes], i) => ("cellOf" in inputs[i] ? [no.register, yes.register, ...slopes[i]] : [])),
     softmaxes: cells.flatMap((own, i) =>
@@ -189,7 +193,7 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     exposed: [...exposed, ...slopes.flat()],
   };
   const extents = Object.keys(LISTS).flatMap((name) => append(lists[name as ListName]));
-  const table = Int32Array.from(words);
+  const table = new Int32Array(words);
   table.set(extents);
   const values = cells.flatMap((own, i) => own.slice(+("cellOf" in inputs[i])).flatMap((cell) => cell.values));
   return { table, inputCount, stateCount, registerCount, constants, values };

@@ -11,8 +11,8 @@ export type Sweeps = KernelModule<"forward" | "backward">;
 export interface Plan {
   readonly circuit: Circuit;
   readonly leastWeight: number;
-  /** For each variant, the steps that it has run so far, and its unrolled kernel once that has been earned. */
-  readonly steps: number[];
+  /** For each variant, how much it has been used, and its unrolled kernel once that has been earned. */
+  readonly use: number[];
   readonly unrolled: Sweeps[];
 }
 
@@ -23,12 +23,14 @@ export interface Placement {
   readonly columns: Int32Array;
 }
 
-/** Both limits can be changed, so that tests can hold the two kinds of kernel to the same bits. */
+/** `leastUse` can be changed, so that tests can hold the two kinds of kernel to the same bits. */
 export const UNROLLING = {
   /** Compiling and walking a table both cost in proportion to its size, and break even after about this many steps. */
-  leastSteps: 4000,
+  leastUse: 30_000,
+  /** Each job counts as this many more steps, since a plan that many trajectories share will go on being used. */
+  usePerJob: 150,
   /** Past this many words of table, straight-line code outgrows the processor's caches, and compiles slowly. */
-  mostWords: 16000,
+  mostWords: 16_000,
 };
 
 const plans = new Cache<string, Plan>(2 ** 23, ({ circuit }) => circuit.table.length + 256);
@@ -54,7 +56,7 @@ export function place(program: ChainProgram, layout: RowLayout): Placement {
   const plan = plans.get(program.graph.key + JSON.stringify(inputs), () => ({
     circuit: buildCircuit(program.graph, inputs),
     leastWeight: program.graph.edgeWeight.reduce((a, b) => Math.min(a, b), 1),
-    steps: [],
+    use: [],
     unrolled: [],
   }));
   const placement = { plan, layout, columns: Int32Array.from(columns) };
@@ -62,12 +64,12 @@ export function place(program: ChainProgram, layout: RowLayout): Placement {
   return placement;
 }
 
-/** The kernel to run `steps` more steps on, and whether it needs the circuit's table. */
-export function sweepsFor(plan: Plan, variant: Variant, steps: number): { sweeps: Sweeps; needsTable: boolean } {
+/** The kernel to run more jobs on, of `steps` in all, and whether it needs the circuit's table. */
+export function sweepsFor(plan: Plan, variant: Variant, jobs: number, steps: number): { sweeps: Sweeps; needsTable: boolean } {
   const { stored, computed, wide, probs } = variant;
   const index = +(stored === "f32") + 2 * +(computed === "f32") + 4 * +wide + 8 * +probs;
-  plan.steps[index] = (plan.steps[index] ?? 0) + steps;
-  if (plan.steps[index] < UNROLLING.leastSteps || plan.circuit.table.length > UNROLLING.mostWords) {
+  plan.use[index] = (plan.use[index] ?? 0) + steps + jobs * UNROLLING.usePerJob;
+  if (plan.use[index] < UNROLLING.leastUse || plan.circuit.table.length > UNROLLING.mostWords) {
     tableDriven[index] ??= new KernelModule(() => emitSweeps(variant));
     return { sweeps: tableDriven[index], needsTable: true };
   }

@@ -7,7 +7,7 @@ import { type Code, type Local, select } from "./assembler.ts";
 import { type Arithmetic, flooredExp, RANGES } from "./chain-arithmetic.ts";
 import { CELL_WORDS } from "./chain-circuit.ts";
 import { JOB, type Variant } from "./chain-job.ts";
-import type { List, Stage, Value, Word } from "./chain-stage.ts";
+import { type List, listOf, type Stage, type Value, type Word } from "./chain-stage.ts";
 import { i32, LANES, v128 } from "./instructions.ts";
 
 export interface Step {
@@ -37,7 +37,9 @@ function locate({ stage, job, count }: Step, shift: Code): (value: Word) => Code
   };
 }
 
-function reader(step: Step): (value: Word) => Local {
+type Reader = (value: Word) => Local;
+
+function reader(step: Step): Reader {
   const { stored, computed } = step.variant;
   const addressesOf = locate(step, i32.const(0));
   return (value) => {
@@ -71,80 +73,78 @@ function ditherOf({ stage, remaining }: Step): Local {
   return stage.hold(lanes.add(lanes.sub(turns, lanes.nearest(turns)), lanes.const(1.5)));
 }
 
+function setScaled(stage: Stage, cell: Word, [first, ...rest]: Value, factor: Code): void {
+  stage.set(cell, [stage.lanes.mul(first, factor), ...rest]);
+}
+
+function normalise({ stage, arithmetic }: Step, cells: List): void {
+  const total = arithmetic.sum((visit) => cells.eachFilled(([cell], first) => visit(stage.get(cell), arithmetic.one, first)));
+  const divide = arithmetic.divideBy(total);
+  cells.each(([cell]) => stage.set(cell, divide(stage.get(cell))));
+}
+
+/** A cell's weight is e^(its largest logit) × the sum of its values' weights, which are relative to that logit. */
+function weighLogits({ stage, arithmetic, variant, frame }: Step, cells: List, load: Reader, dither: Code): void {
+  const { lanes } = stage;
+  const { add, sub, mul, max } = lanes;
+  const lowest = lanes.const(-Infinity);
+  const largest = stage.fold(cells, lowest, (most, [cell, , from, to]) => {
+    stage.byLength(from, to, 1, 1, (values) => {
+      const keep = (most: Code, [value]: Word[]): Code => {
+        const logit = load(value);
+        stage.write(frame, value, [logit]);
+        return max(logit, most);
+      };
+      stage.set(cell, [values.single ? load(cell) : stage.fold(values, lowest, keep)]);
+    });
+    return max(stage.get(cell)[0], most);
+  });
+  const shift = stage.hold(arithmetic.shift(largest));
+  cells.each(([cell, , from, to, pool]) => {
+    const own = stage.hold(stage.get(cell)[0]);
+    const factor = stage.hold(dither);
+    stage.byLength(from, to, 1, 1, (values) => {
+      if (values.single) return;
+      const total = stage.fold(values, lanes.const(0), (sum, [value]) => {
+        const [logit] = stage.read(frame, value);
+        const weight = stage.hold(flooredExp(stage, sub(logit, own), RANGES[variant.stored].floor));
+        stage.write(frame, value, [weight]);
+        return add(sum, weight);
+      });
+      stage.write(frame, pool, [total]);
+      stage.emit(factor.set(mul(factor, total)));
+    });
+    setScaled(stage, cell, arithmetic.exp(sub(own, shift)), factor);
+  });
+}
+
+function weighProbs({ stage, arithmetic }: Step, cells: List, load: Reader, dither: Code): void {
+  const { lanes } = stage;
+  cells.each(([cell, , from, to]) => {
+    const total = stage.fold(stage.extent(from, to, 1), lanes.const(0), (sum, [value]) => lanes.add(sum, load(value)));
+    setScaled(stage, cell, arithmetic.from(total), dither);
+  });
+}
+
 /** Sets each cell's register to its probability. */
 export function readRows(step: Step): void {
-  const { stage, arithmetic, variant, frame } = step;
+  const { stage, arithmetic, variant } = step;
   const { lanes } = stage;
-  const { add, sub, mul, min, max } = lanes;
   const load = reader(step);
   const dither = ditherOf(step);
-  const scaled = ([first, ...rest]: Value, factor: Code): Value => [mul(first, factor), ...rest];
-  const normalise = (cells: Pick<List, "each" | "eachFilled">): void => {
-    const total = arithmetic.sum((visit) =>
-      cells.eachFilled(([cell], first) => visit(stage.get(cell), arithmetic.one, first)),
-    );
-    const divide = arithmetic.divideBy(total);
-    cells.each(([cell]) => stage.set(cell, divide(stage.get(cell))));
-  };
-
   stage.list("sigmoids").each(([no, yes]) => {
     const x = load(yes);
     const weights = variant.probs
-      ? [arithmetic.from(sub(lanes.const(1), x)), arithmetic.from(x)]
-      : [arithmetic.one, arithmetic.exp(min(x, lanes.const(arithmetic.largestLogit)))];
-    stage.set(no, scaled(weights[0], dither));
-    stage.set(yes, scaled(weights[1], dither));
-    const both: List["eachFilled"] = (visit) => {
-      visit([no], true);
-      visit([yes], false);
-    };
-    normalise({ each: both, eachFilled: both });
+      ? [arithmetic.from(lanes.sub(lanes.const(1), x)), arithmetic.from(x)]
+      : [arithmetic.one, arithmetic.exp(lanes.min(x, lanes.const(arithmetic.largestLogit)))];
+    setScaled(stage, no, weights[0], dither);
+    setScaled(stage, yes, weights[1], dither);
+    normalise(step, listOf([[no], [yes]]));
   });
-
-  const weighProbs = (cells: List): void =>
-    cells.each(([cell, , from, to]) => {
-      const total = stage.fold(stage.extent(from, to, 1), lanes.const(0), (sum, [value]) => add(sum, load(value)));
-      stage.set(cell, scaled(arithmetic.from(total), dither));
-    });
-  const weighLogits = (cells: List): void => {
-    const largest = stage.fold(cells, lanes.const(-Infinity), (most, [cell, , from, to]) => {
-      const values = stage.extent(from, to, 1);
-      const own = stage.fold(values, lanes.const(-Infinity), (most, [value]) => {
-        const x = load(value);
-        stage.when(
-          values.single,
-          () => {},
-          () => stage.write(frame, value, [x]),
-        );
-        return max(x, most);
-      });
-      stage.set(cell, [own]);
-      return max(own, most);
-    });
-    const shift = stage.hold(arithmetic.shift(largest));
-    cells.each(([cell, , from, to, pool]) => {
-      const values = stage.extent(from, to, 1);
-      const own = stage.hold(stage.get(cell)[0]);
-      const factor = stage.hold(dither);
-      const weighValues = (): void => {
-        const total = stage.fold(values, lanes.const(0), (sum, [value]) => {
-          const weight = stage.hold(
-            flooredExp(stage, sub(stage.read(frame, value)[0], own), RANGES[variant.stored].floor),
-          );
-          stage.write(frame, value, [weight]);
-          return add(sum, weight);
-        });
-        stage.write(frame, pool, [total]);
-        stage.emit(factor.set(mul(factor, total)));
-      };
-      stage.when(values.single, () => {}, weighValues);
-      stage.set(cell, scaled(arithmetic.exp(sub(own, shift)), factor));
-    });
-  };
   stage.list("softmaxes").each(([from, to]) => {
     const cells = stage.extent(from, to, CELL_WORDS);
-    (variant.probs ? weighProbs : weighLogits)(cells);
-    normalise(cells);
+    (variant.probs ? weighProbs : weighLogits)(step, cells, load, dither);
+    normalise(step, cells);
   });
 }
 
@@ -176,13 +176,12 @@ export function writeGradient(step: Step, slopeOf: (adjoint: Word) => Value): vo
   };
   const forLogits = (cells: List, mean: Code): void =>
     cells.each(([cell, adjoint, from, to, pool]) => {
-      const values = stage.extent(from, to, 1);
       const gradient = stage.hold(sub(posterior(cell, adjoint), mul(prior(cell), mean)));
-      const shareOut = (): void => {
-        const each = stage.hold(div(gradient, stage.read(frame, pool)[0]));
-        values.each(([value]) => store(value, mul(each, stage.read(frame, value)[0])));
-      };
-      stage.when(values.single, () => store(cell, gradient), shareOut);
+      stage.byLength(from, to, 1, 1, (values) => {
+        if (values.single) return store(cell, gradient);
+        const perWeight = stage.hold(div(gradient, stage.read(frame, pool)[0]));
+        values.each(([value]) => store(value, mul(perWeight, stage.read(frame, value)[0])));
+      });
     });
   stage.list("softmaxes").each(([from, to]) => {
     const cells = stage.extent(from, to, CELL_WORDS);

@@ -17,7 +17,7 @@ export interface Call {
   /** Addresses; 0 for no gradient. */
   readonly rows: number;
   readonly gradient: number;
-  /** These have an entry for each trajectory. A log P is NaN until a run has settled it. */
+  /** These have an entry for each trajectory. */
   readonly placements: readonly Placement[];
   readonly logP: number[];
 }
@@ -80,9 +80,16 @@ function copy(words: Int32Array, to: number, from: number, bytes: number): void 
   words.copyWithin(to / 4, from / 4, (from + bytes) / 4);
 }
 
-/** Runs `members`, which come longest first. Where plain numbers fail their check, log P stays NaN. */
-export function runAll(call: Call, plan: Plan, members: readonly number[], computed: Precision, wide: boolean): void {
-  if (members.length === 0) return;
+/** Runs `members`, which come longest first, and gives back those on which plain numbers failed their check. */
+export function runAll(
+  call: Call,
+  plan: Plan,
+  members: readonly number[],
+  computed: Precision,
+  wide: boolean,
+): number[] {
+  const failed: number[] = [];
+  if (members.length === 0) return failed;
   const { batch, rows, placements, logP } = call;
   const { starts, lengths } = batch;
   const { values } = plan.circuit;
@@ -90,7 +97,7 @@ export function runAll(call: Call, plan: Plan, members: readonly number[], compu
   const variant: Variant = { stored: call.precision, computed, wide, probs: batch.input === "probs" };
   let steps = 0;
   for (let first = 0; first < members.length; first += count) steps += lengths[members[first]];
-  const { sweeps, needsTable } = sweepsFor(plan, variant, steps);
+  const { sweeps, needsTable } = sweepsFor(plan, variant, Math.ceil(members.length / count), steps);
   const { forward, backward } = call.heap.link(sweeps);
   const workspace = prepare(call, plan, variant, lengths[members[0]], needsTable);
   const { job, alpha, alphaBytes, columns, checkpoints, blockSteps, words, numbers } = workspace;
@@ -135,6 +142,7 @@ export function runAll(call: Call, plan: Plan, members: readonly number[], compu
       }
       hopeful = backward(job, block * blockSteps, end) > 0;
     }
-    for (let lane = 0; lane < used; lane++) if (!(numbers[riskAt + lane] <= 1)) logP[members[first + lane]] = NaN;
+    for (let lane = 0; lane < used; lane++) if (!(numbers[riskAt + lane] <= 1)) failed.push(members[first + lane]);
   }
+  return failed;
 }

@@ -8,7 +8,6 @@ import { advance, i32, type Lanes, v128 } from "./instructions.ts";
 
 /** A word of the table: a number if it is known now, and otherwise the local that will hold it. */
 export type Word = number | Local;
-export type Condition = boolean | Code;
 /** One number for each lane, in as many vectors as its arithmetic needs. */
 export type Value = readonly Code[];
 
@@ -16,13 +15,22 @@ export interface List {
   each(visit: (record: Word[]) => void): void;
   /** For a list that has a record: as `each`, but tells the first from the rest. */
   eachFilled(visit: (record: Word[], first: boolean) => void): void;
-  /** Whether it has just one record. */
-  readonly single: Condition;
+  /** Whether it is known to have just one record. */
+  readonly single: boolean;
+}
+
+export function listOf(records: readonly Word[][]): List {
+  const each: List["eachFilled"] = (visit) => {
+    for (const [k, record] of records.entries()) visit(record, k === 0);
+  };
+  return { each, eachFilled: each, single: records.length === 1 };
 }
 
 /** The constant 1 is marked wherever it is known, so that multiplying by it can be left out. */
 export const markOne = (value: Value): Value => Object.assign(value, { one: true });
 export const isOne = (value: Value): boolean => "one" in value;
+
+const times = <T>(length: number, make: (k: number) => T): T[] => Array.from({ length }, (_, k) => make(k));
 
 export class Stage {
   readonly lanes: Lanes;
@@ -65,9 +73,8 @@ export class Stage {
     return inner;
   }
 
-  when(condition: Condition, then: () => void, otherwise = (): void => {}): void {
-    if (typeof condition === "boolean") (condition ? then : otherwise)();
-    else this.emit(when(condition, this.block(then), this.block(otherwise)));
+  when(condition: Code, then: () => void, otherwise = (): void => {}): void {
+    this.emit(when(condition, this.block(then), this.block(otherwise)));
   }
 
   /** Evaluates a vector now, and keeps it. */
@@ -93,23 +100,40 @@ export class Stage {
   /** The list between two offsets in the table, with `size` words in a record. */
   extent(from: Code, to: Code, size: number): List {
     const words = this.#circuit?.table.subarray(+from / 4, +to / 4);
-    if (!words) {
-      return {
-        each: (visit) => this.#loop(from, to, size, visit, false),
-        eachFilled: (visit) => this.#loop(from, to, size, visit, true),
-        single: i32.eq(i32.sub(to, from), i32.const(4 * size)),
-      };
-    }
-    const each: List["eachFilled"] = (visit) => {
-      for (let at = 0; at < words.length; at += size) visit([...words.subarray(at, at + size)], at === 0);
+    if (words) return listOf(times(words.length / size, (k) => [...words.subarray(k * size, (k + 1) * size)]));
+    return {
+      each: (visit) => this.#loop(from, to, size, visit, false),
+      eachFilled: (visit) => this.#loop(from, to, size, visit, true),
+      single: false,
     };
-    return { each, eachFilled: each, single: words.length === size };
+  }
+
+  /** Hands `write` a list that is never empty. At run time, each length up to `most` gets code of its own, with no loop. */
+  byLength(from: Word, to: Word, size: number, most: number, write: (list: List) => void): void {
+    const branch = (length: number): void => {
+      if (this.#circuit || length > most) write(this.extent(from, to, size));
+      else {
+        const fixed = (): List => listOf(times(length, (k) => this.#record(i32.add(this.table, from), size, k)));
+        const fits = i32.eq(i32.sub(to, from), i32.const(4 * size * length));
+        this.when(fits, () => write(fixed()), () => branch(length + 1));
+      }
+    };
+    branch(1);
+  }
+
+  /** Loads the record that is `index` records after `address`. */
+  #record(address: Code, size: number, index = 0): Word[] {
+    return times(size, (k) => {
+      const word = this.local("i32");
+      this.emit(word.set(i32.load(address, 4 * (index * size + k))));
+      return word;
+    });
   }
 
   #loop(from: Code, to: Code, size: number, visit: (record: Word[], first: boolean) => void, filled: boolean): void {
-    const [cursor, end, ...record] = Array.from({ length: 2 + size }, () => this.local("i32"));
+    const [cursor, end] = [this.local("i32"), this.local("i32")];
     const step = (first: boolean): void => {
-      for (const [k, word] of record.entries()) this.emit(word.set(i32.load(cursor, 4 * k)));
+      const record = this.#record(cursor, size);
       this.emit(advance(cursor, i32.const(4 * size)));
       visit(record, first);
     };

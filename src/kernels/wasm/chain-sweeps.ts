@@ -20,7 +20,9 @@ function sumOf({ stage, arithmetic }: Step, pairs: List): Value {
 
 function runSums(step: Step, name: ListName): void {
   const { stage } = step;
-  stage.list(name).each(([register, from, to]) => stage.set(register, sumOf(step, stage.extent(from, to, 2))));
+  stage.list(name).each(([register, from, to]) => {
+    stage.byLength(from, to, 2, 2, (pairs) => stage.set(register, sumOf(step, pairs)));
+  });
 }
 
 /** What a state vector sums to, roughly. */

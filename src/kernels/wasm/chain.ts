@@ -4,7 +4,7 @@
  * trajectory takes depends on it alone, so its bits do not depend on its batch.
  */
 import type { Precision } from "../../arrays.ts";
-import { type ChainBatch, storedLogP } from "../program.ts";
+import { type ChainBatch, rangeOf, storedLogP } from "../program.ts";
 import { type Code, func, type WasmFunction, whileLoop } from "./assembler.ts";
 import { RANGES } from "./chain-arithmetic.ts";
 import { VECTOR } from "./chain-circuit.ts";
@@ -18,15 +18,17 @@ const LONGEST_F32 = 8192;
 /** Above this log P, every exponent that matters is exact in f32. */
 const LEAST_F32_LOG_P = -(2 ** 21);
 
-/** Whether any number between two addresses is NaN or infinite. */
+/** Whether any number between two addresses is NaN or out of range. */
 function emitFaultCheck(lanes: Lanes): WasmFunction {
+  const { type } = lanes.scalar;
   return func(
-    { at: "i32", end: "i32" },
-    ({ at, end }, local) => {
+    { at: "i32", end: "i32", least: type, most: type },
+    ({ at, end, least, most }, local) => {
       const [x, faults] = [local("v128"), local("v128")];
+      const clamped = lanes.min(lanes.max(x, lanes.splat(least)), lanes.splat(most));
       const scan = (load: typeof v128.load, bytes: number): Code =>
         whileLoop(i32.le(at, i32.sub(end, i32.const(bytes))), [
-          faults.set(v128.or(faults, lanes.sub(x.tee(load(at)), x))),
+          faults.set(v128.or(faults, lanes.ne(x.tee(load(at)), clamped))),
           advance(at, i32.const(bytes)),
         ]);
       return [scan(v128.load, VECTOR), scan(lanes.loadFirst, lanes.bytes), v128.anyTrue(faults)];
@@ -37,13 +39,14 @@ function emitFaultCheck(lanes: Lanes): WasmFunction {
 
 const faultChecks = new KernelModule(() => ({ f32: emitFaultCheck(LANES.f32), f64: emitFaultCheck(LANES.f64) }));
 
-/** Marks the trajectories that hold a NaN or an infinity. Those that lie back to back are first checked in one go. */
+/** Marks the trajectories that hold a number out of range. Those that lie back to back are first checked in one go. */
 function findFaults({ heap, precision, batch, rows }: Call): boolean[] {
   const { starts, lengths } = batch;
   const rowBytes = batch.layout.width * LANES[precision].bytes;
+  const [least, most] = rangeOf(batch.input, precision);
   const check = heap.link(faultChecks)[precision];
   const hasFault = (first: number, last: number): boolean =>
-    check(rows + starts[first] * rowBytes, rows + (starts[last] + lengths[last]) * rowBytes) > 0;
+    check(rows + starts[first] * rowBytes, rows + (starts[last] + lengths[last]) * rowBytes, least, most) > 0;
   const faulty: boolean[] = [];
   for (let first = 0, last = 0; last < starts.length; last++) {
     if (last + 1 < starts.length && starts[last + 1] === starts[last] + lengths[last]) continue;
@@ -55,8 +58,7 @@ function findFaults({ heap, precision, batch, rows }: Call): boolean[] {
 
 function runIn(computed: Precision, call: Call, plan: Plan, members: readonly number[]): void {
   if (members.length === 0) return;
-  if (plan.leastWeight >= RANGES[computed].floor) runAll(call, plan, members, computed, false);
-  const unsettled = members.filter((b) => Number.isNaN(call.logP[b]));
+  const unsettled = plan.leastWeight < RANGES[computed].floor ? members : runAll(call, plan, members, computed, false);
   runAll(call, plan, unsettled, computed, true);
   if (computed === "f32") {
     const inexact = unsettled.filter((b) => call.logP[b] < LEAST_F32_LOG_P && call.logP[b] > -Infinity);
@@ -66,7 +68,9 @@ function runIn(computed: Precision, call: Call, plan: Plan, members: readonly nu
 
 function runGroup(call: Call, plan: Plan, members: number[]): void {
   const { lengths } = call.batch;
-  if (members.some((b) => lengths[b] !== lengths[members[0]])) members.sort((a, b) => lengths[b] - lengths[a]);
+  let sorted = 1;
+  while (sorted < members.length && lengths[members[sorted]] <= lengths[members[sorted - 1]]) sorted++;
+  if (sorted < members.length) members.sort((a, b) => lengths[b] - lengths[a]);
   let long = call.precision === "f64" ? members.length : 0;
   while (long < members.length && lengths[members[long]] > LONGEST_F32) long++;
   if (long > 0) runIn("f64", call, plan, members.splice(0, long));
@@ -75,7 +79,7 @@ function runGroup(call: Call, plan: Plan, members: number[]): void {
 
 /**
  * Writes each trajectory's log P and, unless `gradient` is 0, d log P / d rows over the zeros there. The three are
- * addresses. A trajectory that holds a NaN or an infinity gets NaN. The heap may grow.
+ * addresses. The heap may grow.
  */
 export function wasmChain(
   heap: Heap,

@@ -46,13 +46,13 @@ function assertMatchesReference(options, precision, relative = false) {
   }
 }
 
-function withUnrolling(leastSteps, action) {
-  const usual = UNROLLING.leastSteps;
-  UNROLLING.leastSteps = leastSteps;
+function withUnrolling(leastUse, action) {
+  const usual = UNROLLING.leastUse;
+  UNROLLING.leastUse = leastUse;
   try {
     return action();
   } finally {
-    UNROLLING.leastSteps = usual;
+    UNROLLING.leastUse = usual;
   }
 }
 
