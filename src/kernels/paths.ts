@@ -15,7 +15,7 @@ export interface Path {
   readonly logP: number;
 }
 
-/** Gives each variable's log probabilities at a step. The caller may overwrite them, and each call may reuse the arrays. */
+/** Gives each variable's log probabilities at a step. Each call may reuse the arrays. */
 export type LogProbabilities = (step: number) => readonly Float64Array[];
 
 /** 2 GiB of float64, for the backward sweep. */
@@ -58,7 +58,8 @@ export function logProbabilitiesOf(
 class Paths {
   readonly #program: ChainProgram;
   readonly #steps: number;
-  readonly #logsAt: LogProbabilities;
+  /** Gives a step's log probabilities, and sets the registers from them. */
+  readonly #visit: LogProbabilities;
   readonly #logWeights: Float64Array;
   readonly #join: (a: number, b: number) => number;
   readonly #registers: Float64Array;
@@ -71,7 +72,7 @@ class Paths {
   constructor(
     program: ChainProgram,
     steps: number,
-    logsAt: LogProbabilities,
+    logs: LogProbabilities | readonly Float64Array[],
     logWeights: Float64Array,
     join: (a: number, b: number) => number,
   ) {
@@ -82,26 +83,24 @@ class Paths {
         `${steps} steps × ${n} states is more than the ${MOST_ENTRIES} that a path may span. Split the trajectory.`,
       );
     }
-    [this.#program, this.#steps, this.#logsAt, this.#logWeights, this.#join] = [
-      program,
-      steps,
-      logsAt,
-      logWeights,
-      join,
-    ];
+    [this.#program, this.#steps, this.#logWeights, this.#join] = [program, steps, logWeights, join];
     for (const [input, cells] of cellCounts.entries()) this.#firstRegister.push(this.#firstRegister[input] + cells);
     const registers = new Float64Array(this.#firstRegister[cellCounts.length] + nodeStart.length);
     this.#registers = registers;
     this.#edgesFrom = Array.from({ length: n }, () => []);
     for (const [edge, from] of edgeFrom.entries()) this.#edgesFrom[from].push(edge);
 
+    if (typeof logs !== "function") this.#evaluateGuards(logs);
+    this.#visit = (step) => (typeof logs === "function" ? this.#evaluateGuards(logs(step)) : logs);
+
     const toGo = new Float64Array((steps + 1) * n).fill(-Infinity);
     toGo.set(Array.from(final, Math.log), steps * n);
     for (let step = steps - 1; step >= 0; step--) {
-      this.#evaluateGuards(logsAt(step));
+      this.#visit(step);
       for (let edge = 0; edge < edgeFrom.length; edge++) {
         const at = step * n + edgeFrom[edge];
-        toGo[at] = join(toGo[at], logWeights[edge] + registers[edgeGuard[edge]] + toGo[(step + 1) * n + edgeTo[edge]]);
+        const score = logWeights[edge] + registers[edgeGuard[edge]] + toGo[(step + 1) * n + edgeTo[edge]];
+        toGo[at] = join(toGo[at], score);
       }
     }
     this.#toGo = toGo;
@@ -111,7 +110,7 @@ class Paths {
     return this.#toGo[0] > -Infinity;
   }
 
-  #evaluateGuards(logs: readonly Float64Array[]): void {
+  #evaluateGuards(logs: readonly Float64Array[]): readonly Float64Array[] {
     const { nodeStart, termLeft, termRight } = this.#program.graph;
     const { bindings } = this.#program;
     const [registers, join] = [this.#registers.fill(-Infinity, 1), this.#join];
@@ -129,6 +128,7 @@ class Paths {
         registers[at] = join(registers[at], registers[termLeft[k]] + registers[termRight[k]]);
       }
     }
+    return logs;
   }
 
   /** Confines each variable that a guard reads to one of its cells, by ruling out its other values in `logs`. */
@@ -157,10 +157,13 @@ class Paths {
     const { stateCount, edgeTo, edgeGuard, edgeWeight } = this.#program.graph;
     const states = new Int32Array(this.#steps);
     const values: number[][] = [];
+    const logs: Float64Array[] = [];
     let [state, logP] = [0, 0];
     for (let step = 0; step < this.#steps; step++) {
-      const logs = this.#logsAt(step);
-      this.#evaluateGuards(logs);
+      this.#visit(step).forEach((row, variable) => {
+        logs[variable] ??= new Float64Array(row.length);
+        logs[variable].set(row);
+      });
       const edges = this.#edgesFrom[state];
       const after = (step + 1) * stateCount;
       const edge =
@@ -183,18 +186,20 @@ export function likeliestPath(program: ChainProgram, steps: number, logsAt: LogP
   return paths.possible ? paths.walk(argmax) : undefined;
 }
 
-/** Draws paths that meet the claim, if any do, in proportion to their symbols' probabilities and to `logWeights`. */
+/** Draws paths that meet the claim, if any do, in proportion to `logWeights` and to `logs`, which hold at every step. */
 export function pathSampler(
   program: ChainProgram,
   steps: number,
-  logsAt: LogProbabilities,
+  logs: readonly Float64Array[],
   logWeights: Float64Array,
 ): ((random: Random) => Path) | undefined {
-  const paths = new Paths(program, steps, logsAt, logWeights, logAdd);
+  const paths = new Paths(program, steps, logs, logWeights, logAdd);
   if (!paths.possible) return undefined;
   return (random) =>
     paths.walk((scores) => {
       const largest = scores[argmax(scores)];
-      return random.weighted(Array.from(scores, (score) => Math.exp(score - largest)));
+      const weights: number[] = [];
+      for (let i = 0; i < scores.length; i++) weights.push(Math.exp(scores[i] - largest));
+      return random.weighted(weights);
     });
 }

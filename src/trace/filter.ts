@@ -8,15 +8,22 @@ const NEGLIGIBLE = 1e-280;
 /** The distribution over an automaton's states, given the frames so far. */
 export class Filter {
   readonly #program: ChainProgram;
-  readonly #states: Int32Array;
+  readonly #start: number;
+  /** Each edge's ends, by the automaton's own state numbers. */
+  readonly #from: Int32Array;
+  readonly #to: Int32Array;
   readonly #registers: Float64Array;
   readonly #next: Float64Array;
   /** By the automaton's own state numbers. Each step overwrites it. */
   readonly distribution: Float64Array;
 
   constructor(pfsa: Pfsa) {
-    ({ program: this.#program, states: this.#states } = lower(pfsa, "all"));
-    const { cellCounts, nodeStart } = this.#program.graph;
+    const { program, states } = lower(pfsa, "all");
+    const { cellCounts, nodeStart, edgeFrom, edgeTo } = program.graph;
+    this.#program = program;
+    this.#start = pfsa.start;
+    this.#from = edgeFrom.map((state) => states[state]);
+    this.#to = edgeTo.map((state) => states[state]);
     this.#registers = new Float64Array(cellCounts.reduce((a, b) => a + b, nodeStart.length));
     this.#next = new Float64Array(pfsa.stateCount);
     this.distribution = new Float64Array(pfsa.stateCount);
@@ -24,19 +31,16 @@ export class Filter {
   }
 
   reset(): void {
-    this.distribution.fill(0)[this.#states[0]] = 1;
+    this.distribution.fill(0)[this.#start] = 1;
   }
 
   /** Takes each variable's log probabilities. */
   step(logs: readonly Float64Array[]): void {
     const { bindings, graph } = this.#program;
-    const { cellCounts, nodeStart, termLeft, termRight, edgeFrom, edgeTo, edgeGuard, edgeWeight } = graph;
-    const [registers, states, now, next] = [
-      this.#registers.fill(0),
-      this.#states,
-      this.distribution,
-      this.#next.fill(0),
-    ];
+    const { cellCounts, nodeStart, termLeft, termRight, edgeGuard, edgeWeight } = graph;
+    const [from, to, now] = [this.#from, this.#to, this.distribution];
+    const registers = this.#registers.fill(0);
+    const next = this.#next.fill(0);
     registers[0] = 1;
     let at = 1;
     for (let input = 0; input < bindings.length; at += cellCounts[input++]) {
@@ -48,9 +52,9 @@ export class Filter {
         registers[at] += registers[termLeft[k]] * registers[termRight[k]];
     }
     let total = 0;
-    for (let edge = 0; edge < edgeFrom.length; edge++) {
-      const mass = now[states[edgeFrom[edge]]] * edgeWeight[edge] * registers[edgeGuard[edge]];
-      next[states[edgeTo[edge]]] += mass;
+    for (let edge = 0; edge < from.length; edge++) {
+      const mass = now[from[edge]] * edgeWeight[edge] * registers[edgeGuard[edge]];
+      next[to[edge]] += mass;
       total += mass;
     }
     // Dividing keeps rounding from drifting, however long the stream.

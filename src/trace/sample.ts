@@ -62,7 +62,7 @@ function draw(
   // traces keeps to the paths with the fewest unlikely transitions.
   const penalty = 50 + length * logs.reduce((sum, { length: size }) => sum + Math.log(size), 0);
   const logWeights = lowered.program.graph.edgeWeight.map((weight) => (weight < 0.5 ? Math.log(weight) - penalty : 0));
-  const next = pathSampler(lowered.program, length, () => logs.map((row) => row.slice()), logWeights);
+  const next = pathSampler(lowered.program, length, logs, logWeights);
   if (!next)
     throw new TempogradError(
       "impossible-claim",
