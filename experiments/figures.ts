@@ -1,24 +1,30 @@
+import { compile, explain } from "../src/index.ts";
+import { Random } from "../src/random.ts";
+import { drawAutomaton } from "../src/report/automaton.ts";
 import { drawChart, type Series } from "../src/report/chart.ts";
 import { element, type Markup } from "../src/report/markup.ts";
 import { colour, FAINT, label, picture } from "../src/report/svg.ts";
 import type { Splits } from "./images.ts";
 import { measure, THESIS_METHOD } from "./measure.ts";
-import { digitTask, trial2, trial3, trial4 } from "./tasks/digits.ts";
+import { digitTask, figure6, trial2, trial3, trial4 } from "./tasks/digits.ts";
 import { eventuallyAlwaysGreen, gridworld } from "./tasks/gridworld.ts";
 
 /** Our versions of the thesis's figures, under its numbers. */
 export const FIGURES: readonly { name: string; draw: (pictures: Splits) => Markup | Promise<Markup> }[] = [
+  { name: "figure-1", draw: () => drawAutomaton(compile("F_0.01(a & F_0.01 b)")) },
   { name: "figure-2", draw: drawGrids },
   { name: "figure-4", draw: drawLearningCurves },
+  { name: "figure-6", draw: drawStateProbabilities },
 ];
 
-function panels(parts: readonly Markup[], columns: number, width: number, height: number): Markup {
+function panels(parts: readonly Markup[], columns: number, width: number, height: number, margin = 0): Markup {
   const placed = parts.map((part, i) =>
     element("g", { transform: `translate(${(i % columns) * width} ${Math.floor(i / columns) * height})` }, part),
   );
-  return picture(columns * width, Math.ceil(parts.length / columns) * height, placed);
+  return picture(columns * width + margin, Math.ceil(parts.length / columns) * height, placed);
 }
 
+const LEGEND_WIDTH = 250;
 const CELL = 44;
 const PAINT: Record<string, string> = { g: "#3fbf8f", b: "#56a4e9" };
 
@@ -68,4 +74,29 @@ async function drawLearningCurves(pictures: Splits): Promise<Markup> {
     y: { label: "test accuracy, %", range: [0, 100] },
     series,
   });
+}
+
+/** The automaton's state along one trajectory of test digits, 1 1 1 1 1 0 0 0 0 0 1, as one pass of training goes on. */
+async function drawStateProbabilities(pictures: Splits): Promise<Markup> {
+  const { digits, claim } = figure6.sample(0, new Random(1));
+  const frames = pictures.test.draw(digits, new Random(1));
+  const charts: Markup[] = [];
+  for (const trajectories of [1, 5, 20, 200]) {
+    const task = digitTask(figure6, pictures, { trajectories, seed: 1, kind: "joint" });
+    const { model } = await measure(task, { seed: 1, batchSize: 1, epochs: 1 });
+    const { pfsa, states } = explain({ vocabulary: task.vocabulary, claim, logits: model.logits(frames) });
+    const x = digits.map((_, t) => t + 1);
+    charts.push(
+      drawChart({
+        title: `After ${trajectories} ${trajectories > 1 ? "trajectories" : "trajectory"}`,
+        x: { label: `step of ${digits.join(" ")}` },
+        y: { label: "probability of the state", range: [0, 1] },
+        series: pfsa.labels.map((name, state) => ({ name, x, y: digits.map((_, t) => states.get(t, state)) })),
+        width: 300,
+        height: 160,
+        legend: charts.length === 1,
+      }),
+    );
+  }
+  return panels(charts, 2, 384, 240, LEGEND_WIDTH);
 }

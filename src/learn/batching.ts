@@ -40,3 +40,10 @@ export function deal(dataset: Dataset, batchSize: number, seed: number): number[
   const boundary = (batch: number): number => Math.floor((batch * order.length) / count);
   return Array.from({ length: count }, (_, batch) => order.slice(boundary(batch), boundary(batch + 1)));
 }
+
+/** The units that follow batch `index` and make it up to enough for an estimate of q. */
+export function companionsOf(batches: readonly number[][], index: number): number[] {
+  const needed = Math.max(0, LEAST_TRAJECTORIES - batches[index].length);
+  const following = Array.from({ length: Math.min(needed, batches.length - 1) }, (_, i) => index + 1 + i);
+  return following.flatMap((later) => batches[later % batches.length]).slice(0, needed);
+}

@@ -1,7 +1,19 @@
-import { adam, type Backend, flattenTree, mul, type Optimiser, sum, type Tensor } from "../autodiff/index.ts";
+import {
+  adam,
+  type Backend,
+  concat,
+  flattenTree,
+  mean,
+  neg,
+  type Optimiser,
+  slice,
+  stopGradient,
+  sum,
+  type Tensor,
+} from "../autodiff/index.ts";
 import { TempogradError } from "../errors.ts";
 import { Random } from "../random.ts";
-import { batchCount, deal } from "./batching.ts";
+import { batchCount, companionsOf, deal, defaultBatchSize } from "./batching.ts";
 import type { NamedTensors } from "./classifier.ts";
 import type { Course } from "./course.ts";
 import type { Batch, Dataset } from "./dataset.ts";
@@ -87,7 +99,7 @@ export class Run {
   /** The mean loss on `dataset`, without dropout and in the same batches for every run, so that runs compare. */
   async loss(dataset: Dataset, objective = this.#objective): Promise<number> {
     let total = 0;
-    for (const indices of deal(dataset, this.course.batchSize, 0)) {
+    for (const indices of deal(dataset, defaultBatchSize(dataset), 0)) {
       const batch = await dataset.batch(indices);
       const earned = await this.#optimiser.run((weights) =>
         sum(objective(this.#logits(weights, batch), batch, Infinity)),
@@ -120,14 +132,23 @@ export class Run {
   }
 
   async #step(): Promise<void> {
-    const { dataset, batchSize, learningRate } = this.course;
+    const { dataset, batchSize, learningRate, options } = this.course;
     const position = this.#position;
     const { step, epochs, orderSeed } = position;
     this.#batches ??= deal(dataset, batchSize, orderSeed);
-    const batch = await dataset.batch(this.#batches[step % this.stepsPerEpoch]);
-    const count = batch.lengths.length;
+    const index = step % this.stepsPerEpoch;
+    const own = this.#batches[index];
+    // The q of a batch that the user made small would be its own labelling, and calibration would cancel out.
+    const companions =
+      options.batchSize && this.recipe.objective === "calibrated" ? companionsOf(this.#batches, index) : [];
+    const batch = await dataset.batch([...own, ...companions]);
+    const taught = own.flatMap((unit) => dataset.units[unit]);
+    const taughtFrames = taught.reduce((total, { length }) => total + length, 0);
     const loss = await this.#optimiser.step(
-      (weights) => mul(sum(this.#objective(this.#logits(weights, batch, this.#random), batch, step)), -1 / count),
+      (weights) => {
+        const logits = this.#logits(weights, batch, this.#random);
+        return neg(mean(this.#objective(detachFrom(logits, taughtFrames), batch, step)));
+      },
       { learningRate: learningRate * rateFactor(step / this.stepsPerEpoch, epochs) },
     );
     if (!Number.isFinite(loss)) {
@@ -135,7 +156,7 @@ export class Run {
       throw new TempogradError("diverged", `The loss became ${loss} at step ${step + 1}. ${advice}`);
     }
     if (step === 0) position.firstLoss = loss;
-    position.lossSum += loss * count;
+    position.lossSum += loss * taught.length;
     if (++position.step % this.stepsPerEpoch === 0) await this.#finishEpoch();
   }
 
@@ -162,4 +183,10 @@ export class Run {
   #logits(weights: unknown, { frames }: Batch, random?: Random): Tensor {
     return logitsOf(this.course.design, weights, frames, random);
   }
+}
+
+/** The same rows, of which those from `start` on pass no gradient. */
+function detachFrom(rows: Tensor, start: number): Tensor {
+  const [end] = rows.shape;
+  return start < end ? concat([slice(rows, 0, start), stopGradient(slice(rows, start, end))]) : rows;
 }
