@@ -17,41 +17,55 @@ function unfold(length: number, beyond: boolean, rule: (t: number, later: boolea
 }
 
 /** Each operator's meaning, written as the manual gives it and sharing nothing with the compiler. */
-function truthsOf(formula: Formula, operands: Truths[], trace: Trace, expired: (t: number) => boolean): Truths {
+function truthsOf(formula: Formula, operands: Truths[], trace: Trace, expired: Truths): Truths {
   const { op, bounds } = formula;
   const { length } = trace;
   const [a, b] = operands;
   const each = (truth: (t: number) => boolean): Truths => trace.map((_, t) => truth(t));
   const [from, to] = bounds ?? [1, 1];
-  const somewhere = (): Truths => each((t) => a.slice(t + from, t + to + 1).includes(true));
-  const throughout = (): Truths => each((t) => !a.slice(t + from, t + to + 1).includes(false));
-  const rules: Record<typeof op, () => Truths> = {
-    true: () => each(() => true),
-    false: () => each(() => false),
-    last: () => each((t) => t === length - 1),
-    name: () => each((t) => trace[t].some((name) => name.normalize() === formula.name)),
-    not: () => each((t) => !a[t]),
-    and: () => each((t) => operands.every((truths) => truths[t])),
-    or: () => each((t) => operands.some((truths) => truths[t])),
-    xor: () => each((t) => operands.filter((truths) => truths[t]).length % 2 === 1),
-    implies: () => each((t) => !a[t] || b[t]),
-    iff: () => each((t) => a[t] === b[t]),
-    next: somewhere,
-    weakNext: throughout,
-    eventually: bounds ? somewhere : () => unfold(length, false, (t, later) => a[t] || (!expired(t) && later)),
-    always: bounds ? throughout : () => unfold(length, true, (t, later) => a[t] && (expired(t) || later)),
-    until: () => unfold(length, false, (t, later) => b[t] || (a[t] && !expired(t) && later)),
-    release: () => unfold(length, true, (t, later) => b[t] && (a[t] || expired(t) || later)),
-    strongRelease: () => unfold(length, false, (t, later) => b[t] && (a[t] || (!expired(t) && later))),
-    weakUntil: () => unfold(length, true, (t, later) => b[t] || (a[t] && (expired(t) || later))),
-    // A run either goes on, or hands over to the rest. The last hands over to the end of the trace.
-    phases: () =>
-      operands.reduceRight(
+  switch (op) {
+    case "true":
+    case "false":
+      return each(() => op === "true");
+    case "last":
+      return each((t) => t === length - 1);
+    case "name":
+      return each((t) => trace[t].includes(formula.name));
+    case "not":
+      return each((t) => !a[t]);
+    case "and":
+      return each((t) => operands.every((truths) => truths[t]));
+    case "or":
+      return each((t) => operands.some((truths) => truths[t]));
+    case "xor":
+      return each((t) => operands.filter((truths) => truths[t]).length % 2 === 1);
+    case "implies":
+      return each((t) => !a[t] || b[t]);
+    case "iff":
+      return each((t) => a[t] === b[t]);
+    case "next":
+    case "eventually":
+      if (bounds || op === "next") return each((t) => a.slice(t + from, t + to + 1).includes(true));
+      return unfold(length, false, (t, later) => a[t] || (!expired[t] && later));
+    case "weakNext":
+    case "always":
+      if (bounds || op === "weakNext") return each((t) => !a.slice(t + from, t + to + 1).includes(false));
+      return unfold(length, true, (t, later) => a[t] && (expired[t] || later));
+    case "until":
+      return unfold(length, false, (t, later) => b[t] || (a[t] && !expired[t] && later));
+    case "release":
+      return unfold(length, true, (t, later) => b[t] && (a[t] || expired[t] || later));
+    case "strongRelease":
+      return unfold(length, false, (t, later) => b[t] && (a[t] || (!expired[t] && later)));
+    case "weakUntil":
+      return unfold(length, true, (t, later) => b[t] || (a[t] && (expired[t] || later)));
+    case "phases":
+      // A run either goes on, or hands over to the rest. The last hands over to the end of the trace.
+      return operands.reduceRight(
         (rest, run) => unfold(length, false, (t, later) => run[t] && (later || rest[t + 1] === true)),
         [...each(() => false), true],
-      ),
-  };
-  return rules[op]();
+      );
+  }
 }
 
 /** The number of operators with an expiry. */
@@ -70,6 +84,7 @@ export function evaluateDirectly(text: string | Formula, trace: Trace): number {
       `Clocks × steps is ${ticks}, and at most ${MOST_TICKS} can be enumerated. Use check.`,
     );
   }
+  const steps = trace.map((names) => names.map((name) => name.normalize()));
   let total = 0;
   for (let outcome = 0; outcome < 2 ** ticks; outcome++) {
     let chance = 1;
@@ -77,7 +92,7 @@ export function evaluateDirectly(text: string | Formula, trace: Trace): number {
     const [holds] = formula.fold<Truths>((part, operands) => {
       const expired = part.expiry > 0 ? trace.map(() => ((outcome >> tick++) & 1) === 1) : [];
       for (const expires of expired) chance *= expires ? part.expiry : 1 - part.expiry;
-      return truthsOf(part, operands, trace, (t) => expired[t] === true);
+      return truthsOf(part, operands, steps, expired);
     });
     if (holds) total += chance;
   }

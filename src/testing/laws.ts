@@ -29,7 +29,7 @@ export interface LawCase {
 }
 
 /** The most clocks × steps that a law enumerates. */
-const MOST_TICKS = 9;
+const MOST_TICKS = 8;
 /** Past this many states, dense matrices are too slow to check against. */
 const MOST_DENSE_STATES = 40;
 

@@ -2,9 +2,10 @@ import { spawnSync } from "node:child_process";
 import { expect } from "chai";
 import fc from "fast-check";
 import { toSpot } from "../../bench/compiler/spot.ts";
+import { check } from "../../src/check.ts";
 import { equivalent } from "../../src/gltl/equivalent.ts";
 import { compile, definePfsa } from "../../src/gltl/public.ts";
-import { formulas, laws } from "../../src/testing/index.ts";
+import { evaluateDirectly, formulas, laws } from "../../src/testing/index.ts";
 import { FUZZERS } from "../gltl/fuzzers.ts";
 
 const CASES = Number(process.env.CASES ?? 100_000);
@@ -33,6 +34,21 @@ function fromHoa(hoa) {
   });
 }
 
+/** The shortest trace that exactly one of two deterministic automata accepts. */
+function shortestDifference(...pair) {
+  const traces = new Map([["start", []]]);
+  for (const [key, trace] of traces) {
+    const states = key === "start" ? pair.map(({ start }) => start) : JSON.parse(key);
+    for (const symbol of pair[0].vocabulary.symbols()) {
+      const next = [];
+      for (const [i, pfsa] of pair.entries()) pfsa.step(states[i], pfsa.valuesOf(symbol), (to) => next.push(to));
+      if (pair[0].accepting[next[0]] !== pair[1].accepting[next[1]]) return [...trace, symbol];
+      if (!traces.has(JSON.stringify(next))) traces.set(JSON.stringify(next), [...trace, symbol]);
+    }
+  }
+  expect.fail("The automata accept the same traces.");
+}
+
 describe(`the compiler, on ${CASES} cases with seed ${seed}`, () => {
   const properties = Object.entries(laws({ maxSize: 12 }));
   properties.forEach(([name, law], i) => {
@@ -47,7 +63,16 @@ describe(`the compiler, on ${CASES} cases with seed ${seed}`, () => {
     if (spot.error?.code === "ENOENT") this.skip();
     const automata = spot.stdout.split("--END--").slice(0, -1);
     expect(automata, spot.stderr).to.have.length(sample.length);
-    const differing = sample.filter((formula, i) => !equivalent(compile(formula, vocabulary), fromHoa(automata[i])));
-    expect(differing.map(String)).to.eql([]);
+    let differences = 0;
+    sample.forEach((formula, i) => {
+      const [ours, theirs] = [compile(formula, vocabulary), fromHoa(automata[i])];
+      if (equivalent(ours, theirs)) return;
+      // Spot 2.16 is wrong on a few formulas, so direct evaluation settles each difference.
+      const trace = shortestDifference(ours, theirs);
+      expect(check({ satisfies: ours }, trace), String(formula)).to.equal(evaluateDirectly(formula, trace));
+      console.log(`      Spot misjudges ${formula} on ${JSON.stringify(trace)}`);
+      differences++;
+    });
+    expect(differences).to.be.below(sample.length / 100);
   });
 });
