@@ -197,8 +197,8 @@ export function loadPfsa(json: string | PfsaJson, options?: LimitOptions): Pfsa 
     );
   }
   if (saved.version !== PFSA_VERSION) {
-    const message = `The automaton has format version ${show(saved.version)}, and this release reads ${PFSA_VERSION}.`;
-    throw new TempogradError("bad-file", `${message} If it is newer, upgrade tempograd.`);
+    const message = `The automaton's version must be the number ${PFSA_VERSION}, not ${show(saved.version)}.`;
+    throw new TempogradError("bad-file", `${message} If a later release saved it, upgrade tempograd.`);
   }
   checkKeys("A saved automaton", saved, [...KEYS, "format", "version", "formula"]);
   return define(saved, limits, typeof saved.formula === "string" ? saved.formula : undefined);

@@ -24,7 +24,7 @@ const OPERATORS: Operator[] = [
   ...(Object.keys(SYNTAX) as Operator[]),
 ];
 const INFIX = OPERATORS.filter((op) => SYNTAX[op].precedence < PREFIX);
-const EXPIRIES = [0, 0, 0.5, 0.5, 0.1, 0.01, 0.3];
+const EXPIRIES = [0, 0.5, 0.3, 0.3, 0.1, 0.01];
 
 /**
  * Formulas over every operator. Each is built from a list of operators in postfix order, so that shrinking can drop
