@@ -14,7 +14,8 @@ export async function open(mode) {
 export const score = (options) => gpu.score(options);
 
 const SUITES = {
-  kernels: (mode) => gpuSuite(GPU, mode, LIMITS["a card's plans"]),
+  // Short loops make its longest chain count as long.
+  kernels: (mode) => gpuSuite(GPU, mode, { ...LIMITS["a card's plans"], loop: 32 }),
   life: (mode) => lifeSuite(GPU, mode, 20),
 };
 

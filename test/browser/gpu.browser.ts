@@ -74,7 +74,7 @@ describe("gpu.js in a browser without a GPU", () => {
 });
 
 describe("gpu.js in Node, through the webgpu package", () => {
-  it("passes the conformance cases, and trains", async function () {
+  it("passes the back end's suites", async function () {
     this.timeout(300_000);
     // The Vulkan driver is chosen when the process starts.
     const env = { ...process.env, ...chromiumVulkan() };

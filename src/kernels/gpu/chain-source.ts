@@ -2,7 +2,7 @@
  * The automaton chain's kernels. `lanes` holds, from `lanesAt`, three numbers a lane: its program, its first row in the
  * window of rows at hand, and its length. `table` holds a stage from `tableAt`. `first` is the output's first step.
  */
-import { addProduct, declareWide, exponentiate, loadWide, returnLog, returnWide } from "./wide.ts";
+import { addProduct, declareWide, exponentiate, loadWide, rescale, returnLog, returnWide } from "./wide.ts";
 
 /** Keeps sums of exponents finite, and with them log P, however large the logits. */
 const LEAST_EXPONENT = -1e28;
@@ -59,7 +59,14 @@ export const NORMALISE = `${findList("slot", "slotCount")}
   cellExponent = Math.max(cellExponent - totalExponent, ${LEAST_EXPONENT});
   ${returnWide("cell")}`;
 
-export const LOG_P = `${loadWide("p", "totals", "lane")} ${returnLog("p")}`;
+/** A term of the largest exponent in each lane's vector. Should all its states be 0, any exponent serves. */
+export const EXPONENT = `${loadWide("x", "vector", "k * laneCount + lane")} term = x === 0 ? -1e38 : xExponent;`;
+
+export const REBASE = "if (part === 0 || vector[i - part] === 0) { return vector[i]; } return vector[i] - peaks[lane];";
+
+export const LOG_P = `${loadWide("p", "totals", "lane")}
+  if (rebased > 0) { pExponent += removed[lane]; }
+  ${returnLog("p")}`;
 
 /**
  * Writes a tile's rows of the gradient over `previous`. With A for an adjoint over P, a probability's derivative is
@@ -81,10 +88,10 @@ export const GRADIENT = `let lane = 0;
   ${loadWide("mean", "adjoints", slotOf("slots", "table[from + 1]"))}
   ${loadWide("total", "registers", slotOf("slots", "table[from + 2]"))}
   ${loadWide("weight", "weights", slotOf("weightSlots", "1 + logits * (column + 1)"))}
-  const scale = weight / total / p;
-  const shift = Math.max(weightExponent - totalExponent, ${LEAST_EXPONENT});
-  let gained = narrow(own * scale, ownExponent - pExponent + shift);
-  let lost = narrow(mean * scale, meanExponent - pExponent + shift);
+  ${declareWide("scale", "weight / total / p", `Math.max(weightExponent - totalExponent, ${LEAST_EXPONENT}) - pExponent`)}
+  ${rescale("scale")}
+  let gained = narrow(own * scale, ownExponent + scaleExponent);
+  let lost = narrow(mean * scale, meanExponent + scaleExponent);
   if (logits > 0 && gained > 1) { gained = 1; }
   if (logits > 0 && lost > 1) { lost = 1; }
   return gained - lost;`;

@@ -2,13 +2,14 @@
 import { TempogradError } from "../../errors.ts";
 import type { ChainBatch } from "../program.ts";
 import { type Group, planGroups } from "./chain-plan.ts";
-import { GRADIENT, LOG_P, NORMALISE, STAGE, START, WEIGHTS } from "./chain-source.ts";
+import { EXPONENT, GRADIENT, LOG_P, NORMALISE, REBASE, STAGE, START, WEIGHTS } from "./chain-source.ts";
 import { ChainTables, type Stage, type Stages, weightSlots } from "./chain-tables.ts";
-import { SPECIAL } from "./elementwise.ts";
+import { combine, SPECIAL } from "./elementwise.ts";
 import { gather } from "./indexing.ts";
 import { fill } from "./layout.ts";
+import { reduceTerms } from "./reductions.ts";
 import { type Arguments, type GpuArray, type Storage, totalLength } from "./storage.ts";
-import { planSweep, type SweepPlan, sweep, type Tile } from "./sweep.ts";
+import { type Direction, planSweep, type SweepPlan, sweep, type Tile } from "./sweep.ts";
 
 interface StoredStage {
   readonly slots: number;
@@ -101,17 +102,41 @@ class GroupRun {
   /** Gives log P and, if there is a gradient, writes this group's rows of it. */
   run(gradient: GpuArray | undefined): GpuArray {
     const storage = this.#storage;
-    const { lanes: lane, states } = this.#plan;
+    const { lanes: lane, states, long } = this.#plan;
     // Its slot 0 also serves wherever a stage needs a factor of 1.
     const start = storage.launch({ slot: states, lane, part: 2 }, {}, START);
     const load = (first: number, count: number): GuardedTile => this.#load({ first, count });
-    const { last, reverse } = sweep(storage, this.#plan, start, load, gradient !== undefined);
+    // Each step's gradient is free of the scale of α and β, so a long trajectory moves its exponents back to 0 as it goes.
+    let removed: GpuArray | undefined;
+    const rebase = (vector: GpuArray, direction: Direction): GpuArray => {
+      const peaks = reduceTerms(storage, {
+        op: "max",
+        extents: { lane },
+        values: { vector },
+        terms: states,
+        term: EXPONENT,
+      });
+      if (direction === "forward") removed = removed ? combine(storage, "add", removed, peaks) : peaks;
+      return storage.launch({ state: states, lane, part: 2 }, { vector, peaks }, REBASE);
+    };
+    const { last, reverse } = sweep(
+      storage,
+      this.#plan,
+      start,
+      load,
+      gradient !== undefined,
+      long ? rebase : undefined,
+    );
     if (gradient) {
       const end = this.#stage(this.#stages.end, FIRST_STEP, start, start);
       reverse(end, (tile, alphas, betas) => this.#writeGradient(gradient, tile, alphas, betas));
     }
     const totals = this.#stage(this.#stages.accepted, FIRST_STEP, last, start);
-    return storage.launch({ lane }, { totals, ...SPECIAL }, LOG_P);
+    return storage.launch(
+      { lane },
+      { totals, removed: removed ?? totals, rebased: removed ? 1 : 0, ...SPECIAL },
+      LOG_P,
+    );
   }
 
   /** x has the same steps as the result. y has those of `yTile`, which include them. */

@@ -4,12 +4,17 @@
  * coordinate `a` and the extent `aCount`. Sizes are arguments, so a body is compiled once.
  *
  * To mean the same in every mode, bodies avoid `%`, bit operators, `continue`, and `++` on a counter that is a float.
+ * Shader compilers reorder sums and products, so an index must be exact in any order.
  */
 
-/** A shader's division may be a few units off in the last place, so the quotient is corrected by its remainder. */
+/** A shader's division may be 2.5 units off in the last place, which can move the quotient of large indices by two. */
 const QUOTIENT = `function quotient(a, b) {
-  const guess = Math.floor((a + 0.5) / b);
-  return guess + Math.floor((a - guess * b + 0.5) / b);
+  let guess = Math.floor(a / b);
+  for (let k = 0; k < 2; k++) {
+    const rest = a - guess * b;
+    if (rest < 0) { guess -= 1; } else if (rest >= b) { guess += 1; }
+  }
+  return guess;
 }`;
 
 /** mantissa × 2^(64 exponent), by exact steps. Four are enough to leave the range of f32 from any mantissa. */

@@ -19,6 +19,8 @@ export interface Lanes {
 }
 
 export interface SweepPlan extends Lanes {
+  /** Whether there are enough steps for exponents to outgrow what f32 counts exactly. No one tile has so many. */
+  readonly long: boolean;
   readonly tree: boolean;
   readonly tileSteps: number;
   readonly keptSteps: number;
@@ -48,6 +50,8 @@ interface Pass {
 const MOST_LAUNCHED_STEPS = 343;
 /** The last tiles are kept for the backward sweep up to this many pages. Earlier ones are computed again. */
 const KEPT_PAGES = 2;
+/** In loops: 32,768 steps, over which logits of ±1,000 move an exponent by under a tenth of its exact range. */
+const LONG = 8;
 
 const PAIR = `const left = 2 * node * fromCount;
   if (2 * node + 1 >= nodes) { return level[2 * (((left + from) * toCount + to) * laneCount + lane) + part]; }
@@ -73,7 +77,7 @@ const CROSS = `const parent = quotient(node, 2);
   }
   ${returnWide("sum")}`;
 
-type Direction = "forward" | "backward";
+export type Direction = "forward" | "backward";
 
 function cross(
   storage: Storage,
@@ -137,24 +141,35 @@ function byTree(storage: Storage, shape: Lanes, tile: Tile, steps: number, start
 }
 
 /** `mostTreeStates` is for callers that cannot make the whole matrices of more. */
-export function planSweep({ page, launchCost }: Limits, shape: Lanes, mostTreeStates = Infinity): SweepPlan {
+export function planSweep({ page, loop, launchCost }: Limits, shape: Lanes, mostTreeStates = Infinity): SweepPlan {
   const { lanes, states, steps, slots } = shape;
   const stepsThatFit = (width: number): number => Math.max(1, Math.floor(page / (2 * lanes * width)));
+  const long = steps > LONG * loop;
   const treeSteps = stepsThatFit(Math.max(slots, states * states));
   if (lanes * states ** 3 <= launchCost && states <= mostTreeStates && Math.min(steps, treeSteps) > 3) {
-    return { ...shape, tree: true, tileSteps: treeSteps, keptSteps: KEPT_PAGES * treeSteps };
+    return {
+      ...shape,
+      long,
+      tree: true,
+      tileSteps: Math.min(LONG * loop, treeSteps),
+      keptSteps: KEPT_PAGES * treeSteps,
+    };
   }
-  const tileSteps = Math.min(MOST_LAUNCHED_STEPS, stepsThatFit(slots));
-  return { ...shape, tree: false, tileSteps, keptSteps: KEPT_PAGES * stepsThatFit(slots) };
+  const tileSteps = Math.min(MOST_LAUNCHED_STEPS, LONG * loop, stepsThatFit(slots));
+  return { ...shape, long, tree: false, tileSteps, keptSteps: KEPT_PAGES * stepsThatFit(slots) };
 }
 
-/** `load` makes the tile of `count` steps from `first`, perhaps twice. Without `reversible`, nothing is kept. */
+/**
+ * `load` makes the tile of `count` steps from `first`, perhaps twice. Without `reversible`, nothing is kept. `handOn`
+ * may scale each vector as it leaves a tile.
+ */
 export function sweep<T extends Tile>(
   storage: Storage,
   plan: SweepPlan,
   start: GpuArray,
   load: (first: number, count: number) => T,
   reversible: boolean,
+  handOn: (vector: GpuArray, direction: Direction) => GpuArray = (vector) => vector,
 ): Sweep<T> {
   const { steps, tree, tileSteps, keptSteps } = plan;
   let last = start;
@@ -165,7 +180,7 @@ export function sweep<T extends Tile>(
       return [tile, tree ? byTree(storage, plan, tile, count, alpha) : stepByStep(storage, tile, count, alpha)];
     };
     const kept = reversible && steps - first <= keptSteps ? run() : undefined;
-    last = kept ? kept[1].last : storage.scope(() => run()[1].last);
+    last = handOn(kept ? kept[1].last : storage.scope(() => run()[1].last), "forward");
     return () => kept ?? run();
   });
   return {
@@ -178,7 +193,7 @@ export function sweep<T extends Tile>(
           const { alphas, betas, first } = pass.reverse(beta);
           return [first, visit(tile, alphas, betas)] as const;
         });
-        beta = first;
+        beta = handOn(first, "backward");
         return result;
       });
       return [beta, results.reverse()];

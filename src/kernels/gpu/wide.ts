@@ -52,12 +52,15 @@ export function returnWide(name: string): string {
 
 /**
  * Sets a wide variable to the exponential of its mantissa. Past 10⁸ neighbouring floats are several nats apart, and the
- * exponent alone serves.
+ * exponent alone serves. `min` is there to keep a compiler from merging the two steps of the range reduction.
  */
 export function exponentiate(name: string): string {
   return `${name}Exponent = Math.floor(${name} * ${1 / LOG_BASE} + 0.5);
     if (Math.abs(${name}) > 1e8) { ${name} = 1; }
-    else { ${name} = Math.exp(${name} - ${name}Exponent * ${LOG_BASE_HIGH} + ${name}Exponent * ${LOG_BASE_HIGH - LOG_BASE}); }\n`;
+    else {
+      ${name} = Math.min(1e8, ${name} - ${name}Exponent * ${LOG_BASE_HIGH});
+      ${name} = Math.exp(${name} + ${name}Exponent * ${LOG_BASE_HIGH - LOG_BASE});
+    }\n`;
 }
 
 /** Gives log |x|, from the arguments in `SPECIAL`. */

@@ -63,6 +63,9 @@ export function chainSuite(backend) {
         expectReference({ ...mixed, logits: numbers(shape, (random) => scale * (2 * random.uniform() - 1)) }));
     }
 
+    it("keeps small differences between large logits", () =>
+      expectReference({ ...mixed, logits: numbers(shape, (random) => 998 + 2 * random.uniform()) }));
+
     it("takes probabilities", () => expectReference({ ...mixed, probs: probabilities(lengths.length, 30) }));
 
     it("runs one long trajectory among short ones", () =>

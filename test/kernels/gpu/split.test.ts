@@ -1,10 +1,28 @@
 import { expect } from "chai";
 import fc from "fast-check";
 import { GPU } from "gpu.js";
-import { checkKernels, sweepOf } from "../suite.ts";
+import { chain, sum, valueAndGrad } from "../../../src/autodiff/index.ts";
+import { score } from "../../../src/score.ts";
+import { checkKernels, expectClose, sweepOf } from "../suite.ts";
+import { numbers } from "./chain-suite.ts";
 import { useBackend } from "./suite.ts";
 
 const upTo = (max, min = 1) => fc.integer({ min, max });
+
+describe("the gpu.js chain over many tiles", () => {
+  // Short loops and huge logits stand for a million steps at ±1,000.
+  const backend = useBackend(GPU, "cpu", { loop: 4 });
+
+  it("keeps its gradient where log P is past the exact range of an exponent", async () => {
+    const request = { vocabulary: { independent: ["a", "b"] }, claims: { satisfies: "G a & F(b & X b)" } };
+    const logits = numbers([1000, 2], (random, i) => (i % 2 ? random.normal() - 3 : -2e6));
+    const loss = (logits) => sum(chain({ ...request, logits }));
+    const { value, gradient } = await valueAndGrad(loss, { backend: backend() })(logits);
+    const expected = score({ ...request, logits, gradient: true, precision: "f64" });
+    expectClose([value], expected.logP, 1e-6);
+    expectClose(gradient.data, expected.gradient.data, 1e-4);
+  });
+});
 
 describe("gpu.js kernels on work that is many times a page", () => {
   const backend = useBackend(GPU, "cpu", { page: 50, loop: 4, launchCost: 64 });

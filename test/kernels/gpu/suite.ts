@@ -10,6 +10,8 @@ import {
   valueAndGrad,
 } from "../../../src/autodiff/index.ts";
 import { type GpuKernelBackend, openGpuBackend } from "../../../src/kernels/gpu/backend.ts";
+import { Queue } from "../../../src/kernels/gpu/queue.ts";
+import { Storage } from "../../../src/kernels/gpu/storage.ts";
 import { Random } from "../../../src/random.ts";
 import { reference } from "../../../src/reference.ts";
 import { expectClose, kernelSuite } from "../suite.ts";
@@ -39,6 +41,18 @@ export function gpuSuite(GPU, mode, limits?) {
   const backend = useBackend(GPU, mode, limits);
   kernelSuite("gpu.js", backend, ["f32"]);
   chainSuite(backend);
+
+  it("divides the largest indices exactly", async () => {
+    const queue = await Queue.open(GPU, mode);
+    const storage = new Storage(queue, queue.hardware.limits);
+    const indices = Array.from({ length: 64 }, (_, i) => 2 ** 24 - 1 - i);
+    for (const by of [1, 2, 3, 7, 41, 4093, 5592405]) {
+      const values = { indices: storage.upload(indices), by };
+      const quotients = await storage.read(storage.launch({ at: 64 }, values, "return quotient(indices[at], by);"));
+      expect([...quotients]).to.eql(indices.map((index) => Math.floor(index / by)));
+    }
+    await queue.dispose();
+  });
 
   it("differentiates the matrix chain through the autodiff", async () => {
     const random = new Random(2);
