@@ -42,7 +42,7 @@ async function scoreOn(backend: Backend, options: ScoreOptions): Promise<ScoreRe
   }
 }
 
-/** A back end for `learn` and the autodiff, with a `score` of its own. It fails rather than run anywhere but as asked. */
+/** A back end for `learn` and the autodiff, with a `score` of its own. It never falls back to the CPU. */
 export async function createGpuBackend(options: GpuOptions): Promise<GpuBackend> {
   checkKeys("createGpuBackend", options, ["GPU", "mode"]);
   const backend = await openGpuBackend(options.GPU, options.mode);

@@ -17,7 +17,7 @@ function findChromium() {
   return found;
 }
 
-/** The environment in which another program uses Chromium's software Vulkan. Debian's command is a script in /usr/bin. */
+/** The environment for another program to use Chromium's software Vulkan. Debian's command is only a script. */
 export function chromiumVulkan() {
   const program = realpathSync(findChromium());
   const folders = [dirname(program), join(program, "../../lib", basename(program))];

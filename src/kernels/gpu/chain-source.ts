@@ -88,7 +88,8 @@ export const GRADIENT = `let lane = 0;
   ${loadWide("mean", "adjoints", slotOf("slots", "table[from + 1]"))}
   ${loadWide("total", "registers", slotOf("slots", "table[from + 2]"))}
   ${loadWide("weight", "weights", slotOf("weightSlots", "1 + logits * (column + 1)"))}
-  ${declareWide("scale", "weight / total / p", `Math.max(weightExponent - totalExponent, ${LEAST_EXPONENT}) - pExponent`)}
+  const shift = Math.max(weightExponent - totalExponent, ${LEAST_EXPONENT});
+  ${declareWide("scale", "weight / total / p", "shift - pExponent")}
   ${rescale("scale")}
   let gained = narrow(own * scale, ownExponent + scaleExponent);
   let lost = narrow(mean * scale, meanExponent + scaleExponent);

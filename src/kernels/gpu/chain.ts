@@ -106,7 +106,7 @@ class GroupRun {
     // Its slot 0 also serves wherever a stage needs a factor of 1.
     const start = storage.launch({ slot: states, lane, part: 2 }, {}, START);
     const load = (first: number, count: number): GuardedTile => this.#load({ first, count });
-    // Each step's gradient is free of the scale of α and β, so a long trajectory moves its exponents back to 0 as it goes.
+    // The gradient is free of the scale of α and β, so a long trajectory moves their exponents back to 0 as it goes.
     let removed: GpuArray | undefined;
     const rebase = (vector: GpuArray, direction: Direction): GpuArray => {
       const peaks = reduceTerms(storage, {

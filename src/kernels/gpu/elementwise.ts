@@ -12,7 +12,8 @@ const UNARY: Record<UnaryOp, string> = {
   abs: "return Math.abs(x);",
   sqrt: "if (x >= 0) { return Math.sqrt(x); } return nan;",
   exp: "if (x < -104) { return 0; } if (x < 89) { return Math.exp(x); } return x * infinity;",
-  log: "if (x === 0) { return -infinity; } if (x === infinity) { return x; } if (x > 0) { return Math.log(x); } return nan;",
+  log: `if (x === 0) { return -infinity; } if (x === infinity) { return x; }
+    if (x > 0) { return Math.log(x); } return nan;`,
   relu: "if (x < 0) { return 0; } return x;",
   // Shaders compute tanh from exponentials, which overflow far from 0 and cancel near it.
   tanh: `if (Math.abs(x) > 10) { return Math.sign(x); }
@@ -21,7 +22,8 @@ const UNARY: Record<UnaryOp, string> = {
   // log(1 + u) loses a small u, so there it is 2 artanh(u / (2 + u)) by its series.
   softplus: `const small = Math.exp(-Math.min(Math.abs(x), 104));
     const s = small / (2 + small);
-    const rest = 2 * s * (1 + s * s * (${1 / 3} + s * s * (0.2 + s * s * (${1 / 7} + s * s * (${1 / 9} + s * s / 11)))));
+    const q = s * s;
+    const rest = 2 * s * (1 + q * (${1 / 3} + q * (0.2 + q * (${1 / 7} + q * (${1 / 9} + q / 11)))));
     if (x < 0) { return rest; } return x + rest;`,
   sigmoid: `const small = Math.exp(-Math.min(Math.abs(x), 104));
     if (x < 0) { return small / (1 + small); } if (x >= 0) { return 1 / (1 + small); } return nan;`,
@@ -69,7 +71,8 @@ export function binary(storage: Storage, op: BinaryOp, a: GpuArray, b: GpuArray,
   }
   if (sizeOf(shape) === 0) return storage.join([]);
   const values = { left: a, right: b, ...numbered("left", aStrides), ...numbered("right", bStrides), ...SPECIAL };
-  const loads = `const a = left[${position("left", shape.length)}]; const b = right[${position("right", shape.length)}];`;
+  const loads = `const a = left[${position("left", shape.length)}];
+    const b = right[${position("right", shape.length)}];`;
   return storage.launch(numbered("axis", shape), values, `${loads}\n${BINARY[op]}`);
 }
 

@@ -1,4 +1,4 @@
-/** Kernels that move numbers without computing. They take arrays of any size, and the others split their work by them. */
+/** Kernels that move numbers without computing. They take any size, and the others split their work by them. */
 import { sizeOf } from "../../arrays.ts";
 import type { Axis, View } from "../backend.ts";
 import { type GpuArray, inRuns, type Storage, totalLength } from "./storage.ts";

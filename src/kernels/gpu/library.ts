@@ -1,4 +1,4 @@
-/** The parts of gpu.js that this back end uses. Its own types need the DOM's and an installed copy, so they stay out. */
+/** The parts of gpu.js that this back end uses. Its own types need the DOM's and gpu.js itself, so they stay out. */
 
 /** What a kernel gives: a texture, a WebGPU buffer or, in the `cpu` and `webasm` modes, an ordinary array. */
 export type GpuJsValue = Float32Array | { delete(): void };

@@ -39,7 +39,8 @@ export function coordinates(index: string, axes: readonly string[], extents: rea
   let statements = "";
   for (let axis = axes.length - 1; axis > 0; axis--) {
     const [name, extent] = [axes[axis], extents[axis - 1]];
-    statements += `const ${name}Above = quotient(${rest}, ${extent}); const ${name} = ${rest} - ${name}Above * ${extent};\n`;
+    statements += `const ${name}Above = quotient(${rest}, ${extent});
+      const ${name} = ${rest} - ${name}Above * ${extent};\n`;
     rest = `${name}Above`;
   }
   return `${statements}const ${axes[0]} = ${rest};\n`;

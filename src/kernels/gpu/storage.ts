@@ -175,8 +175,9 @@ export class Storage {
 
   #checkFits(length: number): void {
     if (length <= this.limits.page) return;
-    const problem = `A part of this work that cannot be split has ${length} numbers, and the GPU's limit is ${this.limits.page}`;
-    throw new TempogradError("limit", `${problem}. Make it smaller, or run it on the CPU.`);
+    const problem = `A part of this work that cannot be split has ${length} numbers`;
+    const advice = "Make it smaller, or run it on the CPU.";
+    throw new TempogradError("limit", `${problem}, and the GPU's limit is ${this.limits.page}. ${advice}`);
   }
 
   #ofPages(pages: readonly Page[]): GpuArray {

@@ -37,7 +37,7 @@ export interface Tile {
 export interface Sweep<T> {
   /** α after the last step. */
   readonly last: GpuArray;
-  /** Shows `visit` each tile with its α and β. Gives the β before the first step, and `visit`'s results in step order. */
+  /** Shows `visit` each tile with its α and β. Gives the β before the first step, and the results in step order. */
   reverse<R>(end: GpuArray, visit: (tile: T, alphas: GpuArray, betas: GpuArray) => R): [GpuArray, R[]];
 }
 
@@ -63,7 +63,7 @@ const PAIR = `const left = 2 * node * fromCount;
   }
   ${returnWide("sum")}`;
 
-/** Vector `node` is half as far along in `vectors`. It crosses the matrix `node + shift`, or is copied if it has none. */
+/** Vector `node` is half as far along in `vectors`. It crosses the matrix `node + shift`, or else is copied. */
 const CROSS = `const parent = quotient(node, 2);
   const matrix = node + shift;
   if (node - 2 * parent !== crossing || matrix >= nodes) {
@@ -72,7 +72,8 @@ const CROSS = `const parent = quotient(node, 2);
   ${declareWide("sum", "0")}
   for (let k = 0; k < stateCount; k++) {
     ${loadWide("a", "vectors", "(parent * stateCount + k) * laneCount + lane")}
-    ${loadWide("b", "level", "(matrix * stateCount * stateCount + k * termStride + state * stateStride) * laneCount + lane")}
+    const entry = k * termStride + state * stateStride;
+    ${loadWide("b", "level", "(matrix * stateCount * stateCount + entry) * laneCount + lane")}
     ${addProduct("a", "b")}
   }
   ${returnWide("sum")}`;

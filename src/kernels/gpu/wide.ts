@@ -1,5 +1,5 @@
 /**
- * Wide numbers: mantissa × 2^(64 exponent), as two neighbouring floats, the mantissa's size within 2^±32 unless it is 0.
+ * Wide numbers: mantissa × 2^(64 exponent), as two neighbouring floats. A mantissa is 0, or within 2^±32 in size.
  * They keep the precision of f32 down to e^−700,000,000, and need only exact multiplications, never a shader's
  * approximate exp2 or log2. The idea is Fukushima's "X-numbers".
  *

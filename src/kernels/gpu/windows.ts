@@ -1,4 +1,4 @@
-/** Convolution and pooling. Work splits between images, channels and filters, so one channel of one image fits a page. */
+/** Convolution and pooling. Work splits between images, channels and filters, never within one channel's pixels. */
 import type { Convolution, Epilogue, Windows } from "../backend.ts";
 import { finishing, reduceTerms } from "./reductions.ts";
 import { coordinates } from "./source.ts";
@@ -35,7 +35,8 @@ function overPixel(statements: string): string {
     const column = quotient(x + paddingLeft, strideAcross) - columnsBack;
     const down = y + paddingTop - row * strideDown;
     const across = x + paddingLeft - column * strideAcross;
-    if (row >= 0 && row < outputHeight && down < windowHeight && column >= 0 && column < outputWidth && across < windowWidth) {
+    if (row >= 0 && row < outputHeight && down < windowHeight &&
+        column >= 0 && column < outputWidth && across < windowWidth) {
       ${INDICES} ${statements}
     }`;
 }
