@@ -70,6 +70,8 @@ export class ResolvedVocabulary {
   readonly propositions: readonly Proposition[];
   readonly layout: RowLayout;
   readonly #byName = new Map<string, Proposition>();
+  /** The first name of each exclusive group. */
+  readonly #exclusive: readonly Proposition[];
 
   constructor(groups: readonly (readonly [GroupKind, readonly string[]])[]) {
     const variables: Variable[] = [];
@@ -90,6 +92,7 @@ export class ResolvedVocabulary {
     this.key = JSON.stringify(groups);
     this.propositions = [...this.#byName.values()];
     this.names = Object.freeze(this.propositions.map(({ name }) => name));
+    this.#exclusive = this.propositions.filter(({ kind, value }) => kind === "exclusive" && value === 0);
     this.layout = { width, variables };
   }
 
@@ -139,7 +142,7 @@ export class ResolvedVocabulary {
       chosen[variable] = proposition;
       values[variable] |= value;
     }
-    const lacking = this.propositions.find(({ kind, variable }) => kind === "exclusive" && !chosen[variable]);
+    const lacking = this.#exclusive.find(({ variable }) => !chosen[variable]);
     if (lacking) {
       const message = `One name of the exclusive group of ${show(lacking.name)} must hold on each step, and none does.`;
       throw new TempogradError("bad-value", `${message} For "none of them", give the group one more name.`);

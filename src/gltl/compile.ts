@@ -18,18 +18,22 @@ import { translate } from "./translate.ts";
 /** A formula's text, a built formula, or an automaton. */
 export type Subject = string | Formula | Pfsa;
 
-const CACHE_BYTES = 1 << 26;
-
-function footprintOf(pfsa: Pfsa): number {
-  const { formula } = pfsa.source as FormulaSource;
-  return footprint(pfsa.automaton) + 128 * formula.size + 4 * pfsa.vocabulary.layout.width;
+/** A cached value, and roughly the bytes that it and its key hold. */
+interface Entry<Value> {
+  readonly value: Value;
+  readonly bytes: number;
 }
 
+const CACHE_BYTES = 1 << 26;
+/** Roughly what each operator or name of a formula holds. */
+const BYTES_PER_PART = 128;
+const bytesOf = ({ bytes }: Entry<unknown>): number => bytes;
+
 /** By the formula's shape, so that formulas equal up to renaming compile once. */
-const automata = new Cache<string, Automaton>(CACHE_BYTES, footprint);
+const automata = new Cache<string, Entry<Automaton>>(CACHE_BYTES, bytesOf);
 /** A text's PFSA under the first vocabulary that it met. This spares most calls from building a longer key. */
-const byText = new Cache<string, Pfsa>(CACHE_BYTES, footprintOf);
-const byTextAndVocabulary = new Cache<string, Pfsa>(CACHE_BYTES, footprintOf);
+const byText = new Cache<string, Entry<Pfsa>>(CACHE_BYTES, bytesOf);
+const byTextAndVocabulary = new Cache<string, Entry<Pfsa>>(CACHE_BYTES, bytesOf);
 /** The PFSA that a built formula or an automaton gave last. */
 const byObject = new WeakMap<Formula | Pfsa, Pfsa>();
 
@@ -66,8 +70,12 @@ export class FormulaSource implements Source {
   }
 
   compile(): Pfsa {
-    const build = (): Automaton => this.#build().automaton;
-    return new Pfsa(this.#limits === DEFAULT_LIMITS ? automata.get(this.shape, build) : build(), this.alphabet, this);
+    const build = (): Entry<Automaton> => {
+      const { automaton } = this.#build();
+      return { value: automaton, bytes: footprint(automaton) + this.shape.length };
+    };
+    const { value } = this.#limits === DEFAULT_LIMITS ? automata.get(this.shape, build) : build();
+    return new Pfsa(value, this.alphabet, this);
   }
 
   text(): string {
@@ -116,16 +124,19 @@ function isOver(pfsa: Pfsa, vocabulary: ResolvedVocabulary | undefined): boolean
 
 /** `compile` under the default limits, from the cache where it can be. */
 export function compileCached(subject: Subject, vocabulary: ResolvedVocabulary | undefined): Pfsa {
-  const build = (): Pfsa => compileAfresh(subject, vocabulary, DEFAULT_LIMITS);
   if (typeof subject === "string") {
-    const first = byText.get(subject, build);
-    if (isOver(first, vocabulary)) return first;
-    return byTextAndVocabulary.get(`${vocabulary?.id}:${subject}`, build);
+    const build = (): Entry<Pfsa> => {
+      const value = compileAfresh(subject, vocabulary, DEFAULT_LIMITS);
+      const own = 2 * subject.length + BYTES_PER_PART * (value.source as FormulaSource).formula.size;
+      return { value, bytes: own + footprint(value.automaton) + 4 * value.vocabulary.layout.width };
+    };
+    const first = byText.get(subject, build).value;
+    return isOver(first, vocabulary) ? first : byTextAndVocabulary.get(`${vocabulary?.id}:${subject}`, build).value;
   }
   if (subject instanceof Pfsa && isOver(subject, vocabulary)) return subject;
   const known = byObject.get(subject);
   if (known && isOver(known, vocabulary)) return known;
-  const pfsa = build();
+  const pfsa = compileAfresh(subject, vocabulary, DEFAULT_LIMITS);
   byObject.set(subject, pfsa);
   return pfsa;
 }

@@ -141,7 +141,7 @@ function build(parts: Parts, vocabulary: ResolvedVocabulary | undefined): Pfsa {
   });
 }
 
-function define(definition: PfsaDefinition, limits: Limits, formula?: string): Pfsa {
+function define(definition: PfsaDefinition, limits: Limits, saved?: PfsaJson): Pfsa {
   const budget = new Budget(limits);
   const labels = readLabels(definition.states, budget);
   const find = stateFinder(labels);
@@ -154,9 +154,12 @@ function define(definition: PfsaDefinition, limits: Limits, formula?: string): P
   const listed = typeof given === "function" ? tabulate(given, labels.length, vocabulary, budget) : given;
   if (!Array.isArray(listed)) refuse(`edges must be an array of { from, to, guard, weight }, not ${show(listed)}.`);
   budget.check("edges", listed.length);
+  const always = new Formula("true");
   const edges = Array.from(listed, (edge: EdgeDefinition, i) => {
     checkKeys(`edges[${i}]`, edge, ["from", "to", "guard", "weight"]);
-    const { guard = "true", weight = 1 } = edge;
+    const { weight = 1 } = edge;
+    // Saving puts a proposition named "true" in quotes, so there the bare word is never ambiguous.
+    const guard = edge.guard === undefined || (saved && edge.guard === "true") ? always : edge.guard;
     const from = find(edge.from, `edges[${i}].from`);
     const to = find(edge.to, `edges[${i}].to`);
     if (typeof weight !== "number" || !(weight >= 0 && weight <= 1)) {
@@ -169,6 +172,7 @@ function define(definition: PfsaDefinition, limits: Limits, formula?: string): P
     }
     return { from, to, guard, weight };
   });
+  const formula = typeof saved?.formula === "string" ? saved.formula : undefined;
   return build({ labels, edges, start, accepting: Object.freeze(accepting), formula, limits }, vocabulary);
 }
 
@@ -201,5 +205,5 @@ export function loadPfsa(json: string | PfsaJson, options?: LimitOptions): Pfsa 
     throw new TempogradError("bad-file", `${message} If a later release saved it, upgrade tempograd.`);
   }
   checkKeys("A saved automaton", saved, [...KEYS, "format", "version", "formula"]);
-  return define(saved, limits, typeof saved.formula === "string" ? saved.formula : undefined);
+  return define(saved, limits, saved);
 }

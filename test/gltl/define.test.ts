@@ -86,6 +86,11 @@ describe("loadPfsa", () => {
     expect(loadPfsa(`\ufeff${saved.replaceAll("\n", "\r\n")}`).edges).to.eql(pfsa.edges);
   });
 
+  it("reads back names that are keywords", () => {
+    const pfsa = compile('eventually "true"', { exclusive: ["true", "false", "F"] });
+    expect(loadPfsa(JSON.stringify(pfsa)).edges).to.eql(pfsa.edges);
+  });
+
   it("refuses what is cut short, foreign or newer", () => {
     expect(refusal("bad-file", () => loadPfsa(saved.slice(0, 200)))).to.match(/not valid JSON/);
     expect(refusal("bad-file", () => loadPfsa("null"))).to.match(/not a saved automaton/);
