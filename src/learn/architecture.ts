@@ -33,7 +33,8 @@ function buildLayer([kind, ...numbers]: Layer, prior?: Tensor): Network {
     case "dropout":
       return layers.dropout(first);
     case "dense":
-      return layers.dense(first, { activation: "relu" });
+      // What is left of the first weights after training is noise, which a small data set cannot outweigh.
+      return layers.dense(first, { activation: "relu", initScale: 0.4 });
     case "output": {
       // Small first weights keep a long trajectory's chance labelling from deciding what is learned.
       const { init, apply } = layers.dense(first, { initScale: 0.1 });
@@ -60,7 +61,7 @@ export function architectureOf(
   if (name === "mlp") {
     // A softmax learns which names go together. Sigmoids need another layer for that.
     const more: Layer[] = variables.some(({ kind }) => kind === "sigmoid") ? [["dense", 64]] : [];
-    return [["flatten"], ["dropout", dropout()], ["dense", 128], ...more, output];
+    return [["flatten"], ["dropout", dropout()], ["dense", 128], ["dropout", 0.3], ...more, output];
   }
   const shape = convolvedShape(name, frameShape);
   return [["reshape", ...shape], ...(shape.length === 2 ? overSequence(shape) : overPicture(shape)), output];

@@ -97,9 +97,9 @@ function defaultLearningRate(network: NetworkName | Network, frameShape: readonl
 
 /**
  * Hiding features stops a network from memorising frames that the claims leave open. It is safe only as far as others
- * repeat what is hidden, so few or uncorrelated features get none.
+ * repeat what is hidden, so uncorrelated features get less and few features none.
  */
 function inputDropout(sample: readonly Float32Array[]): number {
-  const share = Math.min(1, (redundancyOf(sample) - 1) / 6, sample[0].length / 256);
-  return Math.max(0, Math.floor(share * 5) / 10);
+  const share = Math.min(1, Math.max(0.4, (redundancyOf(sample) - 1) / 6), sample[0].length / 256);
+  return Math.floor(share * 5) / 10;
 }
