@@ -72,7 +72,8 @@ export function scale(data: Dense["data"], scaling?: Scaling): Float32Array {
   for (let row = 0; row < data.length; row += width) {
     for (let i = 0; i < width; i++) {
       const x = (data[row + i] - offset[i]) * factor[i];
-      scaled[row + i] = Math.abs(x) > LARGEST ? Math.sign(x) * LARGEST : x;
+      scaled[row + i] = x;
+      if (x * x > LARGEST ** 2) scaled[row + i] = Math.sign(x) * LARGEST;
     }
   }
   return scaled;

@@ -18,7 +18,7 @@ const PATIENT_EPOCHS = 6;
 const PATIENT_STEPS = 200;
 /** A run may still be on the plateau around its first weights until it has taken this many steps or epochs. */
 const LEAST_STEPS = 100;
-const LEAST_EPOCHS = 24;
+const LEAST_EPOCHS = 14;
 /** A run that has gained fewer nats a trajectory than this has found nothing yet, and is given five times as long. */
 const LEAST_GAIN = 0.1;
 
