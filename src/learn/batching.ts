@@ -27,7 +27,7 @@ export function deal(dataset: Dataset, batchSize: number, seed: number): number[
   const byClaim = new Map<object, number[]>();
   for (const index of random.shuffle([...dataset.units.keys()])) {
     const [{ recording, claim }] = dataset.units[index];
-    const key = recording.lowered ?? claim;
+    const key = recording.parts ? claim : (recording.lowered ?? claim);
     if (!byClaim.has(key)) byClaim.set(key, []);
     byClaim.get(key)?.push(index);
   }

@@ -81,7 +81,8 @@ export class Dataset {
 }
 
 function trajectoriesOf(recording: Recording): Trajectory[] {
-  const { claim, length, labels = [] } = recording;
+  const { claim, length, labels = [], parts } = recording;
+  if (parts) return parts.map((part) => ({ recording, ...part }));
   if (claim) return [{ recording, start: 0, length, claim }];
   return labels.flatMap((label, start) => (label ? [{ recording, start, length: 1, claim: label.claim }] : []));
 }

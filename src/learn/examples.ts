@@ -29,6 +29,8 @@ export interface Recording {
   readonly claim?: Claim;
   readonly lowered?: LoweredClaim;
   readonly labels?: readonly (Label | undefined)[];
+  /** Stretches of it under claims of their own, to train on in place of the whole. */
+  readonly parts?: readonly { readonly start: number; readonly length: number; readonly claim: Claim }[];
   /** Its frames, before scaling. */
   load(): Promise<Dense>;
 }

@@ -26,10 +26,7 @@ export function labelReader(vocabulary: ResolvedVocabulary): (labels: Labels, co
     let label = known.get(`${values}`);
     if (!label) {
       const names = vocabulary.namesOf(values);
-      const literals = vocabulary.propositions
-        .filter(({ name, kind }) => kind !== "exclusive" || names.includes(name))
-        .map(({ name }) => `${names.includes(name) ? "" : "!"}${quoteName(name)}`);
-      label = { names, claim: { satisfies: literals.join(" & ") } };
+      label = { names, claim: { satisfies: symbolFormula(vocabulary, names) } };
       known.set(`${values}`, label);
     }
     return label;
@@ -44,4 +41,12 @@ export function labelReader(vocabulary: ResolvedVocabulary): (labels: Labels, co
       label === null ? undefined : within(`labels[${t}]`, () => readLabel(label)),
     );
   };
+}
+
+/** The formula that holds where exactly these names do. */
+export function symbolFormula({ propositions }: ResolvedVocabulary, names: readonly string[]): string {
+  return propositions
+    .filter(({ name, kind }) => kind !== "exclusive" || names.includes(name))
+    .map(({ name }) => `${names.includes(name) ? "" : "!"}${quoteName(name)}`)
+    .join(" & ");
 }

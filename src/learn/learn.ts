@@ -4,17 +4,17 @@ import { type Course, planCourse } from "./course.ts";
 import type { Examples } from "./examples.ts";
 import { Model } from "./model.ts";
 import { checkOptions, type LearnOptions } from "./options.ts";
-import type { Run } from "./run.ts";
-import { chooseRun } from "./search.ts";
+import { Run } from "./run.ts";
+import { anchor } from "./signals/anchor.ts";
 
 /** Trains a classifier of single frames from trajectories and the claims made about them. */
 export async function learn(examples: Examples, options: LearnOptions): Promise<Model> {
   checkOptions(options);
-  const course = await planCourse(examples, options);
-  const { resume, signal, onCheckpoint, metadata } = options;
+  const { course } = await anchor(await planCourse(examples, options));
+  const { seed = 0, objective = "calibrated", resume, signal, onCheckpoint, metadata } = options;
   let run = resume && resumeRun(course, resume);
   try {
-    run ??= await chooseRun(course);
+    run ??= new Run(course, { seed, objective });
     await finish(course, run);
     return new Model(new Classifier(course.design, await run.weights()), { history: run.position.history, metadata });
   } catch (error) {

@@ -33,13 +33,14 @@ const EASE_PENALTY = 0.3;
 const MOST_JOINED = 8;
 
 export function createObjective(name: ObjectiveName, vocabulary: ResolvedVocabulary): Objective {
-  return (logits, batch) => {
-    const logP = logLikelihood(vocabulary, logits, batch);
-    if (name === "likelihood") return logP;
-    const chance = logChance(vocabulary, logits, batch);
-    const penalties = batch.lengths.map((length) => (length > 1 ? EASE_PENALTY : 0));
-    return sub(logP, add(mul(chance, CALIBRATION), mul(exp(chance), penalties)));
-  };
+  return (logits, batch) => (name === "likelihood" ? logLikelihood : logCalibrated)(vocabulary, logits, batch);
+}
+
+/** log P(claim | frames) − β log P(claim | q), less the penalty for ease, for each trajectory. */
+export function logCalibrated(vocabulary: ResolvedVocabulary, logits: Tensor, claims: Claims): Tensor {
+  const chance = logChance(vocabulary, logits, claims);
+  const penalties = claims.lengths.map((length) => (length > 1 ? EASE_PENALTY : 0));
+  return sub(logLikelihood(vocabulary, logits, claims), add(mul(chance, CALIBRATION), mul(exp(chance), penalties)));
 }
 
 /** log P(claim | frames) for each trajectory. */

@@ -31,6 +31,8 @@ export interface LearnOptions extends SignalOptions {
   readonly learningRate?: number;
   /** With false, the network sees the frames as they are rather than rescaled. Default: true. */
   readonly normalize?: boolean;
+  /** With false, long recordings are never taken to stay in one state for many frames. Default: as they look. */
+  readonly persistence?: boolean;
   /** Examples that are never trained on. Their loss decides when to stop, and which weights to keep. */
   readonly validation?: Examples;
   /** Default: WebAssembly SIMD. */
@@ -69,6 +71,7 @@ function isJson(value: object): boolean {
   }
 }
 
+const checkFlag: Check = (name, value) => checkThat("true or false", (x) => typeof x === "boolean")(name, value);
 const checkCallback: Check = (name, value) => checkThat("a function", (f) => typeof f === "function")(name, value);
 
 export function checkNetwork(name: string, network: Network): void {
@@ -92,7 +95,8 @@ export function checkOptions(options: LearnOptions): void {
     threads: checkInteger,
     learningRate: (name, value) => checkNumber(name, value, "a positive number", (rate) => rate > 0),
     checkpointSeconds: (name, value) => checkNumber(name, value, "0 or more", (seconds) => seconds >= 0),
-    normalize: checkThat("true or false", (value) => typeof value === "boolean"),
+    normalize: checkFlag,
+    persistence: checkFlag,
     backend: checkThat("a back end, such as createGpuBackend resolves to", (backend: Backend) => backend.open),
     signal: checkThat("an AbortSignal", (signal: AbortSignal) => signal.throwIfAborted),
     onProgress: checkCallback,

@@ -1,0 +1,145 @@
+/**
+ * Learning from recordings that stay in one state for many frames. On those, a loose claim is met by chance, and a long
+ * order has too many alignments for gradient descent to find the right one. So each recording is cut where it changes,
+ * its pieces are named as the steps of a short trajectory, and the network trains on the orders that this gives, from
+ * the middle of one run to the middle of the next. It still finds each boundary for itself.
+ */
+import { mean, type Tensor } from "../../autodiff/index.ts";
+import { allowsLength } from "../../automata/lengths.ts";
+import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
+import type { Claim, LoweredClaim } from "../../gltl/claim.ts";
+import type { ChainGraph } from "../../kernels/program.ts";
+import { Random } from "../../random.ts";
+import { defaultBatchSize } from "../batching.ts";
+import type { Course } from "../course.ts";
+import { Dataset } from "../dataset.ts";
+import type { Recording } from "../examples.ts";
+import { symbolFormula } from "../labels.ts";
+import { logCalibrated } from "../objective.ts";
+import { likeness, noiseBound, piecesOf } from "./changes.ts";
+import { decode } from "./decode.ts";
+import { createSketcher, type Sketcher, someOf } from "./sketch.ts";
+import { claimsOf, type Outline, type Teacher, trainTeacher } from "./teacher.ts";
+
+/** One of several tries at naming the pieces: what it earns, and its logits. */
+export interface Restart {
+  readonly teacher: Teacher;
+  readonly earned: number;
+  readonly logits: Tensor;
+}
+
+export interface Anchored {
+  readonly course: Course;
+  /** The best first, and the outlines that they were trained on. Absent when the course is unchanged. */
+  readonly search?: { readonly restarts: readonly Restart[]; readonly outlines: readonly Outline[] };
+}
+
+/** Recordings persist when frames this many windows apart are nearer than others, by at least this share. */
+const LAG = 4;
+const LEAST_LIKENESS = 0.015;
+/** Shorter recordings than this many windows are learned well as they are. */
+const LEAST_LENGTH = 28;
+const PIECES_A_PHASE = 3;
+const SPARE_PIECES = 6;
+const RESTARTS = 6;
+/** A teacher trains on about this many pieces at most. */
+const MOST_PIECES = 4096;
+
+/** Whether a run may last any time: true of orders, and false of step bounds and of `completes`. */
+function ignoresDuration({ stateCount, edgeFrom, edgeTo }: ChainGraph): boolean {
+  return new Set([0, ...edgeTo.filter((state, edge) => state === edgeFrom[edge])]).size === stateCount;
+}
+
+/**
+ * One missed change would shift all of an order such as `phases`, which names every step, so it keeps pieces to spare.
+ * A claim that can wait at its start keeps none, since it would be met by naming one piece of a run.
+ */
+function fewestPieces(graph: ChainGraph): number {
+  let shortest = 1;
+  while (!allowsLength(graph, shortest)) shortest++;
+  return graph.edgeTo.includes(0) ? shortest : PIECES_A_PHASE * shortest + SPARE_PIECES;
+}
+
+export async function anchor(course: Course): Promise<Anchored> {
+  const { options, design, dataset, validation } = course;
+  const { overlap } = design.preprocessor.framing;
+  const claimed = dataset.recordings.filter(({ lowered }) => lowered);
+  const long = claimed.filter(({ length }) => length >= LEAST_LENGTH + 4 * overlap);
+  if (options.persistence === false || options.objective === "likelihood" || 2 * long.length <= claimed.length) return { course };
+  const recordings = [...dataset.recordings, ...(validation?.recordings ?? [])];
+  const graphs = new Set(recordings.map(({ lowered }) => lowered?.program.graph));
+  if (![...graphs].every((graph) => !graph || ignoresDuration(graph))) return { course };
+  const sketcher = await createSketcher(course, long);
+  const [next, later] = [0, LAG].map((lag) => likeness(sketcher.sample, lag + overlap));
+  if (later < Math.max(LEAST_LIKENESS, next / 4)) return { course };
+
+  const bound = noiseBound(sketcher.sample, overlap);
+  const outlinesOf = new Map<Recording, Outline[]>();
+  for (const recording of recordings) outlinesOf.set(recording, await outline(sketcher, recording, bound));
+  const all = dataset.recordings.flatMap((recording) => outlinesOf.get(recording) as Outline[]);
+  const pieces = all.reduce((count, one) => count + one.pieces.length, 0);
+  const outlines = someOf(all, Math.max(16, (all.length * MOST_PIECES) / pieces));
+  const restarts = await search(course, outlines);
+
+  const partsOf = partMaker(design.vocabulary, restarts[0]);
+  const cut = (whole: Dataset): Dataset =>
+    new Dataset(
+      whole.recordings.map((one) => (one.lowered ? { ...one, parts: partsOf(one, outlinesOf.get(one) as Outline[]) } : one)),
+      whole.preprocessor,
+    );
+  const parts = cut(dataset);
+  const batchSize = options.batchSize ?? defaultBatchSize(parts);
+  return { course: { ...course, dataset: parts, validation: validation && cut(validation), batchSize }, search: { restarts, outlines } };
+}
+
+/** One outline for a recording with a claim, and one for each run of equal labels. */
+async function outline(sketcher: Sketcher, recording: Recording, bound: number): Promise<Outline[]> {
+  const sketch = await sketcher.sketch(recording);
+  const { claim, lowered, labels = [] } = recording;
+  if (claim && lowered) {
+    return [{ claim, pieces: piecesOf(sketch, bound, fewestPieces(lowered.program.graph)) }];
+  }
+  const outlines: Outline[] = [];
+  for (let start = 0, end = 1; end <= labels.length; end++) {
+    if (end < labels.length && labels[end] === labels[start]) continue;
+    const run = { ...sketch, data: sketch.data.subarray(start * sketch.width), length: end - start };
+    const label = labels[start];
+    if (label) outlines.push({ claim: label.claim, pieces: piecesOf(run, Infinity, 1) });
+    start = end;
+  }
+  return outlines;
+}
+
+async function search(course: Course, outlines: readonly Outline[]): Promise<Restart[]> {
+  const random = new Random(course.options.seed ?? 0);
+  const restarts: Restart[] = [];
+  for (let i = 0; i < RESTARTS; i++) {
+    const teacher = await trainTeacher(course, outlines, random.uint32(), i > 0);
+    const logits = teacher(outlines);
+    restarts.push({ teacher, logits, earned: mean(logCalibrated(course.design.vocabulary, logits, claimsOf(outlines))).item() });
+  }
+  return restarts.sort((a, b) => b.earned - a.earned);
+}
+
+function partMaker(
+  vocabulary: ResolvedVocabulary,
+  { teacher }: Restart,
+): (recording: Recording, outlines: Outline[]) => Recording["parts"] {
+  const claims = new Map<string, Claim>();
+  return ({ lowered, length }, outlines) => {
+    const [{ pieces }] = outlines;
+    const runs = decode(vocabulary, (lowered as LoweredClaim).program, teacher(outlines).data, 0).map((run) => ({
+      start: pieces[run.start].start,
+      end: pieces[run.end - 1].end,
+      formula: symbolFormula(vocabulary, vocabulary.namesOf(run.values)),
+    }));
+    const margins = runs.flatMap(({ start, end }) => [start + ((end - start) >> 2), end - ((end - start) >> 2)]);
+    const cuts = [...new Set([0, ...margins.slice(1, -1), length])];
+    return cuts.slice(1).map((end, i) => {
+      const inside = runs.filter((run) => run.start < end && run.end > cuts[i]);
+      const satisfies = `phases(${inside.map(({ formula }) => formula).join(", ")})`;
+      if (!claims.has(satisfies)) claims.set(satisfies, { satisfies });
+      return { start: cuts[i], length: end - cuts[i], claim: claims.get(satisfies) as Claim };
+    });
+  };
+}

@@ -1,0 +1,69 @@
+/** Finds, without labels, whether recordings stay in one state for long, and where they change. */
+import { Random } from "../../random.ts";
+import { frameOf, quantile, type Sketch, squaredDistance } from "./sketch.ts";
+
+/** Frames [start, end) that look alike, and their mean. */
+export interface Piece {
+  readonly start: number;
+  end: number;
+  readonly mean: Float32Array;
+}
+
+const PAIRS = 2048;
+/** Noise passes for a change with a probability of about e to the minus this. */
+const SURPRISE = 8;
+
+/** Squared distances between frames of one recording: `lag` apart, or else anywhere in it. */
+function distances(sketches: readonly Sketch[], lag?: number): number[] {
+  const random = new Random(0);
+  return Array.from({ length: PAIRS }, () => {
+    const sketch = random.pick(sketches);
+    const t = random.below(sketch.length - (lag ?? 1));
+    const other = (t + (lag ?? random.between(1, sketch.length - 1))) % sketch.length;
+    return squaredDistance(frameOf(sketch, t), frameOf(sketch, other));
+  });
+}
+
+/** How much nearer frames `lag` apart are than any two of one recording, from 0 to 1. */
+export function likeness(sketches: readonly Sketch[], lag: number): number {
+  const [near, far] = [distances(sketches, lag), distances(sketches)].map((all) => all.reduce((a, b) => a + Math.sqrt(b), 0));
+  return 1 - near / far || 0;
+}
+
+/**
+ * The most that noise alone could make it cost to merge two pieces. Between frames of one state that cost is close to
+ * a χ² variable, whose scale and degrees of freedom the quartiles give, and whose tail Laurent and Massart bound.
+ */
+export function noiseBound(sketches: readonly Sketch[], overlap: number): number {
+  const near = distances(sketches, overlap);
+  const [low, middle, high] = [0.25, 0.5, 0.75].map((share) => quantile(near, share) / 2);
+  const variance = ((high - low) / 1.35) ** 2;
+  return overlap * (middle + Math.sqrt(2 * SURPRISE * variance) + (middle && (SURPRISE * variance) / middle));
+}
+
+/**
+ * Merges neighbours, most alike first (Ward's method), until that costs more than `bound` or only `least` are left.
+ * It overwrites the sketch.
+ */
+export function piecesOf(sketch: Sketch, bound: number, least: number): Piece[] {
+  let pieces = Array.from({ length: sketch.length }, (_, t) => ({ start: t, end: t + 1, mean: frameOf(sketch, t) }));
+  for (;;) {
+    const costs = pieces.slice(1).map((right, i) => {
+      const left = pieces[i];
+      return squaredDistance(left.mean, right.mean) / (1 / (left.end - left.start) + 1 / (right.end - right.start));
+    });
+    // Each round merges the pairs that are cheaper than both their neighbours. Parity settles ties.
+    const beats = (i: number, j: number): boolean => !(costs[j] < costs[i] || (costs[j] === costs[i] && i % 2));
+    const chosen = [...costs.keys()].filter((i) => costs[i] <= bound && beats(i, i - 1) && beats(i, i + 1));
+    const merged = chosen.sort((i, j) => costs[i] - costs[j]).slice(0, Math.max(0, pieces.length - least));
+    if (merged.length === 0) return pieces.map((piece) => ({ ...piece, mean: piece.mean.slice() }));
+    for (const i of merged) {
+      const [left, right] = [pieces[i], pieces[i + 1]];
+      const share = (right.end - right.start) / (right.end - left.start);
+      for (let k = 0; k < left.mean.length; k++) left.mean[k] += share * (right.mean[k] - left.mean[k]);
+      left.end = right.end;
+    }
+    const gone = new Set(merged);
+    pieces = pieces.filter((_, i) => !gone.has(i - 1));
+  }
+}
