@@ -9,3 +9,13 @@ export function aligned(rows: readonly (readonly string[])[]): string {
 export function percent(share: number): string {
   return `${(100 * share).toFixed(1)}%`;
 }
+
+/** Prints one row of a Markdown table, as soon as it is known. */
+export function printRow(cells: readonly string[]): void {
+  console.log(`| ${cells.join(" | ")} |`);
+}
+
+export function printHeading(cells: readonly string[]): void {
+  printRow(cells);
+  printRow(cells.map(() => "---"));
+}

@@ -19,7 +19,7 @@ function hash(text: string): string {
 }
 
 function fingerprintOf({ options, design, dataset, validation, batchSize, learningRate }: Course): Fingerprint {
-  const { seed = 0, objective = "calibrated", epochs } = options;
+  const { seed = 0, objective = "calibrated", epochs, persistence } = options;
   const { vocabulary, architecture, preprocessor } = design;
   const [examples, held] = [dataset, validation].map((data) =>
     data?.recordings.map(({ length, lowered, labels }) => [length, lowered ? showClaim(lowered) : labels]),
@@ -29,6 +29,7 @@ function fingerprintOf({ options, design, dataset, validation, batchSize, learni
     network: architecture,
     "examples or preprocessing": [examples, preprocessor],
     validation: held,
+    ...(persistence === false && { persistence }),
     ...{ seed, objective, epochs, batchSize, learningRate },
   };
   return Object.fromEntries(Object.entries(parts).map(([name, part]) => [name, hash(`${JSON.stringify(part)}`)]));
@@ -43,7 +44,8 @@ export async function encodeCheckpoint(course: Course, run?: Run): Promise<Uint8
   });
 }
 
-export function resumeRun(course: Course, bytes: Uint8Array): Run | undefined {
+/** `taught` is the course as the run trains on it. */
+export function resumeRun(course: Course, bytes: Uint8Array, taught: Course): Run | undefined {
   return unpack("checkpoint", bytes, ({ fingerprint, recipe, position }: Contents, { optimiser = {}, best }) => {
     for (const [name, value] of Object.entries(fingerprintOf(course))) {
       if (fingerprint[name] === value) continue;
@@ -51,7 +53,7 @@ export function resumeRun(course: Course, bytes: Uint8Array): Run | undefined {
       throw new TempogradError("bad-use", message);
     }
     if (!recipe || !position) return undefined;
-    const run = new Run(course, recipe);
+    const run = new Run(taught, recipe);
     run.restore({ recipe, position, optimiser, best });
     return run;
   });

@@ -6,6 +6,7 @@ import { TempogradError } from "../errors.ts";
 import { type Architecture, buildNetwork } from "./architecture.ts";
 import { Classifier, type NamedTensors } from "./classifier.ts";
 import { pack, unpack } from "./container.ts";
+import type { Report } from "./diagnosis/report.ts";
 import { LARGEST_FRAME } from "./examples.ts";
 import type { Scaling } from "./scaling.ts";
 import type { Epoch } from "./schedule.ts";
@@ -14,6 +15,7 @@ import { createFraming, type FramingSettings } from "./signals/framing.ts";
 /** What a model knows that does not affect its predictions. */
 export interface Notes {
   readonly history: readonly Epoch[];
+  readonly report: Report;
   readonly metadata?: Record<string, unknown>;
 }
 

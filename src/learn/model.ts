@@ -4,6 +4,7 @@ import type { Group } from "../automata/vocabulary.ts";
 import type { Claim } from "../gltl/claim.ts";
 import { checkKeys } from "../options.ts";
 import type { Classifier } from "./classifier.ts";
+import type { Report } from "./diagnosis/report.ts";
 import { type Evaluation, evaluate } from "./evaluate.ts";
 import type { Examples } from "./examples.ts";
 import { decodeModel, encodeModel, type Notes } from "./model-file.ts";
@@ -34,16 +35,19 @@ export class Model {
   readonly missing: Required<SignalOptions>["missing"];
   /** The loss after each epoch of its training. */
   readonly history: readonly Epoch[];
+  /** What the diagnosis found before and after its training. */
+  readonly report: Report;
   /** Yours to fill with anything that JSON can hold. `save` keeps it. */
   readonly metadata: Record<string, unknown>;
   readonly #classifier: Classifier;
 
-  constructor(classifier: Classifier, { history, metadata }: Notes) {
+  constructor(classifier: Classifier, { history, report, metadata }: Notes) {
     const { vocabulary, preprocessor } = classifier.design;
     this.names = vocabulary.names;
     this.vocabulary = vocabulary.groups;
     this.featureShape = [...preprocessor.rowShape];
     ({ window: this.window, stride: this.stride, missing: this.missing } = preprocessor.framing);
+    this.report = report;
     this.history = history;
     this.metadata = { ...metadata };
     this.#classifier = classifier;
@@ -90,7 +94,7 @@ export class Model {
 
   /** The whole model in the safetensors format, for `loadModel`. */
   save(): Uint8Array {
-    return encodeModel(this.#classifier, { history: this.history, metadata: this.metadata });
+    return encodeModel(this.#classifier, { history: this.history, report: this.report, metadata: this.metadata });
   }
 
   #logits(frames: ArrayInput): Float32Array {

@@ -33,6 +33,8 @@ export interface LearnOptions extends SignalOptions {
   readonly normalize?: boolean;
   /** With false, long recordings are never taken to stay in one state for many frames. Default: as they look. */
   readonly persistence?: boolean;
+  /** Trains even on `completes` claims about recordings that seem to linger in their final state. Default: false. */
+  readonly insist?: boolean;
   /** Examples that are never trained on. Their loss decides when to stop, and which weights to keep. */
   readonly validation?: Examples;
   /** Default: WebAssembly SIMD. */
@@ -97,6 +99,7 @@ export function checkOptions(options: LearnOptions): void {
     checkpointSeconds: (name, value) => checkNumber(name, value, "0 or more", (seconds) => seconds >= 0),
     normalize: checkFlag,
     persistence: checkFlag,
+    insist: checkFlag,
     backend: checkThat("a back end, such as createGpuBackend resolves to", (backend: Backend) => backend.open),
     signal: checkThat("an AbortSignal", (signal: AbortSignal) => signal.throwIfAborted),
     onProgress: checkCallback,

@@ -1,3 +1,12 @@
+export { diagnose } from "./diagnosis/before.ts";
+export {
+  type ExampleFit,
+  type Finding,
+  type FindingCode,
+  formatReport,
+  type Report,
+  UndeterminedError,
+} from "./diagnosis/report.ts";
 export type { ClaimEvaluation, Evaluation, LabelEvaluation } from "./evaluate.ts";
 export type { Example, Examples } from "./examples.ts";
 export type { Labels } from "./labels.ts";

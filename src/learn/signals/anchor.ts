@@ -4,7 +4,7 @@
  * its pieces are named as the steps of a short trajectory, and the network trains on the orders that this gives, from
  * the middle of one run to the middle of the next. It still finds each boundary for itself.
  */
-import { mean, type Tensor } from "../../autodiff/index.ts";
+import { mean, sub, type Tensor } from "../../autodiff/index.ts";
 import { allowsLength } from "../../automata/lengths.ts";
 import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
 import type { Claim, LoweredClaim } from "../../gltl/claim.ts";
@@ -13,12 +13,14 @@ import { Random } from "../../random.ts";
 import { defaultBatchSize } from "../batching.ts";
 import type { Course } from "../course.ts";
 import { Dataset } from "../dataset.ts";
+import { failsOnUnseen, LEAST_TO_SPLIT } from "../evidence.ts";
 import type { Recording } from "../examples.ts";
 import { symbolFormula } from "../labels.ts";
-import { logCalibrated } from "../objective.ts";
+import { logCalibrated, logChance, logLikelihood } from "../objective.ts";
+import { someOf } from "../samples.ts";
 import { likeness, noiseBound, piecesOf } from "./changes.ts";
 import { decode } from "./decode.ts";
-import { createSketcher, type Sketcher, someOf } from "./sketch.ts";
+import { createSketcher, type Sketcher } from "./sketch.ts";
 import { claimsOf, type Outline, type Teacher, trainTeacher } from "./teacher.ts";
 
 /** One of several tries at naming the pieces: what it earns, and its logits. */
@@ -28,10 +30,13 @@ export interface Restart {
   readonly logits: Tensor;
 }
 
-export interface Anchored {
+export interface Search {
+  /** The same course, with each recording in parts. */
   readonly course: Course;
-  /** The best first, and the outlines that they were trained on. Absent when the course is unchanged. */
-  readonly search?: { readonly restarts: readonly Restart[]; readonly outlines: readonly Outline[] };
+  /** The best first. */
+  readonly restarts: readonly Restart[];
+  /** The mean of log P(claim | pieces) − log P(claim | q) in the best. */
+  readonly gain: number;
 }
 
 /** Recordings persist when frames this many windows apart are nearer than others, by at least this share. */
@@ -41,7 +46,7 @@ const LEAST_LIKENESS = 0.015;
 const LEAST_LENGTH = 28;
 const PIECES_A_PHASE = 3;
 const SPARE_PIECES = 6;
-const RESTARTS = 6;
+const RESTARTS = 5;
 /** A teacher trains on about this many pieces at most. */
 const MOST_PIECES = 4096;
 
@@ -60,18 +65,20 @@ function fewestPieces(graph: ChainGraph): number {
   return graph.edgeTo.includes(0) ? shortest : PIECES_A_PHASE * shortest + SPARE_PIECES;
 }
 
-export async function anchor(course: Course): Promise<Anchored> {
+/** Gives nothing when the recordings do not persist, or the claims are not about their runs. */
+export async function anchor(course: Course): Promise<Search | undefined> {
   const { options, design, dataset, validation } = course;
   const { overlap } = design.preprocessor.framing;
   const claimed = dataset.recordings.filter(({ lowered }) => lowered);
   const long = claimed.filter(({ length }) => length >= LEAST_LENGTH + 4 * overlap);
-  if (options.persistence === false || options.objective === "likelihood" || 2 * long.length <= claimed.length) return { course };
+  if (options.persistence === false || options.objective === "likelihood" || 2 * long.length <= claimed.length)
+    return undefined;
   const recordings = [...dataset.recordings, ...(validation?.recordings ?? [])];
   const graphs = new Set(recordings.map(({ lowered }) => lowered?.program.graph));
-  if (![...graphs].every((graph) => !graph || ignoresDuration(graph))) return { course };
+  if (![...graphs].every((graph) => !graph || ignoresDuration(graph))) return undefined;
   const sketcher = await createSketcher(course, long);
   const [next, later] = [0, LAG].map((lag) => likeness(sketcher.sample, lag + overlap));
-  if (later < Math.max(LEAST_LIKENESS, next / 4)) return { course };
+  if (later < Math.max(LEAST_LIKENESS, next / 4)) return undefined;
 
   const bound = noiseBound(sketcher.sample, overlap);
   const outlinesOf = new Map<Recording, Outline[]>();
@@ -79,17 +86,27 @@ export async function anchor(course: Course): Promise<Anchored> {
   const all = dataset.recordings.flatMap((recording) => outlinesOf.get(recording) as Outline[]);
   const pieces = all.reduce((count, one) => count + one.pieces.length, 0);
   const outlines = someOf(all, Math.max(16, (all.length * MOST_PIECES) / pieces));
+  if (await piecesMislead(course, outlines)) return undefined;
   const restarts = await search(course, outlines);
+
+  const fitted = [design.vocabulary, restarts[0].logits, claimsOf(outlines)] as const;
+  const gain = mean(sub(logLikelihood(...fitted), logChance(...fitted))).item();
 
   const partsOf = partMaker(design.vocabulary, restarts[0]);
   const cut = (whole: Dataset): Dataset =>
     new Dataset(
-      whole.recordings.map((one) => (one.lowered ? { ...one, parts: partsOf(one, outlinesOf.get(one) as Outline[]) } : one)),
+      whole.recordings.map((one) =>
+        one.lowered ? { ...one, parts: partsOf(one, outlinesOf.get(one) as Outline[]) } : one,
+      ),
       whole.preprocessor,
     );
   const parts = cut(dataset);
   const batchSize = options.batchSize ?? defaultBatchSize(parts);
-  return { course: { ...course, dataset: parts, validation: validation && cut(validation), batchSize }, search: { restarts, outlines } };
+  return {
+    course: { ...course, dataset: parts, validation: validation && cut(validation), batchSize },
+    restarts,
+    gain,
+  };
 }
 
 /** One outline for a recording with a claim, and one for each run of equal labels. */
@@ -110,13 +127,25 @@ async function outline(sketcher: Sketcher, recording: Recording, bound: number):
   return outlines;
 }
 
+/** The claims may be about something other than the runs, such as brief events. A teacher can then only memorise. */
+async function piecesMislead(course: Course, outlines: readonly Outline[]): Promise<boolean> {
+  if (outlines.length < LEAST_TO_SPLIT) return false;
+  const unseen = outlines.slice(0, outlines.length / 3);
+  const teacher = await trainTeacher(course, outlines.slice(unseen.length), 0, true);
+  return failsOnUnseen(course.design.vocabulary, teacher(unseen), claimsOf(unseen));
+}
+
 async function search(course: Course, outlines: readonly Outline[]): Promise<Restart[]> {
   const random = new Random(course.options.seed ?? 0);
   const restarts: Restart[] = [];
   for (let i = 0; i < RESTARTS; i++) {
     const teacher = await trainTeacher(course, outlines, random.uint32(), i > 0);
     const logits = teacher(outlines);
-    restarts.push({ teacher, logits, earned: mean(logCalibrated(course.design.vocabulary, logits, claimsOf(outlines))).item() });
+    restarts.push({
+      teacher,
+      logits,
+      earned: mean(logCalibrated(course.design.vocabulary, logits, claimsOf(outlines))).item(),
+    });
   }
   return restarts.sort((a, b) => b.earned - a.earned);
 }

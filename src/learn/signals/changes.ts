@@ -1,6 +1,7 @@
 /** Finds, without labels, whether recordings stay in one state for long, and where they change. */
 import { Random } from "../../random.ts";
-import { frameOf, quantile, type Sketch, squaredDistance } from "./sketch.ts";
+import { quantile } from "../samples.ts";
+import { frameOf, type Sketch, squaredDistance } from "./sketch.ts";
 
 /** Frames [start, end) that look alike, and their mean. */
 export interface Piece {
@@ -26,7 +27,9 @@ function distances(sketches: readonly Sketch[], lag?: number): number[] {
 
 /** How much nearer frames `lag` apart are than any two of one recording, from 0 to 1. */
 export function likeness(sketches: readonly Sketch[], lag: number): number {
-  const [near, far] = [distances(sketches, lag), distances(sketches)].map((all) => all.reduce((a, b) => a + Math.sqrt(b), 0));
+  const [near, far] = [distances(sketches, lag), distances(sketches)].map((all) =>
+    all.reduce((a, b) => a + Math.sqrt(b), 0),
+  );
   return 1 - near / far || 0;
 }
 

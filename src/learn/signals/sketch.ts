@@ -4,6 +4,7 @@ import { Random } from "../../random.ts";
 import type { Course } from "../course.ts";
 import type { Recording } from "../examples.ts";
 import { prepare } from "../preprocessor.ts";
+import { someOf } from "../samples.ts";
 import { fitScaling, scale } from "../scaling.ts";
 import { windowStatistics } from "./statistics.ts";
 
@@ -72,13 +73,4 @@ export function squaredDistance(a: Float32Array, b: Float32Array): number {
   let total = 0;
   for (let i = 0; i < a.length; i++) total += (a[i] - b[i]) * (a[i] - b[i]);
   return total;
-}
-
-/** At most `count` of the items, drawn the same way each time. */
-export function someOf<T>(items: readonly T[], count: number): T[] {
-  return new Random(0).shuffle([...items]).slice(0, count);
-}
-
-export function quantile(numbers: readonly number[], share: number): number {
-  return Float64Array.from(numbers).sort()[Math.floor(share * numbers.length)];
 }

@@ -1,5 +1,18 @@
 /** A small network that names the pieces of recordings. It trains in a moment, so it can be restarted many times. */
-import { adam, add, exp, logSoftmax, logsumexp, mean, mul, neg, slice, sub, sum, type Tensor } from "../../autodiff/index.ts";
+import {
+  adam,
+  add,
+  exp,
+  logSoftmax,
+  logsumexp,
+  mean,
+  mul,
+  neg,
+  slice,
+  sub,
+  sum,
+  type Tensor,
+} from "../../autodiff/index.ts";
 import { dense, dropout, sequential } from "../../autodiff/layers.ts";
 import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
 import type { Claim } from "../../gltl/claim.ts";
