@@ -91,8 +91,11 @@ function scaledWidth(network: NetworkName | Network, frameShape: readonly number
 
 /** Adam moves every weight alike, so the more inputs a unit has, the smaller each move must be. */
 function defaultLearningRate(network: NetworkName | Network, frameShape: readonly number[]): number {
-  if (network === "mlp") return Math.min(0.01, 0.04 / Math.sqrt(sizeOf(frameShape)));
-  return network === "linear" ? 0.2 / Math.sqrt(sizeOf(frameShape)) : 0.003;
+  const rate = 0.04 / Math.sqrt(sizeOf(frameShape));
+  if (network === "linear") return 5 * rate;
+  if (network === "mlp") return Math.min(0.01, rate);
+  // A convolution's units see little of a frame, however large it is, and the user's network may be one.
+  return typeof network === "string" ? 0.003 : Math.min(0.01, Math.max(0.001, rate));
 }
 
 /**
