@@ -12,10 +12,16 @@ const USAGE = `npm run reproduce -- hapt --data DIR [--seeds N] [--fold 0|1|2] [
 
 export async function main(args: string[]): Promise<void> {
   const text = { type: "string" } as const;
-  const { values } = parseArgs({ args, options: { data: text, fold: text, network: text, seeds: { ...text, default: "5" } } });
+  const { values } = parseArgs({
+    args,
+    options: { data: text, fold: text, network: text, seeds: { ...text, default: "5" } },
+  });
   if (!values.data) throw new Error(`Name the folder that holds the recordings.\n\n${USAGE}`);
   const seeds = checkInteger("--seeds", Number(values.seeds));
-  const users = readHapt(values.data, values.fold === undefined ? undefined : checkInteger("--fold", Number(values.fold), 0, 2));
+  const users = readHapt(
+    values.data,
+    values.fold === undefined ? undefined : checkInteger("--fold", Number(values.fold), 0, 2),
+  );
   const settings = { ...WINDOWS, network: values.network as "mlp" };
 
   printHeading(["Training signal", "Median", "Worst", "Seconds", "Full labels"]);

@@ -1,4 +1,5 @@
 import { type LabelEvaluation, type LearnOptions, learn, type Model, TempogradError } from "../src/index.ts";
+import { percent } from "./table.ts";
 import type { Task } from "./tasks/task.ts";
 
 export type Settings = Omit<LearnOptions, "vocabulary">;
@@ -24,6 +25,24 @@ export async function measure({ examples, vocabulary, test }: Task, settings: Se
   });
   const seconds = (performance.now() - started) / 1000;
   return { ...((await model.evaluate([test])).labels as LabelEvaluation), model, seconds, refused };
+}
+
+/** Runs seeds 1 to `seeds`, and gives three cells of a table: the median accuracy, the worst, and the median seconds. */
+export async function overSeeds(
+  seeds: number,
+  taskOf: (seed: number) => Task,
+  settings: Settings,
+  key: "accuracy" | "balancedAccuracy" = "accuracy",
+): Promise<string[]> {
+  const outcomes: Outcome[] = [];
+  for (let seed = 1; seed <= seeds; seed++) outcomes.push(await measure(taskOf(seed), { seed, ...settings }));
+  const accuracies = outcomes.map((outcome) => outcome[key]);
+  const refused = outcomes.filter((outcome) => outcome.refused).length;
+  return [
+    percent(median(accuracies)) + (refused ? ` (${refused} refused)` : ""),
+    percent(Math.min(...accuracies)),
+    median(outcomes.map((outcome) => outcome.seconds)).toFixed(2),
+  ];
 }
 
 export function median(numbers: readonly number[]): number {

@@ -5,9 +5,8 @@ import { checkInteger } from "../src/options.ts";
 import { suggest } from "../src/text.ts";
 import { FIGURES } from "./figures.ts";
 import { mnist, type Splits } from "./images.ts";
-import { measure, median, type Outcome, type Settings, THESIS_METHOD } from "./measure.ts";
+import { overSeeds, type Settings, THESIS_METHOD } from "./measure.ts";
 import { ROWS, type Row } from "./rows.ts";
-import { percent } from "./table.ts";
 
 /** Experiments with tables and options of their own. Each module exports `main(args)`. */
 const OTHERS: Record<string, string> = {
@@ -35,21 +34,10 @@ function matches(name: string, part: string): boolean {
 async function cellsOf(row: Row, pictures: Splits, mostSeeds: number): Promise<string[]> {
   const { title, thesis = "", network, measure: key = "accuracy" } = row;
   const seeds = Math.min(row.seeds, mostSeeds);
-  const run = async (settings: Settings): Promise<Outcome[]> => {
-    const outcomes: Outcome[] = [];
-    for (let seed = 1; seed <= seeds; seed++) {
-      outcomes.push(await measure(row.task(seed, pictures), { seed, network, ...settings }));
-    }
-    return outcomes;
-  };
-  const summary = (outcomes: Outcome[]): string => {
-    const refused = outcomes.filter((outcome) => outcome.refused).length;
-    return percent(median(outcomes.map((outcome) => outcome[key]))) + (refused ? ` (${refused} refused)` : "");
-  };
+  const run = (settings: Settings): Promise<string[]> =>
+    overSeeds(seeds, (seed) => row.task(seed, pictures), { network, ...settings }, key);
   const ours = await run({});
-  const worst = percent(Math.min(...ours.map((outcome) => outcome[key])));
-  const seconds = median(ours.map((outcome) => outcome.seconds)).toFixed(2);
-  return [title, String(seeds), thesis, summary(await run(THESIS_METHOD)), summary(ours), worst, seconds];
+  return [title, String(seeds), thesis, (await run(THESIS_METHOD))[0], ...ours];
 }
 
 async function reproduce(args: string[]): Promise<void> {

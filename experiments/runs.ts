@@ -15,7 +15,8 @@ export async function main(args: string[]): Promise<void> {
   const pictures = mnist({ heldOut: values["held-out"] });
   const rows: Record<string, (seed: number) => Task> = {
     "Clusters with background, F(a & F b), from 120": (seed) => activities(seed, { claim: inOrder }),
-    "Ten digits, phases of 2-5 runs, from 200": (seed) => digitTask(digitRuns, pictures, { trajectories: 200, seed, kind: "exclusive" }),
+    "Ten digits, phases of 2-5 runs, from 200": (seed) =>
+      digitTask(digitRuns, pictures, { trajectories: 200, seed, kind: "exclusive" }),
   };
   printHeading(["Task", "Median", "Worst", "Seconds"]);
   for (const [title, task] of Object.entries(rows)) printRow([title, ...(await overSeeds(seeds, task, {}))]);
