@@ -73,11 +73,12 @@ export function convolvedShape(name: NetworkName, frameShape: readonly number[])
   const isPicture = frameShape.length > 2 || frameShape[1] >= Math.max(8, frameShape[0] / 2);
   const axes = name === "conv2d" || (name !== "conv1d" && isPicture) ? 2 : 1;
   if (frameShape.length === axes) return [...frameShape, 1];
-  if (frameShape.length === axes + 1) return frameShape;
+  const isChannelsFirst = name === "conv" && frameShape[0] <= 4 && Math.min(frameShape[1], frameShape[2]) >= 8;
+  if (frameShape.length === axes + 1 && !isChannelsFirst) return frameShape;
   throw new TempogradError(
     "bad-shape",
     `network "${name}" cannot read frames of shape ${showShape(frameShape)}. A convolution takes [length, channels] ` +
-      'or [height, width, channels], and one channel may be left out. Reshape the frames, or use "mlp".',
+      'or [height, width, channels], and one channel may be left out. Put the channels last, or use "mlp".',
   );
 }
 

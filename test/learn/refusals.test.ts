@@ -42,6 +42,11 @@ describe("learn refuses", () => {
     it(what, () => expectRefusal(() => learn(examples, { vocabulary, ...options }), code, message));
   }
 
+  it("pictures with their channels first", () => {
+    const example = { frames: { data: new Uint8Array(3 * 8 * 8), shape: [1, 3, 8, 8] }, satisfies: "a" };
+    return expectRefusal(() => learn([example], { vocabulary, network: "conv" }), "bad-shape", /channels last/);
+  });
+
   it("no examples", async () => {
     await expectRefusal(() => learn([], { vocabulary }), "empty", /no examples/);
     await expectRefusal(() => learn(examples[0], { vocabulary }), "bad-value", /Pass an array/);
