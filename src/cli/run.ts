@@ -11,6 +11,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   demo: async () => (await import("./commands/demo.ts")).demo,
   compile: async () => (await import("./commands/compile.ts")).compileCommand,
   check: async () => (await import("./commands/check.ts")).checkCommand,
+  diagnose: async () => (await import("./commands/diagnose.ts")).diagnoseCommand,
   train: async () => (await import("./commands/train.ts")).train,
   predict: async () => (await import("./commands/predict.ts")).predict,
   segment: async () => (await import("./commands/predict.ts")).segment,
@@ -50,11 +51,24 @@ async function dispatch([name, ...rest]: readonly string[], terminal: Terminal):
   return EXIT.done;
 }
 
+/** The library's messages call an option `data` or `insist: true`, where the command has --data and --insist. */
+async function withFlagNames<T>({ flags }: Command, action: () => T): Promise<T> {
+  try {
+    return await action();
+  } catch (error) {
+    const asFlag = (text: string, quoted?: string, name = quoted ?? ""): string =>
+      Object.hasOwn(flags, name) ? `--${name}` : text;
+    if (error instanceof TempogradError)
+      error.message = error.message.replace(/`(\w+)`|(\w+):(?: true\b|(?= "interpolate"))/g, asFlag);
+    throw error;
+  }
+}
+
 async function execute(command: Command, words: readonly string[], terminal: Terminal): Promise<number> {
   const args = new Arguments(command, words);
   const out = command.redirects ? args.text("out") : undefined;
   checkOutputs([out], args.operands);
-  const result = await command.run(args, terminal);
+  const result = await withFlagNames(command, () => command.run(args, terminal));
   if (!result) return EXIT.interrupted;
   const text = args.has("json") ? JSON.stringify(result.json()) : result.text();
   if (out === undefined) terminal.print(text);

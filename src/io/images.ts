@@ -99,14 +99,17 @@ export function readImages(paths: readonly string[], { resize, gray }: ImageOpti
   const size = height * width * shape[2];
   if (size * paths.length > MOST_BYTES) {
     const need = `${paths.length} frames of ${width} × ${height} need ${size * paths.length} bytes`;
-    throw new TempogradError("limit", `${placeOf(paths[0])}: ${need}, and the limit is ${MOST_BYTES}. Resize them.`);
+    throw new TempogradError(
+      "limit",
+      `${placeOf(paths[0])}: ${need}, and the limit is ${MOST_BYTES}. Shrink them with \`resize\`.`,
+    );
   }
   const data = new Uint8Array(size * paths.length);
   for (const [t, path] of paths.entries()) {
     const bitmap = t === 0 ? first : decode(path);
     if (!resize && (bitmap.width !== width || bitmap.height !== height)) {
       const cause = `It is ${bitmap.width} × ${bitmap.height}, and the first frame is ${width} × ${height}`;
-      throw badFile(placeOf(path), `${cause}. Resize them to one size.`);
+      throw badFile(placeOf(path), `${cause}. Give them one size with \`resize\`.`);
     }
     resample(bitmap, shape, data.subarray(t * size, (t + 1) * size));
   }

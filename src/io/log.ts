@@ -156,7 +156,7 @@ export function readLog(path: string, options: LogOptions = {}): Log {
     const cause = `Column ${show(features[suspect.column])} ${suspect.reason}`;
     throw new TempogradError(
       "bad-option",
-      `${placeOf(path)}: ${cause}. Name it under \`ignore\`, or list the \`features\` to read.`,
+      `${placeOf(path)}: ${cause}. Leave it out with \`ignore\`, or list the columns to read with \`features\`.`,
     );
   }
   const chosen = new Set(features);

@@ -3,7 +3,7 @@ import { CLAIM_KINDS, type Claim } from "../gltl/claim.ts";
 import { show, suggest } from "../text.ts";
 import { findTrajectory } from "./columns.ts";
 import { badFile, isJson, placeOf, readJsonItems } from "./files.ts";
-import { columnFinder, fold, openTable, type Table } from "./table.ts";
+import { columnFinder, fold, isTable, openTable, type Table } from "./table.ts";
 
 /** Steps in a file or a folder. */
 export interface Source {
@@ -34,7 +34,7 @@ type Fields = Readonly<Record<string, string | undefined>>;
 
 const FILE_KEYS = ["file", "path", "filename", "folder", "frames"];
 const CLAIM_KEYS = [...CLAIM_KINDS, "claim", "formula"];
-const NO_FILE = "It names no recording. Give a path under `file`, or the `data` that holds them all.";
+const NO_FILE = 'It names no recording. Give each a path under "file", or name one file for all with `data`.';
 const KEYS = [...FILE_KEYS, ...CLAIM_KEYS, "label", "start", "end"];
 
 /** For each key that is read, the index of its column. Other columns are the user's own notes. */
@@ -119,8 +119,15 @@ function ownEntries(table: Table, keys: readonly Key[]): Entry[] {
   return [...entries.values()];
 }
 
+export function isManifestName(path: string): boolean {
+  return isJson(path) || isTable(path);
+}
+
 /** Reads the rows of a manifest in CSV or JSON Lines. Paths in it are relative to its folder. */
 export function readEntries(path: string, { data, trajectory }: ManifestOptions = {}): Entry[] {
+  if (!isManifestName(path)) {
+    throw badFile(placeOf(path), "It is not a manifest: a .csv or .jsonl file that pairs recordings with claims.");
+  }
   if (isJson(path)) {
     const items = readJsonItems(path);
     if (items.length === 0) throw badFile(placeOf(path), "It is empty.");

@@ -12,6 +12,7 @@ import { type ImageOptions, listFrames, readImages } from "./images.ts";
 import { type Log, type LogOptions, readLog, type Trajectory } from "./log.ts";
 import { type Entry, type ManifestOptions, readEntries, type Source } from "./manifest.ts";
 import { readNpy } from "./npy.ts";
+import { isTable } from "./table.ts";
 
 export type ReadOptions = LogOptions & ImageOptions & ManifestOptions;
 
@@ -28,7 +29,6 @@ export interface Recording extends Trajectory {
 type Whole = Omit<Recording, "name" | "start">;
 
 const OPTIONS = ["features", "ignore", "trajectory", "time", "labels", "missing", "resize", "gray", "data"];
-const TABLES = [".csv", ".tsv", ".txt"];
 
 /** Reads each file once, and every CSV with the columns of the first. */
 export class RecordingReader {
@@ -85,7 +85,7 @@ export class RecordingReader {
       const alias = this.#aliases.get(file) ?? id;
       this.#aliases.set(file, alias);
       if (alias === id && file !== this.#options.data) return first;
-      const advice = "Add a column named trajectory to it, or say which column that is.";
+      const advice = "Add a column named trajectory to it, or name that column with `trajectory`.";
       throw badFile(placeOf(file), `It has no trajectory column in which to find ${show(id)}. ${advice}`);
     }
     const cause = id === undefined ? "It holds several trajectories. Name one." : `It has no trajectory ${show(id)}.`;
@@ -105,7 +105,7 @@ export class RecordingReader {
       return [{ frames: readImages(files, this.#options), files }];
     }
     if (/^\.(png|jpe?g)$/.test(extension)) return [{ frames: readImages([file], this.#options), files: [file] }];
-    if (!TABLES.includes(extension)) return [{ frames: extension === ".npy" ? readNpy(file) : readIdx(file) }];
+    if (!isTable(file)) return [{ frames: extension === ".npy" ? readNpy(file) : readIdx(file) }];
     const { trajectories, ...columns } = readLog(file, {
       ...this.#options,
       ...(this.columns && { features: this.columns.features }),

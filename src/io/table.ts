@@ -32,6 +32,10 @@ function papa(): typeof Papa {
   return createRequire(import.meta.url)("papaparse");
 }
 
+export function isTable(path: string): boolean {
+  return /\.(csv|tsv|txt)$/i.test(path);
+}
+
 /** Names are matched whatever their letter case, outer spaces and Unicode form. */
 export function fold(name: string): string {
   return name.trim().normalize().toLowerCase();

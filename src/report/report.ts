@@ -2,6 +2,7 @@ import { type Dense, showShape, toDense } from "../arrays.ts";
 import { resolveVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { type Claim, lowerClaim, showClaim } from "../gltl/claim.ts";
+import { showShare } from "../learn/diagnosis/report.ts";
 import type { Example } from "../learn/examples.ts";
 import type { Model } from "../learn/model.ts";
 import { checkKeys } from "../options.ts";
@@ -49,6 +50,19 @@ function summary({ vocabulary, featureShape, window, stride }: Model, count: num
   const framing = window > 1 ? `, in windows of ${window} rows that start every ${stride}` : "";
   return paragraph(
     `Vocabulary ${groups.join("; ")}. Examples: ${count}. Rows of shape ${showShape(featureShape)}${framing}.`,
+  );
+}
+
+function diagnosis({ report: { verdict, findings, shares } }: Model): Content {
+  const box = (kind: string, title: string, ...content: Content[]): Content =>
+    element("div", { class: `finding ${kind}` }, element("strong", {}, title), " ", content);
+  const caveat = verdict === "sound" && "Nothing was found against the labels, which is no proof that they are right.";
+  const held = shares.slice(0, MOST_NAMES).map(({ name, share }) => `${name} ${showShare(share)}`);
+  return section(
+    "Diagnosis",
+    box(verdict, `Verdict after training: ${verdict}.`, caveat),
+    findings.map(({ severity, message, cure }) => box(severity, `${severity}:`, message, element("div", {}, cure))),
+    held.length > 0 && paragraph(`Share of the training frames: ${held.join(", ")}.`),
   );
 }
 
@@ -130,6 +144,7 @@ export async function htmlReport(
   return page(
     title,
     summary(model, examples.length),
+    diagnosis(model),
     learningCurve(model),
     await surestFrames(model, examples),
     fits.length > 1 && worstFits(model, examples, fits),

@@ -1,22 +1,30 @@
 import { resolveVocabulary } from "../../automata/vocabulary.ts";
 import { check, type Trace } from "../../check.ts";
 import { within } from "../../errors.ts";
-import type { Claim } from "../../gltl/claim.ts";
+import { type Claim, readClaim } from "../../gltl/claim.ts";
+import { compile } from "../../gltl/compile.ts";
 import { parseJson, placeOf, readJson } from "../../io/files.ts";
 import { score } from "../../score.ts";
+import { show } from "../../text.ts";
 import { type Arguments, type Command, type Result, splitNames, usageError } from "../command.ts";
 import { Files, LOG_FLAGS } from "../data.ts";
 import { CLAIM_FLAGS, claimOf, requireVocabulary, VOCABULARY_FLAGS, vocabularyOf } from "../logic-flags.ts";
 import { formatTable, rounded } from "../terminal.ts";
 
-function traceOf(text: string): Trace {
+function traceOf(text: string, known: readonly string[]): Trace {
   if (/^\s*\[/.test(text)) return parseJson(text, "--trace") as Trace;
   if (/\.json$/i.test(text)) return readJson(text) as Trace;
-  return text.split(";").map((step) => splitNames(step.replace(/\s+/g, ",")));
+  const trace = text.split(";").map(splitNames);
+  // An unknown name is ignored, so a list that is spaced or bracketed would count for nothing in silence.
+  const list = trace.flat().find((name) => /[\s{}"]/.test(name) && !known.includes(name.normalize()));
+  if (list === undefined) return trace;
+  throw usageError(`--trace has ${show(list)}. Put ";" between steps, and "," between the names of one step.`);
 }
 
 function checkTrace(claim: Claim, args: Arguments, text: string): Result {
-  const probability = check(claim, traceOf(text), vocabularyOf(args));
+  const vocabulary = vocabularyOf(args);
+  const { names } = compile(readClaim(claim).subject, vocabulary).vocabulary;
+  const probability = check(claim, traceOf(text, names), vocabulary);
   return { text: () => `${rounded(probability, 12)}`, json: () => ({ probability, logP: Math.log(probability) }) };
 }
 

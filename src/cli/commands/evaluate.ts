@@ -3,6 +3,7 @@ import type { ClaimEvaluation, LabelEvaluation } from "../../learn/evaluate.ts";
 import { show } from "../../text.ts";
 import { type Command, usageError } from "../command.ts";
 import { MANIFEST_FLAGS, openModel } from "../data.ts";
+import { checkOutputs } from "../outputs.ts";
 import { counted, formatTable, rounded } from "../terminal.ts";
 
 const WORST_SHOWN = 5;
@@ -41,6 +42,7 @@ export const evaluate: Command = {
     if (args.has("labels") && !listed.some(({ recording }) => recording.labels)) {
       throw usageError(`No recording has a column ${show(args.text("labels"))}.`);
     }
+    checkOutputs([args.text("out")], files.reader.paths);
     const examples = toExamples(listed, true);
     const { labels, claims } = await model.evaluate(examples);
     const nameOf = (index: number): string => examples[index].name as string;

@@ -1,11 +1,13 @@
 import { within } from "../../errors.ts";
 import type { Claim } from "../../gltl/claim.ts";
 import { placeOf, writeAtomically } from "../../io/files.ts";
+import { isManifestName } from "../../io/manifest.ts";
 import { type Listed, toExamples } from "../../io/recordings.ts";
+import type { Model } from "../../learn/model.ts";
 import { htmlReport } from "../../report/report.ts";
 import { show, suggest } from "../../text.ts";
-import { type Command, usageError } from "../command.ts";
-import { MANIFEST_FLAGS, openModel } from "../data.ts";
+import { type Arguments, type Command, usageError } from "../command.ts";
+import { type Files, MANIFEST_FLAGS, openModel } from "../data.ts";
 import { CLAIM_FLAGS, claimOf } from "../logic-flags.ts";
 import { checkOutputs } from "../outputs.ts";
 import { placeSpan, RATE_FLAG, spanColumns } from "../spans.ts";
@@ -23,6 +25,15 @@ function indexOf(listed: readonly Listed[], wanted: string): number {
   throw usageError(`No recording with a claim is called ${show(wanted)}. ${suggest(wanted, names)}`);
 }
 
+/** With a claim on the command line the file holds recordings, and without one it is a manifest. */
+function claimedRecordings(args: Arguments, model: Model, files: Files): Listed[] {
+  const [claim, path] = [claimOf(args), args.operands[1]];
+  if (claim) return files.reader.all(path).map((recording) => ({ place: placeOf(path), claim, recording }));
+  const listed = isManifestName(path) ? files.manifest(path, model.vocabulary).filter((entry) => entry.claim) : [];
+  if (listed.length > 0) return listed;
+  throw usageError("The claim is missing. Give --satisfies, --violates or --completes, or a manifest.");
+}
+
 export const explainCommand: Command = {
   summary: "Follow a recording through its claim's automaton, and write an HTML report.",
   operands: ["MODEL", "FILE"],
@@ -38,18 +49,11 @@ export const explainCommand: Command = {
     "model.safetensors claims.csv --example monday.csv --report monday.html",
   ],
   async run(args, terminal) {
-    const [claim, wanted, rate, path] = [claimOf(args), args.text("example"), args.positive("rate"), args.operands[1]];
+    const [wanted, rate, path] = [args.text("example"), args.positive("rate"), args.operands[1]];
     const page = args.text("report") ?? "explanation.html";
     checkOutputs([page], args.operands);
     const { model, files } = openModel(args);
-    const given: Listed[] = claim
-      ? files.reader.all(path).map((recording) => ({ place: placeOf(path), claim, recording }))
-      : /\.(csv|tsv|txt|jsonl?|ndjson)$/i.test(path)
-        ? files.manifest(path, model.vocabulary)
-        : [];
-    const listed = given.filter((entry) => entry.claim);
-    if (listed.length === 0)
-      throw usageError("The claim is missing. Give --satisfies, --violates or --completes, or a manifest.");
+    const listed = claimedRecordings(args, model, files);
     checkOutputs([page], files.reader.paths);
 
     const examples = toExamples(listed);

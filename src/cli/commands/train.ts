@@ -2,16 +2,18 @@ import { existsSync, rmSync } from "node:fs";
 import { badFile, placeOf, readBytes, writeAtomically } from "../../io/files.ts";
 import { toExamples } from "../../io/recordings.ts";
 import { NETWORKS } from "../../learn/architecture.ts";
+import { UndeterminedError } from "../../learn/diagnosis/report.ts";
 import type { Example } from "../../learn/examples.ts";
 import { learn } from "../../learn/learn.ts";
 import type { Model } from "../../learn/model.ts";
 import { OBJECTIVES } from "../../learn/objective.ts";
 import type { LearnOptions, Progress } from "../../learn/options.ts";
-import { type Arguments, type Command, usageError } from "../command.ts";
+import { type Arguments, type Command, EXIT, usageError } from "../command.ts";
 import { FRAME_FLAGS, MANIFEST_FLAGS, readTrainingFiles, signalOptions } from "../data.ts";
 import { requireVocabulary, VOCABULARY_FLAGS } from "../logic-flags.ts";
 import { checkOutputs, outputPath } from "../outputs.ts";
 import { counted, rounded, type Terminal } from "../terminal.ts";
+import { describeReport, exitOf } from "./diagnose.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** npx passes on a signal that the terminal has sent already, so only a later one means "stop at once". */
@@ -28,6 +30,7 @@ function learnOptions(args: Arguments): LearnOptions {
     batchSize: args.integer("batch-size"),
     learningRate: args.positive("learning-rate"),
     threads: args.integer("threads"),
+    insist: args.has("insist") || undefined,
   };
 }
 
@@ -39,7 +42,7 @@ function readCheckpoint(args: Arguments, path: string): Uint8Array | undefined {
   return exists ? readBytes(path) : undefined;
 }
 
-/** Gives nothing if a signal stopped it. */
+/** Gives an undetermined model too, and nothing if a signal stopped it. */
 async function learnUntilStopped(examples: Example[], options: LearnOptions): Promise<Model | undefined> {
   const controller = new AbortController();
   const listen = (method: "on" | "off"): void => {
@@ -53,6 +56,7 @@ async function learnUntilStopped(examples: Example[], options: LearnOptions): Pr
   try {
     return await learn(examples, { ...options, signal: controller.signal });
   } catch (error) {
+    if (error instanceof UndeterminedError) return error.model;
     if (error === controller.signal.reason) return undefined;
     throw error;
   } finally {
@@ -80,6 +84,7 @@ export const train: Command = {
     epochs: ["N", "passes over the examples (default: until the loss converges)"],
     "batch-size": ["N", "trajectories a step"],
     "learning-rate": ["X", "Adam's rate"],
+    insist: ["", "train on completes claims even where the recordings linger in their last state"],
     threads: ["N", "the most threads to use"],
   },
   examples: [
@@ -115,19 +120,19 @@ export const train: Command = {
       return undefined;
     }
     const seconds = rounded((performance.now() - started) / 1000, 3);
-    writeAtomically(out, model.save());
+    const { report, history } = model;
+    const exit = exitOf(report);
+    // Nothing that expects a working model should find this one, and yet the work is not thrown away.
+    const saved = exit === EXIT.done ? out : out.replace(/(\.safetensors)?$/, ".undetermined$&");
+    writeAtomically(saved, model.save());
     rmSync(checkpoint, { force: true });
+    terminal.note(`Trained for ${counted(history.length, "epoch")} in ${seconds} s. Saved ${placeOf(saved)}.`);
     if (page !== undefined) {
       const { htmlReport } = await import("../../report/report.ts");
       writeAtomically(page, await htmlReport(model, examples, { title: `Training on ${args.operands[0]}` }));
+      terminal.note(`Saved ${placeOf(page)}.`);
     }
-    const { epoch: epochs, loss } = model.history[model.history.length - 1];
-    terminal.note(
-      `Trained for ${counted(epochs, "epoch")} in ${seconds} s. Saved ${[out, page ?? []]
-        .flat()
-        .map((path) => placeOf(path))
-        .join(" and ")}.`,
-    );
-    return { text: () => "", json: () => ({ model: out, epochs, loss, features: files.remembered().features }) };
+    const { features } = files.remembered();
+    return { text: () => describeReport(report), json: () => ({ model: saved, features, history, report }), exit };
   },
 };

@@ -1,0 +1,43 @@
+import { isManifestName } from "../../io/manifest.ts";
+import { toExamples } from "../../io/recordings.ts";
+import { formatReport, type Report } from "../../learn/diagnosis/report.ts";
+import { diagnose } from "../../learn/public.ts";
+import { type Arguments, type Command, EXIT } from "../command.ts";
+import { FRAME_FLAGS, MANIFEST_FLAGS, openModel, readTrainingFiles, signalOptions } from "../data.ts";
+import { requireVocabulary, VOCABULARY_FLAGS } from "../logic-flags.ts";
+import { checkOutputs } from "../outputs.ts";
+import { formatTable, rounded, type Terminal } from "../terminal.ts";
+
+const WORST_SHOWN = 5;
+
+export function describeReport(report: Report): string {
+  const worst = report.worst.slice(0, WORST_SHOWN);
+  const rows = worst.map(({ place, logP, logChance }) => [place, rounded(logP), rounded(logChance)]);
+  const table = rows.length > 0 ? `\n\n${formatTable([["worst fit", "log P", "by chance"], ...rows])}` : "";
+  return formatReport(report) + table;
+}
+
+export function exitOf({ findings }: Report): number {
+  return findings.some(({ severity }) => severity === "fatal") ? EXIT.verdict : EXIT.done;
+}
+
+function diagnoseManifest(args: Arguments, terminal: Terminal): Promise<Report> {
+  const options = { vocabulary: requireVocabulary(args), ...signalOptions(args) };
+  const { files, listed, note } = readTrainingFiles(args, options.vocabulary);
+  checkOutputs([args.text("out")], files.reader.paths);
+  terminal.note(note);
+  return diagnose(toExamples(listed), options);
+}
+
+export const diagnoseCommand: Command = {
+  summary: "Say whether a manifest's claims can teach, or repeat a trained model's verdict.",
+  operands: ["MANIFEST|MODEL"],
+  flags: { ...VOCABULARY_FLAGS, ...FRAME_FLAGS, ...MANIFEST_FLAGS },
+  examples: ["claims.csv --exclusive walk,sit,stand --window 100", "model.safetensors"],
+  redirects: true,
+  async run(args, terminal) {
+    const isManifest = isManifestName(args.operands[0]);
+    const report = isManifest ? await diagnoseManifest(args, terminal) : openModel(args).model.report;
+    return { text: () => describeReport(report), json: () => report, exit: exitOf(report) };
+  },
+};
