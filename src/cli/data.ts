@@ -65,7 +65,8 @@ export class Files {
   constructor(args: Arguments, known: ReadOptions = {}, missing = signalOptions(args).missing) {
     this.#options = {
       features: args.list("features") ?? known.features,
-      ignore: [...(args.list("ignore") ?? []), ...(known.ignore ?? [])],
+      ignore: args.list("ignore"),
+      names: known.names,
       trajectory: args.text("trajectory") ?? known.trajectory,
       time: args.text("time") ?? known.time,
       labels: args.text("labels") ?? known.labels,
@@ -100,8 +101,7 @@ export function readTrainingFiles(
   args: Arguments,
   vocabulary: Vocabulary,
 ): { files: Files; listed: Listed[]; note: string } {
-  // A column that is named after a proposition holds its labels.
-  const files = new Files(args, { ignore: resolveVocabulary(vocabulary).names });
+  const files = new Files(args, { names: resolveVocabulary(vocabulary).names });
   const listed = files.manifest(args.operands[0], vocabulary);
   const { columns } = files.reader;
   const misplaced = columns ? undefined : ["features", "ignore"].find((flag) => args.has(flag));

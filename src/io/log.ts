@@ -4,13 +4,15 @@ import { type StoredArray, toStored } from "./binary.ts";
 import { NumberReader } from "./cells.ts";
 import { findClock, findSuspect, findTrajectory, isBookkeeping } from "./columns.ts";
 import { badFile, placeOf } from "./files.ts";
-import { columnFinder, fold, openTable, type Table } from "./table.ts";
+import { columnFinder, fold, NUMBER, openTable, type Table } from "./table.ts";
 
 export interface LogOptions {
   /** The columns to read, in this order. Default: those of numbers, other than times, ids and labels. */
   readonly features?: readonly string[];
   /** More columns to leave out of that default, where a file has them. */
   readonly ignore?: readonly string[];
+  /** The propositions. A column of 0s and 1s that is named after one holds its labels, and is left out too. */
+  readonly names?: readonly string[];
   /** The column that says which trajectory a row belongs to. Default: `trajectory` or `recording`, if there is one. */
   readonly trajectory?: string;
   /** The column of times. Default: one with a name such as `time` or `timestamp`. */
@@ -38,6 +40,12 @@ export interface Log {
   readonly leftOut: readonly string[];
 }
 
+interface Roles {
+  readonly id: number;
+  readonly clock: number;
+  readonly label: number;
+}
+
 interface Rows {
   values: Float64Array;
   count: number;
@@ -49,6 +57,8 @@ interface Rows {
 interface Tally {
   readonly index: number;
   hasNumbers: boolean;
+  /** Whether it could be a proposition's labels. */
+  isFlag: boolean;
   fault?: { readonly cell: string; readonly line: number; readonly isMissing: boolean };
 }
 
@@ -94,28 +104,27 @@ function pack({ values, count }: Rows, width: number, kept: readonly number[]): 
   return toStored({ data, shape: [count, kept.length] });
 }
 
-/** The index of the column that tells trajectories apart, or -1. A file of one trajectory may lack the one named. */
-function trajectoryColumn({ columns }: Table, name?: string): number {
-  return name === undefined ? findTrajectory(columns) : columns.map(fold).indexOf(fold(name));
+/** The indices of the columns that are not features, or -1. */
+function rolesOf(table: Table, { trajectory, time, labels }: LogOptions): Roles {
+  const { columns } = table;
+  const indexOf = (name?: string): number => (name === undefined ? -1 : columns.map(fold).indexOf(fold(name)));
+  return {
+    id: trajectory === undefined ? findTrajectory(columns) : indexOf(trajectory),
+    clock: time === undefined ? findClock(columns) : columnFinder(table)(time),
+    label: indexOf(labels),
+  };
 }
 
-/** Reads a CSV file with a row for each step, of one trajectory or of many. */
-export function readLog(path: string, options: LogOptions = {}): Log {
-  const table = openTable(path, { expected: options.features });
-  const { columns } = table;
-  const idColumn = trajectoryColumn(table, options.trajectory);
-  const clock = options.time === undefined ? findClock(columns) : columnFinder(table)(options.time);
-  const labelColumn = options.labels === undefined ? -1 : columns.map(fold).indexOf(fold(options.labels));
-  const tallies = candidates(table, options, [idColumn, clock, labelColumn]).map(
-    (index): Tally => ({ index, hasNumbers: false }),
-  );
+/** Each trajectory's rows, with a value for each tally. */
+function gather(table: Table, roles: Roles, tallies: Tally[], keepGaps: boolean): Map<string | undefined, Rows> {
   const width = tallies.length;
   const numbers = new NumberReader(table);
   const groups = new Map<string | undefined, Rows>();
-
   table.forEach((cells, line) => {
-    const id = cells[idColumn]?.trim().normalize();
-    if (id === "") throw badFile(placeOf(path, line), `Column ${show(columns[idColumn])} is blank. Fill it in.`);
+    const id = roles.id < 0 ? undefined : cells[roles.id].trim().normalize();
+    if (id === "") {
+      throw badFile(placeOf(table.path, line), `Column ${show(table.columns[roles.id])} is blank. Fill it in.`);
+    }
     const rows = groups.get(id) ?? { values: new Float64Array(width), count: 0, times: [], labels: [] };
     if (rows.count === 0) groups.set(id, rows);
     const at = rows.count++ * width;
@@ -129,28 +138,40 @@ export function readLog(path: string, options: LogOptions = {}): Log {
       const cell = cells[tally.index];
       const value = numbers.read(cell, line);
       const isMissing = Number.isNaN(value);
-      if (value === undefined || (isMissing && options.missing !== "interpolate"))
-        tally.fault ??= { cell, line, isMissing };
+      if (value === undefined || (isMissing && !keepGaps)) tally.fault ??= { cell, line, isMissing };
       tally.hasNumbers ||= value === undefined ? NUMBER_LIKE.test(cell) : !isMissing;
+      tally.isFlag &&= value === 0 || value === 1 || isMissing;
       rows.values[at + i] = value ?? Number.NaN;
     }
-    if (clock >= 0) rows.times.push(cells[clock].trim());
-    if (labelColumn >= 0) rows.labels.push(cells[labelColumn].trim());
+    if (roles.clock >= 0) rows.times.push(cells[roles.clock].trim());
+    if (roles.label >= 0) rows.labels.push(cells[roles.label].trim());
   });
+  numbers.finish();
+  return groups;
+}
 
-  const used = tallies.filter(({ hasNumbers }) => hasNumbers || options.features);
-  if (used.length === 0) {
+/** Reads a CSV file with a row for each step, of one trajectory or of many. */
+export function readLog(path: string, options: LogOptions = {}): Log {
+  const table = openTable(path, { expected: options.features });
+  const { columns } = table;
+  const roles = rolesOf(table, options);
+  const names = new Set(options.names?.filter((name) => !NUMBER.test(name)).map(fold));
+  const tallies = candidates(table, options, Object.values(roles)).map(
+    (index): Tally => ({ index, hasNumbers: false, isFlag: names.has(fold(columns[index])) }),
+  );
+  const groups = gather(table, roles, tallies, options.missing === "interpolate");
+
+  const kept = tallies.flatMap(({ hasNumbers, isFlag }, i) => (options.features || (hasNumbers && !isFlag) ? [i] : []));
+  if (kept.length === 0) {
     throw badFile(placeOf(path), `It has no column of measurements among ${columns.slice(0, 8).map(show).join(", ")}.`);
   }
-  for (const tally of used) checkTally(table, tally);
-  numbers.finish();
-  const kept = tallies.flatMap((tally, i) => (tally.hasNumbers || options.features ? [i] : []));
+  for (const i of kept) checkTally(table, tallies[i]);
   const trajectories = Array.from(groups, ([id, rows]): Trajectory => {
     checkOrder(path, rows.times);
-    const times = clock < 0 ? undefined : rows.times;
-    return { id, frames: pack(rows, width, kept), times, labels: labelColumn < 0 ? undefined : rows.labels };
+    const [times, labels] = [rows.times, rows.labels].map((cells) => (cells.length > 0 ? cells : undefined));
+    return { id, frames: pack(rows, tallies.length, kept), times, labels };
   });
-  const features = used.map(({ index }) => columns[index]);
+  const features = kept.map((i) => columns[tallies[i].index]);
   const suspect = options.features ? undefined : findSuspect(trajectories.map(({ frames }) => frames));
   if (suspect) {
     const cause = `Column ${show(features[suspect.column])} ${suspect.reason}`;

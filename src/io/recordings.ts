@@ -28,7 +28,7 @@ export interface Recording extends Trajectory {
 
 type Whole = Omit<Recording, "name" | "start">;
 
-const OPTIONS = ["features", "ignore", "trajectory", "time", "labels", "missing", "resize", "gray", "data"];
+const OPTIONS = ["features", "ignore", "names", "trajectory", "time", "labels", "missing", "resize", "gray", "data"];
 
 /** Reads each file once, and every CSV with the columns of the first. */
 export class RecordingReader {

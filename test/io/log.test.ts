@@ -86,6 +86,10 @@ describe("sensor logs", () => {
     expect(read(`${names}\n${names.map((_, i) => 7 + i)}`)).to.deep.include({ features, leftOut: others });
   });
 
+  it("tells a proposition's labels from a measurement of the same name", () => {
+    expect(read("light,door\n250,1\n3,0", { names: ["door", "light"] }).features).to.eql(["light"]);
+  });
+
   it("stops at a clock or a code under any other name", () => {
     const clock = table("Zeit,ax", (i) => `${i / 50},${Math.sin(i)}`);
     expectRefusal(() => read(clock), /Column "Zeit" only ever rises/);
