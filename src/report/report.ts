@@ -10,7 +10,6 @@ import { drawChart, type Series } from "./chart.ts";
 import { drawFrame } from "./frames.ts";
 import { page, paragraph, section, table } from "./html.ts";
 import { type Content, element } from "./markup.ts";
-import { shorten } from "./svg.ts";
 import { drawTrajectory } from "./trajectory.ts";
 
 export interface ReportOptions {
@@ -98,7 +97,7 @@ async function surestFrames(model: Model, examples: readonly Example[]): Promise
     }
   }
   const figure = ({ name, probability, start, drawing }: Sighting): Content => {
-    const lines = [`${probability.toFixed(3)} at row ${start}`, shorten(name.replace(/.*[\\/#]/, ""), 28)];
+    const lines = [`${probability.toFixed(3)} at row ${start}`, name.replace(/^.+(.{30})$/su, "…$1")];
     const caption = lines.map((line) => element("div", {}, line));
     return element("figure", { title: name }, drawing, element("figcaption", {}, caption));
   };
