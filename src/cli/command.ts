@@ -11,7 +11,8 @@ export type Flags = Readonly<Record<string, readonly [value: string, help: strin
 
 /** What a command found, in both of its forms. Only the one that is asked for is made. */
 export interface Result {
-  text(): string;
+  /** Whole, or in pieces of whole lines. */
+  text(): string | Iterable<string>;
   json(): unknown;
   /** Default: done. */
   readonly exit?: number;

@@ -71,8 +71,9 @@ async function execute(command: Command, words: readonly string[], terminal: Ter
   const result = await withFlagNames(command, () => command.run(args, terminal));
   if (!result) return EXIT.interrupted;
   const text = args.has("json") ? JSON.stringify(result.json()) : result.text();
-  if (out === undefined) terminal.print(text);
-  else writeAtomically(out, safeLines(text));
+  const pieces = typeof text === "string" ? [text] : text;
+  if (out === undefined) for (const piece of pieces) terminal.print(piece);
+  else writeAtomically(out, Buffer.concat(Array.from(pieces, (piece) => Buffer.from(safeLines(piece)))));
   return result.exit ?? EXIT.done;
 }
 

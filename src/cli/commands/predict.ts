@@ -7,52 +7,67 @@ import type { Span } from "../../learn/signals/intervals.ts";
 import type { Arguments, Command, Result } from "../command.ts";
 import { LOG_FLAGS, openModel } from "../data.ts";
 import { CLAIM_FLAGS, claimOf } from "../logic-flags.ts";
-import { placeSpan, RATE_FLAG, spanColumns } from "../spans.ts";
+import { type Placed, placeSpan, RATE_FLAG, spanColumns } from "../spans.ts";
 import { rounded } from "../terminal.ts";
 
-/** A stretch of a recording, the names that hold in it, and the numbers that a command adds. */
-interface Labelled {
-  readonly span: Span;
-  readonly names: readonly string[];
-  readonly numbers: readonly number[];
+/** Stretches of a recording, with the names that hold in each and a row of the numbers that a command adds. */
+interface Labelling {
+  readonly spans: readonly Span[];
+  readonly symbols: readonly (readonly string[])[];
+  readonly numbers: ArrayLike<number>;
 }
 
 interface Labeller {
-  /** The CSV columns of `numbers`, and their JSON. */
+  /** The CSV columns of a row of numbers, and its JSON. */
   readonly columns: readonly string[];
   toJson(numbers: readonly number[]): object;
-  label(recording: Recording): Labelled[];
+  label(recording: Recording): Labelling;
 }
 
-/** Enough for a float32, so that the rows of an exclusive group still sum to 1 for `check`. */
+interface Row {
+  readonly recording: string;
+  readonly span: Placed;
+  readonly names: readonly string[];
+  readonly numbers: number[];
+}
+
+/** Enough for the rows of an exclusive group to still sum to 1 for `check`. Nothing is rounded to 0. */
 const DIGITS = 8;
+/** Output comes in pieces of this many rows, since a day of frames would not fit one string. */
+const PIECE = 1024;
 
 function labelFiles(args: Arguments, labellerOf: (model: Model) => Labeller): Result {
   const rate = args.positive("rate");
   const { model, files } = openModel(args);
   const { columns, toJson, label } = labellerOf(model);
   const recordings = args.operands.slice(1).flatMap((path) => files.reader.all(path));
-  const rows = recordings.flatMap((recording) =>
-    within(placeOf(recording.name), () => label(recording)).map(({ span, names, numbers }) => ({
-      recording: recording.name,
-      span: placeSpan(span, recording, rate),
-      names,
-      numbers: numbers.map((number) => rounded(number, DIGITS)),
-    })),
-  );
-  const { header, cells } = spanColumns(rows.some(({ span }) => span.startTime !== undefined));
+  const labellings = recordings.map((recording) => within(placeOf(recording.name), () => label(recording)));
+  const { header, cells } = spanColumns(rate !== undefined || recordings.some(({ times }) => times));
+
+  function* pieces(): Generator<Row[]> {
+    for (const [i, { spans, symbols, numbers }] of labellings.entries()) {
+      for (let first = 0; first < spans.length; first += PIECE) {
+        yield spans.slice(first, first + PIECE).map((span, k) => ({
+          recording: recordings[i].name,
+          span: placeSpan(span, recordings[i], rate),
+          names: symbols[first + k],
+          numbers: columns.map((_, c) => rounded(numbers[(first + k) * columns.length + c], DIGITS)),
+        }));
+      }
+    }
+  }
+
   return {
-    text: () =>
-      formatCsv([
-        ["recording", ...header, "label", ...columns],
-        ...rows.map(({ recording, span, names, numbers }) => [
-          recording,
-          ...cells(span),
-          names.join(" & "),
-          ...numbers,
-        ]),
-      ]),
-    json: () => rows.map(({ recording, span, names, numbers }) => ({ recording, ...span, names, ...toJson(numbers) })),
+    *text() {
+      yield formatCsv([["recording", ...header, "label", ...columns]]);
+      for (const rows of pieces()) {
+        yield formatCsv(rows.map((row) => [row.recording, ...cells(row.span), row.names.join(" & "), ...row.numbers]));
+      }
+    },
+    json: () =>
+      [...pieces()]
+        .flat()
+        .map(({ recording, span, names, numbers }) => ({ recording, ...span, names, ...toJson(numbers) })),
   };
 }
 
@@ -66,12 +81,11 @@ export const predict: Command = {
     labelFiles(args, (model) => ({
       columns: model.names,
       toJson: (numbers) => ({ probabilities: Object.fromEntries(model.names.map((name, i) => [name, numbers[i]])) }),
-      label({ frames }) {
-        const [{ data }, symbols, width] = [model.predict(frames), model.classify(frames), model.names.length];
-        return model
-          .spans(frames.shape[0])
-          .map((span, t) => ({ span, names: symbols[t], numbers: [...data.subarray(t * width, (t + 1) * width)] }));
-      },
+      label: ({ frames }) => ({
+        spans: model.spans(frames.shape[0]),
+        symbols: model.classify(frames),
+        numbers: model.predict(frames).data,
+      }),
     })),
 };
 
@@ -92,10 +106,14 @@ export const segment: Command = {
     return labelFiles(args, (model) => ({
       columns: ["confidence"],
       toJson: ([confidence]) => ({ confidence }),
-      label: ({ frames }) =>
-        model
-          .align(frames, claim, { switchCost })
-          .map((span) => ({ span, names: span.names, numbers: [rounded(span.confidence)] })),
+      label({ frames }) {
+        const spans = model.align(frames, claim, { switchCost });
+        return {
+          spans,
+          symbols: spans.map(({ names }) => names),
+          numbers: spans.map((span) => rounded(span.confidence)),
+        };
+      },
     }));
   },
 };
