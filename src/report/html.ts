@@ -15,7 +15,6 @@ th, td { padding: 0.2rem 1rem 0.2rem 0; text-align: left; vertical-align: top; b
 th, .number { white-space: nowrap }
 .number { text-align: right; font-variant-numeric: tabular-nums }
 .wide { overflow-x: auto; margin: 0.8rem 0 }
-.automaton svg { max-width: none }
 .frames { display: flex; flex-wrap: wrap; gap: 0.8rem }
 figure { width: 112px; margin: 0; font-size: 11px; line-height: 1.3; color: #555 }
 figure img { display: block; width: 96px; image-rendering: pixelated }

@@ -7,6 +7,7 @@ import type { Example } from "../learn/examples.ts";
 import type { Model } from "../learn/model.ts";
 import { checkKeys } from "../options.ts";
 import { drawChart, type Series } from "./chart.ts";
+import { type Fit, worstFirst } from "./fits.ts";
 import { drawFrame } from "./frames.ts";
 import { page, paragraph, section, table } from "./html.ts";
 import { type Content, element } from "./markup.ts";
@@ -16,13 +17,6 @@ export interface ReportOptions {
   readonly title?: string;
   /** The index of the example to follow. Default: one of typical fit, and the worst. */
   readonly follow?: number;
-}
-
-/** An example, and how well the model fits its claim. */
-interface Fit {
-  readonly index: number;
-  readonly logP: number;
-  readonly logChance: number;
 }
 
 interface Sighting {
@@ -70,7 +64,7 @@ function learningCurve({ history }: Model): Content {
   const series: Series[] = [{ name: "training", x, y: history.map(({ loss }) => loss) }];
   const held = history.flatMap(({ validationLoss }) => validationLoss ?? []);
   if (held.length > 0) series.push({ name: "validation", x, y: held });
-  const chart = drawChart({ x: { label: "epoch" }, y: { label: "loss" }, series, width: 680, height: 200 });
+  const chart = drawChart({ x: { label: "epoch" }, y: { label: "loss" }, series, width: 590, height: 200 });
   return section("Learning curve", chart);
 }
 
@@ -115,7 +109,9 @@ function worstFits(model: Model, examples: readonly Example[], fits: readonly Fi
     const claim = showClaim(lowerClaim(examples[index] as Claim, vocabulary));
     return [nameOf(examples, index), element("code", {}, claim), logP, logChance];
   });
-  const advice = paragraph("A claim that fits far worse than the rest is likely to be wrong.");
+  const advice = paragraph(
+    "These gain the least over chance. A claim that fits worse than chance is likely to be wrong.",
+  );
   return section("Worst-fitting examples", advice, table(["Example", "Claim", "log P", "By chance"], rows));
 }
 
@@ -127,7 +123,7 @@ export async function htmlReport(
 ): Promise<string> {
   checkKeys("htmlReport", options, ["title", "follow"]);
   const { title = "tempograd report", follow } = options;
-  const fits = (await model.evaluate(examples)).claims?.examples.toSorted((a, b) => a.logP - b.logP) ?? [];
+  const fits = worstFirst((await model.evaluate(examples)).claims);
   if (follow !== undefined && !fits.some(({ index }) => index === follow)) {
     throw new TempogradError("bad-option", `follow must be the index of an example that has a claim, not ${follow}.`);
   }

@@ -10,7 +10,9 @@ import { colour } from "./svg.ts";
 
 /** More lines than colours could not be told apart. */
 const MOST_LINES = 10;
-const PLOT = { width: 680, height: 130 };
+/** An automaton shrinks to fit the page until it has this many pixels for each state, and then it scrolls. */
+const STATE_WIDTH = 140;
+const PLOT = { width: 590, height: 130 };
 
 function columnOf({ data, shape: [steps, width] }: ArrayOutput, column: number): Float64Array {
   return new Float64Array(steps).map((_, step) => data[step * width + column]);
@@ -46,7 +48,11 @@ export function drawTrajectory(model: Model, frames: Dense, claim: Claim): Conte
       `, with log P ${+logP.toPrecision(4)}.`,
     ),
     isDrawable(pfsa)
-      ? element("div", { class: "wide automaton" }, drawAutomaton(pfsa))
+      ? element(
+          "div",
+          { class: "wide automaton" },
+          element("div", { style: `min-width: ${STATE_WIDTH * pfsa.stateCount}px` }, drawAutomaton(pfsa)),
+        )
       : paragraph(`Its automaton has ${pfsa.stateCount} states, and is too large to draw.`),
     chart("The classifier, frame by frame", model.predict(frames), shown, model.names),
     chart("Posteriors, given the claim and all the frames", posteriors, shown, model.names),

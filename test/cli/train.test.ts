@@ -100,7 +100,8 @@ describe("training from files", () => {
   });
 
   it("refuses completes on recordings that linger, and names its own flag", async () => {
-    write("linger.csv", "trajectory,completes\n0,F(a & F b)\n1,F(b & F a)\n2,F(a & F(b & F a))\n3,F(b & F(a & F b))");
+    const ends = Array.from({ length: 20 }, (_, i) => `${i % 2},${30 + (i >> 1)},F(${i % 2 ? "b & F a" : "a & F b"})`);
+    write("linger.csv", `trajectory,end,completes\n${ends.join("\n")}`);
     const { code, err } = await tempograd("train linger.csv --data log.csv --exclusive a,b --out linger");
     expect([code, err.includes("--insist")]).to.eql([3, true]);
   });

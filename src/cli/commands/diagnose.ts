@@ -1,25 +1,12 @@
 import { isManifestName } from "../../io/manifest.ts";
 import { toExamples } from "../../io/recordings.ts";
-import { formatReport, type Report } from "../../learn/diagnosis/report.ts";
-import { diagnose } from "../../learn/public.ts";
-import { type Arguments, type Command, EXIT } from "../command.ts";
+import { diagnose, type Report } from "../../learn/public.ts";
+import type { Arguments, Command } from "../command.ts";
 import { FRAME_FLAGS, MANIFEST_FLAGS, openModel, readTrainingFiles, signalOptions } from "../data.ts";
 import { requireVocabulary, VOCABULARY_FLAGS } from "../logic-flags.ts";
 import { checkOutputs } from "../outputs.ts";
-import { formatTable, rounded, type Terminal } from "../terminal.ts";
-
-const WORST_SHOWN = 5;
-
-export function describeReport(report: Report): string {
-  const worst = report.worst.slice(0, WORST_SHOWN);
-  const rows = worst.map(({ place, logP, logChance }) => [place, rounded(logP), rounded(logChance)]);
-  const table = rows.length > 0 ? `\n\n${formatTable([["worst fit", "log P", "by chance"], ...rows])}` : "";
-  return formatReport(report) + table;
-}
-
-export function exitOf({ findings }: Report): number {
-  return findings.some(({ severity }) => severity === "fatal") ? EXIT.verdict : EXIT.done;
-}
+import type { Terminal } from "../terminal.ts";
+import { describeReport, exitOf } from "../verdict.ts";
 
 function diagnoseManifest(args: Arguments, terminal: Terminal): Promise<Report> {
   const options = { vocabulary: requireVocabulary(args), ...signalOptions(args) };

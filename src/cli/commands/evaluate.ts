@@ -1,12 +1,12 @@
 import { toExamples } from "../../io/recordings.ts";
 import type { ClaimEvaluation, LabelEvaluation } from "../../learn/evaluate.ts";
+import { worstFirst } from "../../report/fits.ts";
 import { show } from "../../text.ts";
 import { type Command, usageError } from "../command.ts";
 import { MANIFEST_FLAGS, openModel } from "../data.ts";
 import { checkOutputs } from "../outputs.ts";
 import { counted, formatTable, rounded } from "../terminal.ts";
-
-const WORST_SHOWN = 5;
+import { formatWorst } from "../verdict.ts";
 
 function percent(share: number): string {
   return `${(100 * share).toFixed(1)}%`;
@@ -20,14 +20,10 @@ function describeLabels({ count, accuracy, balancedAccuracy, symbols, confusion 
   return `${summary}, on ${counted(count, "labelled frame")}.\n\n${table}`;
 }
 
-function describeClaims({ meanLogP, meanLogChance, examples }: ClaimEvaluation, nameOf: (i: number) => string): string {
-  const rows = examples
-    .toSorted((a, b) => a.logP - b.logP)
-    .slice(0, WORST_SHOWN)
-    .map(({ index, logP, logChance }) => [nameOf(index), rounded(logP), rounded(logChance)]);
-  const summary = `Mean log P ${rounded(meanLogP)}, against ${rounded(meanLogChance)} by chance`;
-  const table = formatTable([["worst fit", "log P", "by chance"], ...rows]);
-  return `${summary}, on ${counted(examples.length, "claim")}.\n\n${table}`;
+function describeClaims(claims: ClaimEvaluation, nameOf: (index: number) => string): string {
+  const summary = `Mean log P ${rounded(claims.meanLogP)}, against ${rounded(claims.meanLogChance)} by chance`;
+  const table = formatWorst(worstFirst(claims), ({ index }) => nameOf(index));
+  return `${summary}, on ${counted(claims.examples.length, "claim")}.\n\n${table}`;
 }
 
 export const evaluate: Command = {

@@ -4,6 +4,7 @@ import { placeOf, writeAtomically } from "../../io/files.ts";
 import { isManifestName } from "../../io/manifest.ts";
 import { type Listed, toExamples } from "../../io/recordings.ts";
 import type { Model } from "../../learn/model.ts";
+import { worstFirst } from "../../report/fits.ts";
 import { htmlReport } from "../../report/report.ts";
 import { show, suggest } from "../../text.ts";
 import { type Arguments, type Command, usageError } from "../command.ts";
@@ -57,10 +58,9 @@ export const explainCommand: Command = {
     checkOutputs([page], files.reader.paths);
 
     const examples = toExamples(listed);
-    const fits = (await model.evaluate(examples)).claims?.examples ?? [];
+    const fits = worstFirst((await model.evaluate(examples)).claims);
     const follow = wanted === undefined ? undefined : indexOf(listed, wanted);
-    const { index, logP, logChance } =
-      follow === undefined ? fits.reduce((a, b) => (b.logP < a.logP ? b : a)) : fits[follow];
+    const { index, logP, logChance } = fits.find((fit) => fit.index === follow) ?? fits[0];
     const { recording, claim: followed, place } = listed[index];
     const intervals = within(place, () => model.align(recording.frames, followed as Claim)).map(
       ({ names, confidence, ...span }) => ({

@@ -13,7 +13,7 @@ import { FRAME_FLAGS, MANIFEST_FLAGS, readTrainingFiles, signalOptions } from ".
 import { requireVocabulary, VOCABULARY_FLAGS } from "../logic-flags.ts";
 import { checkOutputs, outputPath } from "../outputs.ts";
 import { counted, rounded, type Terminal } from "../terminal.ts";
-import { describeReport, exitOf } from "./diagnose.ts";
+import { describeReport, exitOf } from "../verdict.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** npx passes on a signal that the terminal has sent already, so only a later one means "stop at once". */
