@@ -89,7 +89,7 @@ describe("the command", () => {
   });
 
   it("imitates a file of demonstrations, and plays", async () => {
-    const demonstrations = Array.from({ length: 8 }, (_, seed) => demonstrate(games.nim, games.nim.level(seed)));
+    const demonstrations = Array.from({ length: 11 }, (_, seed) => demonstrate(games.nim, games.nim.level(seed)));
     write("demos.jsonl", demonstrations.map((steps) => JSON.stringify(steps)).join("\r\n"));
     await succeed("imitate demos.jsonl");
     expect(await succeed("play policy.json --game nim")).to.match(/Won in \d+ click/);
