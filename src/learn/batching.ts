@@ -24,16 +24,10 @@ export function batchCount({ units }: Dataset, batchSize: number): number {
  */
 export function deal(dataset: Dataset, batchSize: number, seed: number): number[][] {
   const random = new Random(seed);
-  const byClaim = new Map<object, number[]>();
-  for (const index of random.shuffle([...dataset.units.keys()])) {
-    const [{ recording, claim }] = dataset.units[index];
-    const key = recording.parts ? claim : (recording.lowered ?? claim);
-    if (!byClaim.has(key)) byClaim.set(key, []);
-    byClaim.get(key)?.push(index);
-  }
   const places = new Float64Array(dataset.units.length);
-  for (const alike of byClaim.values()) {
-    for (const [rank, index] of alike.entries()) places[index] = (rank + random.uniform()) / alike.length;
+  for (const alike of dataset.byClaim) {
+    for (const [rank, index] of random.shuffle([...alike]).entries())
+      places[index] = (rank + random.uniform()) / alike.length;
   }
   const order = [...places.keys()].sort((a, b) => places[a] - places[b]);
   const count = batchCount(dataset, batchSize);

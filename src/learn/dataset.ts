@@ -30,6 +30,8 @@ export class Dataset {
   readonly preprocessor: Preprocessor;
   /** What is shuffled: single trajectories, except that a lazy example's stay together so that it loads once. */
   readonly units: readonly (readonly Trajectory[])[];
+  /** The indices of the units that have each claim. */
+  readonly byClaim: readonly (readonly number[])[];
   readonly trajectoryCount: number;
   readonly frameCount: number;
   readonly #kept = new Map<Trajectory, Float32Array>();
@@ -43,6 +45,7 @@ export class Dataset {
       const trajectories = trajectoriesOf(recording);
       return recording.lazy && trajectories.length ? [trajectories] : trajectories.map((one) => [one]);
     });
+    this.byClaim = groupByClaim(this.units);
     const trajectories = this.units.flat();
     this.trajectoryCount = trajectories.length;
     this.frameCount = trajectories.reduce((count, { length }) => count + length, 0);
@@ -85,4 +88,14 @@ function trajectoriesOf(recording: Recording): Trajectory[] {
   if (parts) return parts.map((part) => ({ recording, ...part }));
   if (claim) return [{ recording, start: 0, length, claim }];
   return labels.flatMap((label, start) => (label ? [{ recording, start, length: 1, claim: label.claim }] : []));
+}
+
+function groupByClaim(units: Dataset["units"]): number[][] {
+  const groups = new Map<string, number[]>();
+  for (const [index, [{ claim }]] of units.entries()) {
+    const key = `${Object.entries(claim)}`;
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key)?.push(index);
+  }
+  return [...groups.values()];
 }

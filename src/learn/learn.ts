@@ -31,7 +31,10 @@ export async function learn(examples: Examples, options: LearnOptions): Promise<
     if (report.verdict === "undetermined") throw new UndeterminedError(model);
     return model;
   } catch (error) {
-    if (signal?.aborted && error === signal.reason) await onCheckpoint?.(await encodeCheckpoint(course, run));
+    if (signal?.aborted && error === signal.reason) {
+      // A stop before the run has been restored must not replace the checkpoint with an empty one.
+      await onCheckpoint?.(resume && !run ? resume : await encodeCheckpoint(course, run));
+    }
     throw error;
   } finally {
     run?.dispose();

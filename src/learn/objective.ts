@@ -21,7 +21,7 @@ export type ObjectiveName = (typeof OBJECTIVES)[number];
 
 export type Claims = Pick<Batch, "claims" | "lengths">;
 /** From a batch's logits [frames, columns] to what each of its trajectories earns, to be maximised. */
-export type Objective = (logits: Tensor, batch: Batch, step: number) => Tensor;
+export type Objective = (logits: Tensor, batch: Claims) => Tensor;
 
 /** β. At 1 nothing ties q to the true frequencies of the classes; much below, calling everything true pays again. */
 const CALIBRATION = 0.9;

@@ -101,9 +101,7 @@ export class Run {
     let total = 0;
     for (const indices of deal(dataset, defaultBatchSize(dataset), 0)) {
       const batch = await dataset.batch(indices);
-      const earned = await this.#optimiser.run((weights) =>
-        sum(objective(this.#logits(weights, batch), batch, Infinity)),
-      );
+      const earned = await this.#optimiser.run((weights) => sum(objective(this.#logits(weights, batch), batch)));
       total -= earned.item();
     }
     return total / dataset.trajectoryCount;
@@ -147,7 +145,7 @@ export class Run {
     const loss = await this.#optimiser.step(
       (weights) => {
         const logits = this.#logits(weights, batch, this.#random);
-        return neg(mean(this.#objective(detachFrom(logits, taughtFrames), batch, step)));
+        return neg(mean(this.#objective(detachFrom(logits, taughtFrames), batch)));
       },
       { learningRate: learningRate * rateFactor(step / this.stepsPerEpoch, epochs) },
     );

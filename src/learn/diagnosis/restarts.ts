@@ -26,7 +26,12 @@ const QUICK_EPOCHS = 3;
 /** Fewer examples than this are memorised quickly too. */
 const FEW = 64;
 
-function findDisagreement(course: Course, ours: Float32Array, theirs: readonly Float32Array[], fatal: number): Finding[] {
+function findDisagreement(
+  course: Course,
+  ours: Float32Array,
+  theirs: readonly Float32Array[],
+  fatal: number,
+): Finding[] {
   const { vocabulary } = course.design;
   const names = new Set(claimedOf(course).flatMap(({ lowered }) => lowered.pfsa.names));
   const most = Math.max(0, ...theirs.map((logits) => disagreementOf(vocabulary, ours, logits, names)));
