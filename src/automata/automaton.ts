@@ -46,13 +46,13 @@ export class Predecessors {
       this.#link(this.firstState + state, this.vertexOf(transitions[state]));
     }
     for (let node = diagrams.count - 1; node >= 0; node--) {
-      if (!this.isUsed(this.firstNode + node)) continue;
+      if (!this.#isUsed(this.firstNode + node)) continue;
       this.#link(this.firstNode + node, this.vertexOf(diagrams.low(node)));
       this.#link(this.firstNode + node, this.vertexOf(diagrams.high(node)));
     }
     const { starts, states } = distributions;
     for (let d = 0; d < this.firstNode; d++) {
-      if (this.isUsed(d)) for (let k = starts[d]; k < starts[d + 1]; k++) this.#link(d, this.firstState + states[k]);
+      if (this.#isUsed(d)) for (let k = starts[d]; k < starts[d + 1]; k++) this.#link(d, this.firstState + states[k]);
     }
   }
 
@@ -60,7 +60,7 @@ export class Predecessors {
     return diagram < 0 ? leaf(diagram) : this.firstNode + diagram;
   }
 
-  isUsed(vertex: number): boolean {
+  #isUsed(vertex: number): boolean {
     return this.#first[vertex] !== 0;
   }
 
