@@ -1,131 +1,132 @@
-import { TempogradError } from "../errors.ts";
-import type { Pulse } from "../learn/pulse.ts";
-import type { Condition, Program } from "./dsl.ts";
-import type { RankedProgram } from "./grammar.ts";
-import { baseOf, Planes } from "./planes.ts";
-import { type Pairs, type Table, withMasks } from "./table.ts";
-
-/** The most probable of the programs that behave alike, or exactly oppositely, on the demonstrations. */
-export interface Feature {
-  readonly program: Program;
-  /** −log prior. */
-  readonly cost: number;
-  /** Whether the bits below are those of the program's negation. */
-  readonly inverted: boolean;
-  /** Its truth at the demonstrated clicks: a word for each block. */
-  readonly clicks: Int32Array;
-  /** Its truth in each word of the table. Absent if it ignores the click, when `clicks` says it all. */
-  readonly cells?: Int32Array;
-}
+import type { Evaluation } from "./behaviours.ts";
+import type { Enumeration } from "./grammar.ts";
+import type { Test } from "./policy.ts";
+import { DIAGONAL, LEFT_RIGHT, type Symmetry, UP_DOWN } from "./symmetry.ts";
+import { narrow, type Rivals, type Table } from "./table.ts";
 
 /** Twice a feature's index, plus 1 for its negation. */
 export type Literal = number;
 
-/** The demonstrations, as the search sees them. Features are in order of cost. */
+/** A set of (step, cell) pairs for each image of a clause. */
+export interface Pairs {
+  /** The demonstrated clicks: a word for each block and image, at index images × block + image. */
+  readonly clicks: Int32Array;
+  readonly rivals: readonly Rivals[];
+}
+
+/** −log prior of exempting one clause from one of its policy's reflections. */
+const EXEMPTION_COST = 3;
+
+/**
+ * The tests from which policies with one group of symmetries are built. A clause stands for all its images under the
+ * group, so a feature is a program with its images, and only the most probable of those that behave alike is kept.
+ * The first few features are instead exemptions: each is true just in the images that one reflection leaves alone.
+ */
 export class FeatureSet {
   readonly table: Table;
-  readonly features: readonly Feature[];
-  /** Copies of the features' costs and clicks, contiguous because every search step sweeps them. */
+  readonly group: readonly Symmetry[];
+  readonly all: Pairs;
+  /** −log prior of each feature. Past the exemptions it never falls. */
   readonly costs: Float64Array;
+  /** Each feature's truth at the clicks, one after another, each laid out as in `Pairs`. */
   readonly clicks: Int32Array;
+  /** As in `Evaluation`, but with a code for each image of each feature. */
+  readonly bits: Int32Array;
+  readonly codes: Int32Array;
+  /** 1 for each feature that looks at the click. */
+  readonly local: Uint8Array;
+  /** The rank of each feature's program; −1 for an exemption. */
+  readonly #ranks: number[];
+  readonly #enumeration: Enumeration;
 
-  constructor(table: Table, features: readonly Feature[]) {
+  constructor(enumeration: Enumeration, { table, bits, codes }: Evaluation, group: readonly Symmetry[]) {
+    const [images, blocks] = [group.length, table.blocks.length];
+    const exemptions = [LEFT_RIGHT, UP_DOWN, DIAGONAL].filter((reflection) => group.includes(reflection));
     this.table = table;
-    this.features = features;
-    this.costs = Float64Array.from(features, ({ cost }) => cost);
-    this.clicks = new Int32Array(features.length * table.blocks.length);
-    for (const [i, { clicks }] of features.entries()) this.clicks.set(clicks, i * clicks.length);
+    this.group = group;
+    this.bits = bits;
+    this.#enumeration = enumeration;
+    this.#ranks = exemptions.map(() => -1);
+    const found = exemptions.flatMap((reflection) => group.map((symmetry) => +!(symmetry & reflection)));
+    const tuple = new Int32Array(images);
+    const seen = new Set<string>();
+    for (let rank = 0; rank < codes.length; rank++) {
+      let image = 0;
+      for (; image < images && enumeration.images[group[image]][rank] < codes.length; image++) {
+        tuple[image] = codes[enumeration.images[group[image]][rank]] ^ (codes[rank] & 1);
+      }
+      if (image < images || seen.size === seen.add(tuple.join()).size) continue;
+      this.#ranks.push(rank);
+      for (const code of tuple) found.push(code ^ (codes[rank] & 1));
+    }
+    this.codes = Int32Array.from(found);
+    this.costs = Float64Array.from(this.#ranks, (rank) => (rank < 0 ? EXEMPTION_COST : enumeration.costs[rank]));
+    this.local = Uint8Array.from(this.#ranks, (rank) => +(enumeration.programs[rank]?.form === "at_action_cell"));
+    this.clicks = new Int32Array(found.length * blocks);
+    found.forEach((code, i) => {
+      const first = (i - (i % images)) * blocks + (i % images);
+      for (let block = 0; block < blocks; block++)
+        this.clicks[first + block * images] = bits[(code >> 1) + block] ^ -(code & 1);
+    });
+    this.all = { clicks: this.spread(table.clicks), rivals: group.map(() => table.rivals) };
+  }
+
+  /** A word for each block, repeated for each image. */
+  spread(words: Int32Array): Int32Array {
+    const images = this.group.length;
+    return new Int32Array(words.length * images).map((_, i) => words[Math.floor(i / images)]);
+  }
+
+  /** For each block, the clicks that any image accepts. */
+  fold(clicks: Int32Array): Int32Array {
+    const folded = new Int32Array(this.table.blocks.length);
+    for (let i = 0; i < clicks.length; i++) folded[Math.floor(i / this.group.length)] |= clicks[i];
+    return folded;
+  }
+
+  /** The literal's truth for rivals' word i in an image is `bits[startOf + indexOf[i]]`, inverted if this is odd. */
+  codeOf(literal: Literal, image: number): number {
+    return this.codes[(literal >> 1) * this.group.length + image] ^ (literal & 1);
+  }
+
+  startOf(literal: Literal, code: number): number {
+    return (code >> 1) + this.local[literal >> 1] * this.table.blocks.length;
+  }
+
+  indexOf(literal: Literal, rivals: Rivals): Int32Array {
+    return this.local[literal >> 1] ? rivals.words : rivals.blocks;
   }
 
   /** The pairs for which the literal holds. */
   filter(pairs: Pairs, literal: Literal): Pairs {
-    const { clicks, cells } = this.features[literal >> 1];
-    const flip = -(literal & 1);
-    const [bits, at] = cells ? [cells, pairs.rivals.words] : [clicks, pairs.rivals.blocks];
-    const masks = pairs.rivals.masks.slice();
-    for (let i = 0; i < masks.length; i++) masks[i] &= bits[at[i]] ^ flip;
+    const first = (literal >> 1) * pairs.clicks.length;
     return {
-      clicks: pairs.clicks.map((word, block) => word & (clicks[block] ^ flip)),
-      rivals: withMasks(pairs.rivals, masks),
+      clicks: pairs.clicks.map((word, i) => word & (this.clicks[first + i] ^ -(literal & 1))),
+      rivals: pairs.rivals.map((rivals, image) => {
+        const code = this.codeOf(literal, image);
+        return narrow(
+          rivals,
+          this.bits.subarray(this.startOf(literal, code)),
+          this.indexOf(literal, rivals),
+          -(code & 1),
+        );
+      }),
     };
   }
-}
 
-const MOST_BYTES = 2 ** 31;
-
-function hashOf(words: Int32Array): number {
-  let hash = 0;
-  for (let i = 0; i < words.length; i++) hash = Math.imul(((hash << 13) | (hash >>> 19)) ^ words[i], 0x9e3779b1);
-  return hash >> 2;
-}
-
-function areEqual(a: Int32Array, b: Int32Array): boolean {
-  let same = 0;
-  while (same < a.length && a[same] === b[same]) same++;
-  return same === a.length && same === b.length;
-}
-
-/** Programs' ranks, with those that share a base condition together. */
-function groupByBase(ranked: readonly RankedProgram[]): number[][] {
-  const groups = new Map<Condition, number[]>();
-  ranked.forEach(({ program }, rank) => {
-    const base = baseOf(program.condition);
-    groups.get(base)?.push(rank) ?? groups.set(base, [rank]);
-  });
-  return [...groups.values()];
-}
-
-/** Evaluates every program on every pair, and merges those that behave alike. */
-export async function extractFeatures(
-  table: Table,
-  ranked: readonly RankedProgram[],
-  pulse: (done: number) => ReturnType<Pulse>,
-): Promise<FeatureSet> {
-  const planes = new Planes(
-    table,
-    ranked.map(({ program }) => program),
-  );
-  const [clicks, cells] = [table.all.clicks.slice(), table.cells.slice()];
-  const found = new Map<number, { rank: number; inverted: boolean; clicks: Int32Array; cells?: Int32Array }[]>();
-  let [done, bytes] = [0, 0];
-  for (const group of groupByBase(ranked)) {
-    for (const rank of group) {
-      const { program } = ranked[rank];
-      const local = program.form === "at_action_cell";
-      planes.atPoints(program.condition, local ? undefined : program.value, clicks);
-      // Stored so that it is false at the first click, a program's bits are also those of its opposite.
-      const flip = -(clicks[0] & 1);
-      for (let block = 0; block < clicks.length; block++)
-        clicks[block] = (clicks[block] ^ flip) & table.all.clicks[block];
-      if (local) planes.atCells(program.condition, flip, cells);
-      const bits = local ? cells : clicks;
-      const hash = hashOf(bits);
-      const bucket = found.get(hash) ?? [];
-      const twin = bucket.find((other) => !!other.cells === local && areEqual(other.cells ?? other.clicks, bits));
-      const own = { rank, inverted: flip < 0 };
-      if (twin && rank < twin.rank) Object.assign(twin, own);
-      if (twin || bits.every((word) => word === 0)) continue;
-      found.set(hash, [...bucket, { ...own, clicks: clicks.slice(), cells: local ? cells.slice() : undefined }]);
-      bytes += bits.byteLength;
-    }
-    if (bytes > MOST_BYTES) {
-      throw new TempogradError(
-        "limit",
-        `The features pass the limit of 2 GiB after ${done} of ${ranked.length} programs. Lower programs, or give fewer steps.`,
+  /** The images of a conjunction, as programs, less those that it is exempt from. */
+  expand(literals: readonly Literal[]): Test[][] {
+    const { programs, images } = this.#enumeration;
+    const isExemption = (literal: Literal): boolean => this.#ranks[literal >> 1] < 0;
+    return this.group
+      .filter((_, image) => literals.filter(isExemption).every((literal) => this.codeOf(literal, image) & 1))
+      .map((symmetry) =>
+        literals
+          .filter((literal) => !isExemption(literal))
+          .map((literal) => ({
+            program: programs[images[symmetry][this.#ranks[literal >> 1]]],
+            negated: !!(literal & 1),
+          })),
       );
-    }
-    done += group.length;
-    await pulse(done);
   }
-  const features = [...found.values()].flat().sort((a, b) => a.rank - b.rank);
-  return new FeatureSet(
-    table,
-    features.map(({ rank, inverted, clicks, cells }) => ({
-      program: ranked[rank].program,
-      cost: -ranked[rank].logPrior,
-      inverted,
-      clicks,
-      cells,
-    })),
-  );
 }

@@ -3,14 +3,17 @@ import { createPulse } from "../learn/pulse.ts";
 import { checkInteger, checkKeys } from "../options.ts";
 import { Random } from "../random.ts";
 import { show } from "../text.ts";
+import { evaluateAll } from "./behaviours.ts";
 import { type Demonstration, readDemonstrations, readValues } from "./demonstrations.ts";
-import { extractFeatures, type FeatureSet } from "./features.ts";
+import { FeatureSet } from "./features.ts";
 import { judgeFit } from "./fit.ts";
 import { enumerate } from "./grammar.ts";
-import { type Particle, Policy } from "./policy.ts";
+import { mixtureOf } from "./mixture.ts";
+import { Policy } from "./policy.ts";
 import { MOST_PARTICLES } from "./policy-file.ts";
-import { type Candidate, Posterior } from "./posterior.ts";
-import { RESTARTS, search } from "./search.ts";
+import { Posterior } from "./posterior.ts";
+import { ROUNDS, search } from "./search.ts";
+import { findArrows, GROUPS } from "./symmetry.ts";
 import { tabulate } from "./table.ts";
 
 export interface ImitateProgress {
@@ -29,31 +32,18 @@ export interface ImitateOptions {
   programs?: number;
   /** The most policies in the mixture. Default: 25. */
   particles?: number;
+  /** Whether to favour rules that recur under reflection and rotation. Default: true. */
+  symmetry?: boolean;
   signal?: AbortSignal;
   onProgress?: (progress: ImitateProgress) => void;
 }
 
 const MOST_PROGRAMS = 2_000_000;
 
-/** The mixture of these candidates, weighted by their posterior. */
-export function mixtureOf({ features }: FeatureSet, candidates: readonly Candidate[]): Particle[] {
-  const weights = candidates.map(({ cost }) => Math.exp(candidates[0].cost - cost));
-  const total = weights.reduce((sum, weight) => sum + weight);
-  return candidates.map(({ clauses }, i) => ({
-    weight: weights[i] / total,
-    clauses: clauses.map(({ literals }) =>
-      literals.map((literal) => {
-        const { program, inverted } = features[literal >> 1];
-        return { program, negated: inverted !== !!(literal & 1) };
-      }),
-    ),
-  }));
-}
-
 /** Learns a policy from demonstrations, each a list of `{ grid, action }` steps. */
 export async function imitate(demonstrations: readonly Demonstration[], options: ImitateOptions = {}): Promise<Policy> {
-  checkKeys("imitate", options, ["seed", "values", "programs", "particles", "signal", "onProgress"]);
-  const { seed = 0, programs = 30_000, particles = 25, signal, onProgress } = options;
+  checkKeys("imitate", options, ["seed", "values", "programs", "particles", "symmetry", "signal", "onProgress"]);
+  const { seed = 0, programs = 30_000, particles = 25, symmetry = true, signal, onProgress } = options;
   checkInteger("programs", programs, 1, MOST_PROGRAMS);
   checkInteger("particles", particles, 1, MOST_PARTICLES);
   if (onProgress !== undefined && typeof onProgress !== "function") {
@@ -73,12 +63,11 @@ export async function imitate(demonstrations: readonly Demonstration[], options:
     };
   };
   await pulse();
-  const set = await extractFeatures(tabulate(examples), enumerate(values, programs), reporter("features", programs));
-  const posterior = new Posterior(set);
-  const candidates = await search(posterior, particles, random, reporter("search", RESTARTS));
-  return new Policy({
-    values,
-    particles: mixtureOf(set, candidates),
-    ...judgeFit(posterior.verdicts(candidates[0].clauses), programs),
-  });
+  const enumeration = enumerate(values, programs, findArrows(examples));
+  const evaluation = await evaluateAll(tabulate(examples), enumeration.programs, reporter("features", programs));
+  const groups = symmetry ? GROUPS : GROUPS.slice(0, 1);
+  const posteriors = groups.map((group) => new Posterior(new FeatureSet(enumeration, evaluation, group)));
+  const found = await search(posteriors, random, reporter("search", ROUNDS));
+  const fit = judgeFit(found[0].posterior.verdicts(found[0].clauses), programs);
+  return new Policy({ values, particles: mixtureOf(found, particles), ...fit });
 }

@@ -1,7 +1,7 @@
 import { Cache } from "../cache.ts";
-import type { FeatureSet, Literal } from "./features.ts";
+import type { FeatureSet, Literal, Pairs } from "./features.ts";
 import type { Verdict } from "./fit.ts";
-import { areaOf, LANES, type Pairs } from "./table.ts";
+import { areaOf, LANES, popcount } from "./table.ts";
 
 /** A conjunction, with the pairs that it accepts. */
 export interface Clause extends Pairs {
@@ -10,6 +10,9 @@ export interface Clause extends Pairs {
   readonly key: string;
   /** −log prior. */
   readonly cost: number;
+  /** The steps whose clicks it accepts, and those in which it accepts a rival: a word for each block. */
+  readonly explained: Int32Array;
+  readonly contested: Int32Array;
 }
 
 /** A policy in disjunctive normal form. */
@@ -34,20 +37,29 @@ export interface Coverage {
  * expected to have a reason.
  */
 const UNDECIDED_COST = 10;
+/** That of a step with two accepted cells. */
+export const LEAST_DOUBT = UNDECIDED_COST + Math.LN2;
 /** −log probability of a slip. It is above the cost of a typical clause, and below that of singling out a stray click. */
 export const SLIP_COST = 25;
+/** −log prior of each reflection that a policy's clauses share. */
+const SYMMETRY_COST = 0.5;
+/** Smaller differences of cost are rounding error. */
+export const TOLERANCE = 1e-6;
 const CACHED_WORDS = 1 << 21;
-const BETA = 1;
 
 /** −log likelihood of a click among `accepted` cells. */
 export function choiceCost(accepted: number): number {
-  return accepted > 1 ? UNDECIDED_COST + BETA * Math.log(accepted) : 0;
+  return accepted > 1 ? UNDECIDED_COST + Math.log(accepted) : 0;
 }
 
 /** Scores policies on the demonstrations. */
 export class Posterior {
   readonly set: FeatureSet;
-  readonly #clauses = new Cache<string, Clause>(CACHED_WORDS, ({ rivals }) => 100 + rivals.masks.length);
+  /** Exchanges of literals that gained nothing, and how many features each tried. */
+  readonly deadEnds = new Map<string, number>();
+  readonly #clauses = new Cache<string, Clause>(CACHED_WORDS, ({ rivals }) =>
+    rivals.reduce((size, { masks }) => size + 100 + masks.length, 0),
+  );
   readonly #coverage: Coverage;
 
   constructor(set: FeatureSet) {
@@ -65,9 +77,13 @@ export class Posterior {
     const key = sorted.join();
     return this.#clauses.get(key, () => {
       const last = sorted.at(-1);
-      if (last === undefined) return { ...this.set.table.all, literals: sorted, key, cost: 0 };
-      const rest = this.clause(sorted.slice(0, -1));
-      return { ...this.set.filter(rest, last), literals: sorted, key, cost: rest.cost + this.set.costs[last >> 1] };
+      const pairs = last === undefined ? this.set.all : this.set.filter(this.clause(sorted.slice(0, -1)), last);
+      const explained = this.set.fold(pairs.clicks);
+      const contested = new Int32Array(explained.length);
+      for (const { blocks, masks } of pairs.rivals)
+        for (let i = 0; i < masks.length; i++) contested[blocks[i]] |= masks[i];
+      const cost = sorted.reduce((total, literal) => total + this.set.costs[literal >> 1], 0);
+      return { clicks: pairs.clicks, rivals: pairs.rivals, literals: sorted, key, cost, explained, contested };
     });
   }
 
@@ -76,21 +92,41 @@ export class Posterior {
     const { clicks, rivals, counts } = this.#coverage;
     for (const words of [clicks, rivals, counts]) words.fill(0);
     for (const clause of clauses) {
-      const { words, blocks, masks } = clause.rivals;
-      for (let block = 0; block < clicks.length; block++) clicks[block] |= clause.clicks[block];
-      for (let i = 0; i < words.length; i++) {
-        for (let fresh = masks[i] & ~rivals[words[i]]; fresh; fresh &= fresh - 1) {
-          counts[blocks[i] * LANES + 31 - Math.clz32(fresh & -fresh)]++;
+      for (let block = 0; block < clicks.length; block++) clicks[block] |= clause.explained[block];
+      for (const { words, blocks, masks } of clause.rivals) {
+        for (let i = 0; i < words.length; i++) {
+          for (let fresh = masks[i] & ~rivals[words[i]]; fresh; fresh &= fresh - 1) {
+            counts[blocks[i] * LANES + 31 - Math.clz32(fresh & -fresh)]++;
+          }
+          rivals[words[i]] |= masks[i];
         }
-        rivals[words[i]] |= masks[i];
       }
     }
     return this.#coverage;
   }
 
+  /** A bound below `score`, from whole words alone. */
+  leastCost(clauses: readonly Clause[]): number {
+    let cost = this.#priorCost(clauses);
+    this.set.table.clicks.forEach((steps, block) => {
+      let explained = 0;
+      let contested = 0;
+      for (const clause of clauses) {
+        explained |= clause.explained[block];
+        contested |= clause.contested[block];
+      }
+      cost += SLIP_COST * popcount(steps & ~explained) + LEAST_DOUBT * popcount(explained & contested);
+    });
+    return cost;
+  }
+
+  #priorCost(clauses: readonly Clause[]): number {
+    return clauses.reduce((total, clause) => total + clause.cost, SYMMETRY_COST * Math.log2(this.set.group.length));
+  }
+
   score(clauses: readonly Clause[]): Candidate {
     const { clicks, counts } = this.cover(clauses);
-    let cost = clauses.reduce((total, clause) => total + clause.cost, 0);
+    let cost = this.#priorCost(clauses);
     this.set.table.blocks.forEach(({ steps }, block) => {
       for (let lane = 0; lane < steps.length; lane++) {
         const explained = (clicks[block] >>> lane) & 1;

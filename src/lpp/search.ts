@@ -1,69 +1,113 @@
 import type { Random } from "../random.ts";
-import type { Candidate, Clause, Posterior } from "./posterior.ts";
-import { simplify, TOLERANCE } from "./simplify.ts";
+import { type Candidate, type Clause, type Posterior, TOLERANCE } from "./posterior.ts";
+import { simplify } from "./simplify.ts";
+import { countBits } from "./table.ts";
 import { growTree } from "./tree.ts";
 
-export const RESTARTS = 6;
-/** A climb ends after this many moves in a row that gain nothing. */
-const PATIENCE = 20;
-const MOST_MOVES = 300;
+export interface Found extends Candidate {
+  readonly posterior: Posterior;
+}
+
 const FEWEST_FEATURES = 100;
-const MOST_LEAVES = 24;
+/** So few unexplained clicks may be slips, which are better left so. */
+const FEW_CLICKS = 2;
+/** A policy that costs at most this much more than the best is worth a sweep of all the features. */
+const PROMISING = 10;
+/** A climb ends after this many moves without a gain. */
+const PATIENCE = 12;
+/** Moves that each explorer makes in a round, if they are few; a lone one makes twice as many. */
+const MOVES = 8;
+export const ROUNDS = 12;
+/** The search ends after this many rounds without a gain. */
+const IDLE_ROUNDS = 2;
+/** An explorer drops out when its best is behind the leader's by this share, divided by the round's number. */
+const MARGIN = 0.6;
 
-/** Adds a tree's clauses for the clicks that `kept` leaves unexplained, and simplifies. */
-function complete(posterior: Posterior, kept: readonly Clause[], random: Random): Candidate {
-  const { set } = posterior;
-  const { all } = set.table;
-  const covered = posterior.cover(kept);
-  const clicks = all.clicks.map((word, block) => word & ~covered.clicks[block]);
-  // Trees see prefixes of the enumeration, of every scale: short ones give simple rules, long ones what those miss.
-  const count = set.features.length;
-  const limit = Math.min(count, count * (FEWEST_FEATURES / count) ** (random.uniform() * 1.5 - 0.5));
-  const paths = growTree(set, { clicks, rivals: all.rivals }, limit, random, MOST_LEAVES);
-  return simplify(posterior, [...kept, ...paths.map((path) => posterior.clause(path))], kept);
+function keyOf({ clauses }: Candidate): string {
+  return clauses
+    .map(({ key }) => key)
+    .sort()
+    .join(";");
 }
 
-/** A neighbour of `policy`: a few clauses are torn out, and most often regrown. */
-function perturb(posterior: Posterior, policy: Candidate, random: Random): Candidate {
-  const kept = random.shuffle([...policy.clauses]).slice(random.between(1, 3));
-  return random.below(8) ? complete(posterior, kept, random) : simplify(posterior, kept);
-}
+/** Climbs one posterior from one tree after another, and remembers every policy that it meets. */
+class Explorer {
+  readonly met = new Map<string, Found>();
+  best: Candidate;
+  readonly #posterior: Posterior;
+  readonly #random: Random;
+  #current?: Candidate;
+  #idle = 0;
 
-/** The `count` most probable distinct policies that the search meets, best first. */
-export async function search(
-  posterior: Posterior,
-  count: number,
-  random: Random,
-  pulse: (restarts: number) => Promise<void>,
-): Promise<Candidate[]> {
-  const met = new Map<string, Candidate>();
-  const note = (candidate: Candidate): Candidate => {
-    met.set(
-      candidate.clauses
-        .map(({ key }) => key)
-        .sort()
-        .join(";"),
-      candidate,
-    );
-    return candidate;
-  };
-  const climb = async (start: Candidate, restart: number): Promise<Candidate> => {
-    let policy = note(start);
-    for (let move = 0, idle = 0; idle < PATIENCE && move < MOST_MOVES; move++, idle++) {
-      await pulse(restart);
-      const next = note(perturb(posterior, policy, random));
-      if (next.cost < policy.cost - TOLERANCE) idle = 0;
-      if (next.cost < policy.cost + TOLERANCE) policy = next;
-    }
-    return policy;
-  };
-  let best = await climb(complete(posterior, [], random), 0);
-  for (let restart = 1; restart < RESTARTS; restart++) {
-    const other = await climb(complete(posterior, [], random), restart);
-    // Climbs often get different parts right, and pruning their union keeps the better of each.
-    const union = note(simplify(posterior, [...best.clauses, ...other.clauses]));
-    [best] = [best, other, union].sort((a, b) => a.cost - b.cost);
+  constructor(posterior: Posterior, random: Random) {
+    this.#posterior = posterior;
+    this.#random = random;
+    this.best = this.#note(posterior.score([]));
   }
-  await climb(best, RESTARTS);
-  return [...met.values()].sort((a, b) => a.cost - b.cost).slice(0, count);
+
+  /** Tears out a few clauses and regrows them. `leader` is the least cost that any explorer has reached. */
+  move(leader: number): void {
+    const current = this.#current;
+    const count = this.#posterior.set.costs.length;
+    // Moves see prefixes of the enumeration, of every scale: short ones are quick, and long ones find what those miss.
+    const limit = Math.min(count, Math.ceil(count * (FEWEST_FEATURES / count) ** (1.1 * this.#random.uniform() - 0.1)));
+    const kept = this.#random.shuffle([...(current?.clauses ?? [])]).slice(this.#random.between(1, 3));
+    let next = this.#regrow(kept, limit);
+    if (next.cost < leader + PROMISING && !this.met.has(keyOf(next))) {
+      next = simplify(this.#posterior, this.#note(next).clauses, count);
+    }
+    const gain = (current?.cost ?? Infinity) - this.#note(next).cost;
+    if (gain > -TOLERANCE) this.#current = next;
+    this.#idle = gain > TOLERANCE ? 0 : this.#idle + 1;
+    if (next.cost < this.best.cost - TOLERANCE) this.best = next;
+    if (this.#idle === PATIENCE) this.#restart(limit);
+  }
+
+  /** Adds a tree's clauses for the clicks that `kept` leaves unexplained. */
+  #regrow(kept: readonly Clause[], limit: number): Candidate {
+    const posterior = this.#posterior;
+    const clicks = posterior.cover(kept).clicks.map((word, block) => posterior.set.table.clicks[block] & ~word);
+    if (kept.length && countBits(clicks) <= FEW_CLICKS && this.#random.below(2))
+      return simplify(posterior, kept, limit);
+    const grown = growTree(posterior.set, clicks, limit, this.#random).map((path) => posterior.clause(path));
+    return simplify(posterior, [...kept, ...grown], limit, kept);
+  }
+
+  /** Climbs often get different parts right, and pruning their union keeps the better of each. */
+  #restart(limit: number): void {
+    const union = this.#note(
+      simplify(this.#posterior, [...this.best.clauses, ...(this.#current?.clauses ?? [])], limit),
+    );
+    this.#current = union.cost < this.best.cost - TOLERANCE ? union : undefined;
+    this.best = this.#current ?? this.best;
+  }
+
+  #note(candidate: Candidate): Candidate {
+    this.met.set(keyOf(candidate), { ...candidate, posterior: this.#posterior });
+    return candidate;
+  }
+}
+
+/** Races an explorer for each posterior. Gives every policy that they meet, most probable first. */
+export async function search(
+  posteriors: readonly Posterior[],
+  random: Random,
+  pulse: (rounds: number) => Promise<void>,
+): Promise<Found[]> {
+  const explorers = posteriors.map((posterior) => new Explorer(posterior, random));
+  const leader = (): number => Math.min(...explorers.map(({ best }) => best.cost));
+  let running = explorers;
+  for (let round = 1, idle = 0; round <= ROUNDS && idle < IDLE_ROUNDS; round++) {
+    const before = leader();
+    for (let move = 0; move < MOVES * Math.max(1, 2 / running.length); move++) {
+      for (const explorer of running) {
+        await pulse(round - 1);
+        explorer.move(leader());
+      }
+    }
+    idle = leader() < before - TOLERANCE ? 0 : idle + 1;
+    running = running.filter(({ best }) => best.cost <= leader() * (1 + MARGIN / round));
+  }
+  await pulse(ROUNDS);
+  return explorers.flatMap(({ met }) => [...met.values()]).sort((a, b) => a.cost - b.cost);
 }

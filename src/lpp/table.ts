@@ -9,7 +9,7 @@ export interface Block {
   readonly start: number;
 }
 
-/** A set of anti-demonstrations, (step, cell) pairs that were not clicked: the words that hold any, in order. */
+/** A set of anti-demonstrations, (step, cell) pairs that were not clicked: the words that hold any. */
 export interface Rivals {
   readonly words: Int32Array;
   /** The block of each word. */
@@ -17,19 +17,14 @@ export interface Rivals {
   readonly masks: Int32Array;
 }
 
-/** A set of (step, cell) pairs. */
-export interface Pairs {
-  /** The demonstrated clicks in it: a word for each block. */
-  readonly clicks: Int32Array;
-  readonly rivals: Rivals;
-}
-
 /** Every (step, cell) pair of the demonstrations, one bit each. */
 export interface Table {
   readonly blocks: readonly Block[];
   /** For each word, the steps whose grids have that cell. */
   readonly cells: Int32Array;
-  readonly all: Pairs;
+  /** For each block, a bit for each step that it has. */
+  readonly clicks: Int32Array;
+  readonly rivals: Rivals;
 }
 
 export const LANES = 32;
@@ -81,19 +76,20 @@ export function tabulate(examples: readonly Example[]): Table {
     });
   });
   const clicks = Int32Array.from(blocks, ({ steps }) => 2 ** steps.length - 1);
-  return { blocks, cells, all: { clicks, rivals: { words: cells.map((_, word) => word), blocks: owners, masks } } };
+  return { blocks, cells, clicks, rivals: { words: cells.map((_, word) => word), blocks: owners, masks } };
 }
 
-/** The rivals with their masks replaced, and the words that are then zero dropped. */
-export function withMasks({ words, blocks }: Rivals, masks: Int32Array): Rivals {
+/** The rivals whose bits are set in `bits[at[i]] ^ flip`, where `at` is their `words` or their `blocks`. */
+export function narrow({ words, blocks, masks }: Rivals, bits: Int32Array, at: Int32Array, flip: number): Rivals {
   let size = 0;
-  for (let i = 0; i < masks.length; i++) if (masks[i]) size++;
-  const kept = { words: new Int32Array(size), blocks: new Int32Array(size), masks: new Int32Array(size) };
+  for (let i = 0; i < masks.length; i++) if (masks[i] & (bits[at[i]] ^ flip)) size++;
+  const store = new Int32Array(3 * size);
   for (let i = 0, to = 0; to < size; i++) {
-    if (!masks[i]) continue;
-    kept.words[to] = words[i];
-    kept.blocks[to] = blocks[i];
-    kept.masks[to++] = masks[i];
+    const mask = masks[i] & (bits[at[i]] ^ flip);
+    if (!mask) continue;
+    store[to] = words[i];
+    store[size + to] = blocks[i];
+    store[2 * size + to++] = mask;
   }
-  return kept;
+  return { words: store.subarray(0, size), blocks: store.subarray(size, 2 * size), masks: store.subarray(2 * size) };
 }

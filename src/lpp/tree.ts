@@ -1,65 +1,98 @@
 import type { Random } from "../random.ts";
-import type { FeatureSet, Literal } from "./features.ts";
-import { countBits, type Pairs, popcount } from "./table.ts";
+import { ClickCounter } from "./clicks.ts";
+import type { FeatureSet, Literal, Pairs } from "./features.ts";
+import { countBits, popcount, type Rivals } from "./table.ts";
 
 /** A split's merit is scaled by a random factor between 1 − JITTER and 1, so that trees differ. */
 const JITTER = 0.4;
-/** Deeper paths only single out noise. */
+/** Longer paths only single out noise. */
 const MOST_TESTS = 10;
+const MOST_LEAVES = 12;
+
+/** Words of rivals on which a literal must look promising before they are all counted. */
+const SAMPLED_WORDS = 48;
+
+function sizeOf(rivals: readonly Rivals[]): number {
+  return rivals.reduce((count, { masks }) => count + countBits(masks), 0);
+}
+
+/** Every `stride`-th word or so. */
+function sampleOf(rivals: Rivals, stride: number, random: Random): Rivals {
+  const size = Math.ceil(rivals.masks.length / stride);
+  const picks = new Int32Array(size).map((_, i) => ((i + random.uniform()) * rivals.masks.length) / size);
+  const { words, blocks, masks } = rivals;
+  return { words: picks.map((i) => words[i]), blocks: picks.map((i) => blocks[i]), masks: picks.map((i) => masks[i]) };
+}
+
+/** How many of the node's rivals pass the literal; or any number from `enough` up, once there are that many. */
+function countRivals(set: FeatureSet, rivals: readonly Rivals[], literal: Literal, enough: number): number {
+  const { bits } = set;
+  let count = 0;
+  for (let image = 0; image < rivals.length && count < enough; image++) {
+    const code = set.codeOf(literal, image);
+    const start = set.startOf(literal, code);
+    const at = set.indexOf(literal, rivals[image]);
+    const { masks } = rivals[image];
+    for (let i = 0; i < masks.length && count < enough; i++)
+      count += popcount(masks[i] & (bits[start + at[i]] ^ -(code & 1)));
+  }
+  return count;
+}
 
 /**
  * The literal with the most information for its cost under the prior, among the first `limit` features. Information
  * is Quinlan's FOIL gain, which suits a few clicks among many rivals, and has a bound that skips most counting.
  */
-function bestSplit(set: FeatureSet, { clicks, rivals }: Pairs, limit: number, random: Random): Literal | undefined {
-  const { costs, features, clicks: truth } = set;
-  const { masks } = rivals;
-  const blocks = clicks.length;
-  const total = countBits(clicks);
-  const surprise = Math.log1p(countBits(masks) / total);
+function bestSplit(set: FeatureSet, node: Pairs, limit: number, random: Random): Literal | undefined {
+  const { costs } = set;
+  const { rivals } = node;
+  const clicks = new ClickCounter(set, node.clicks);
+  const { total } = clicks;
+  const size = sizeOf(rivals);
+  const surprise = Math.log1p(size / total);
+  const stride = rivals.reduce((words, { masks }) => words + masks.length, 0) / SAMPLED_WORDS;
+  const sample = stride > 2 ? rivals.map((own) => sampleOf(own, stride, random)) : undefined;
+  const share = sample ? sizeOf(sample) / size : 1;
   let best: Literal | undefined;
   let merit = 1e-9;
-  for (let feature = 0; feature < limit; feature++) {
-    const needed = merit * (1 + costs[feature]);
+  for (let literal = 0; literal < 2 * limit; literal++) {
+    const price = 1 + costs[literal >> 1];
+    const needed = merit * price;
     if (total * surprise <= needed) break;
-    let held = 0;
-    for (let block = 0; block < blocks; block++) held += popcount(clicks[block] & truth[feature * blocks + block]);
-    for (let negated = 0; negated < 2; negated++) {
-      const kept = negated ? total - held : held;
-      if (kept * surprise <= needed) continue;
-      const luck = 1 - JITTER * random.uniform();
-      const allowed = kept * Math.expm1(surprise - needed / luck / kept);
-      const { cells } = features[feature];
-      const bits = cells ?? features[feature].clicks;
-      const at = cells ? rivals.words : rivals.blocks;
-      let wrong = 0;
-      for (let i = 0; i < masks.length && wrong < allowed; i++) wrong += popcount(masks[i] & (bits[at[i]] ^ -negated));
-      if (wrong >= allowed) continue;
-      const own = (luck * kept * (surprise - Math.log1p(wrong / kept))) / (1 + costs[feature]);
-      if (own > merit) [best, merit] = [2 * feature + negated, own];
-    }
+    const kept = total - clicks.lost(literal, total - needed / surprise);
+    if (kept * surprise <= needed) continue;
+    const luck = 1 - JITTER * random.uniform();
+    const allowed = kept * (Math.exp(surprise - needed / luck / kept) - 1);
+    if (sample && countRivals(set, sample, literal, allowed * share) >= allowed * share) continue;
+    const wrong = countRivals(set, rivals, literal, allowed);
+    if (wrong >= allowed) continue;
+    const own = (luck * kept * (surprise - Math.log1p(wrong / kept))) / price;
+    if (own > merit) [best, merit] = [literal, own];
   }
   return best;
 }
 
-/** Grows a stochastic greedy decision tree on `pairs`, and gives the path to each leaf that holds a click. */
-export function growTree(
-  set: FeatureSet,
-  pairs: Pairs,
-  limit: number,
-  random: Random,
-  mostLeaves: number,
-): Literal[][] {
+/**
+ * Grows a stochastic greedy decision tree that tells `clicks`, a word for each block, from all the rivals. Gives the
+ * path to each leaf that holds a click.
+ */
+export function growTree(set: FeatureSet, clicks: Int32Array, limit: number, random: Random): Literal[][] {
   const leaves: Literal[][] = [];
-  const grow = (node: Pairs, path: Literal[], tests: number): void => {
-    if (!countBits(node.clicks) || leaves.length >= mostLeaves) return;
-    const split = tests < MOST_TESTS && node.rivals.masks.length ? bestSplit(set, node, limit, random) : undefined;
-    if (split === undefined) leaves.push(path);
-    else {
+  let owed = set.spread(clicks);
+  const grow = (pairs: Pairs, path: Literal[], tests: number): void => {
+    // A click that has reached a leaf in one image needs no other.
+    const node = { ...pairs, clicks: pairs.clicks.map((word, i) => word & owed[i]) };
+    if (!countBits(node.clicks) || leaves.length >= MOST_LEAVES) return;
+    const pure = node.rivals.every(({ masks }) => !masks.length);
+    const split = !pure && tests < MOST_TESTS ? bestSplit(set, node, limit, random) : undefined;
+    if (split === undefined) {
+      leaves.push(path);
+      owed = set.spread(set.fold(node.clicks)).map((word, i) => owed[i] & ~word);
+    } else {
       grow(set.filter(node, split), [...path, split], tests + 1);
       grow(set.filter(node, split ^ 1), [...path, split ^ 1], tests);
     }
   };
-  grow(pairs, [], 0);
+  grow(set.all, [], 0);
   return leaves;
 }

@@ -1,0 +1,74 @@
+import type { Example } from "./demonstrations.ts";
+import type { Offset } from "./dsl.ts";
+import type { Cell, ReadonlyGrid } from "./grid.ts";
+
+/** A reflection or rotation, as a sum of the three below. 0 changes nothing. */
+export type Symmetry = number;
+export const LEFT_RIGHT = 1;
+export const UP_DOWN = 2;
+export const DIAGONAL = 4;
+
+/** The groups of symmetries that a game may have. Each begins with the identity. */
+export const GROUPS: readonly (readonly Symmetry[])[] = [[0], [0, 1], [0, 2], [0, 1, 2, 3], [0, 1, 2, 3, 4, 5, 6, 7]];
+
+const SIDES: readonly Offset[] = [
+  [0, 1],
+  [0, -1],
+  [1, 0],
+  [-1, 0],
+];
+/** The share of the clicks on a value that must move a piece one way, for the value to point that way. */
+const AGREEMENT = 2 / 3;
+
+export function turn([down, right]: Offset, symmetry: Symmetry): Offset {
+  const [a, b] = symmetry & DIAGONAL ? [right, down] : [down, right];
+  return [symmetry & UP_DOWN ? -a : a, symmetry & LEFT_RIGHT ? -b : b];
+}
+
+export function indexOfOffset(offsets: readonly Offset[], [down, right]: Offset): number {
+  return offsets.findIndex((other) => other[0] === down && other[1] === right);
+}
+
+/** Where each value is that occurs just once. */
+function piecesOf(grid: ReadonlyGrid): Map<string, Cell | undefined> {
+  const pieces = new Map<string, Cell | undefined>();
+  grid.forEach((cells, row) => {
+    for (const [col, value] of cells.entries()) pieces.set(value, pieces.has(value) ? undefined : [row, col]);
+  });
+  return pieces;
+}
+
+/**
+ * Finds the values that work as arrow keys, from their effects alone: a click on one moves some other piece the same
+ * way nearly every time. Gives at most one for each of `SIDES`.
+ */
+export function findArrows(examples: readonly Example[]): (string | undefined)[] {
+  const tallies = new Map<string, { clicks: number; moves: number[] }>();
+  const pieces = examples.map(({ grid }) => piecesOf(grid));
+  examples.forEach(({ grid, action }, i) => {
+    const clicked = grid[action[0]][action[1]];
+    if (!examples[i + 1]?.step || !pieces[i].get(clicked)) return;
+    const tally = tallies.get(clicked) ?? { clicks: 0, moves: SIDES.map(() => 0) };
+    tallies.set(clicked, tally);
+    tally.clicks++;
+    SIDES.forEach(([down, right], side) => {
+      const moved = [...pieces[i]].some(([value, from]) => {
+        const to = pieces[i + 1].get(value);
+        return from && to && (to[0] - from[0]) * down + (to[1] - from[1]) * right > 0;
+      });
+      tally.moves[side] += +moved;
+    });
+  });
+  const arrows: (string | undefined)[] = [];
+  for (const [value, { clicks, moves }] of [...tallies].sort((a, b) => b[1].clicks - a[1].clicks)) {
+    const most = Math.max(...moves);
+    if (most >= AGREEMENT * clicks) arrows[moves.indexOf(most)] ??= value;
+  }
+  return arrows;
+}
+
+/** What a value becomes under a symmetry: an arrow turns, and anything else stays. */
+export function turnValue<T>(value: T, symmetry: Symmetry, arrows: readonly (T | undefined)[]): T {
+  const side = arrows.indexOf(value);
+  return side < 0 ? value : (arrows[indexOfOffset(SIDES, turn(SIDES[side], symmetry))] ?? value);
+}
