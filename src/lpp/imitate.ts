@@ -46,6 +46,9 @@ export async function imitate(demonstrations: readonly Demonstration[], options:
   const { seed = 0, programs = 30_000, particles = 25, symmetry = true, signal, onProgress } = options;
   checkInteger("programs", programs, 1, MOST_PROGRAMS);
   checkInteger("particles", particles, 1, MOST_PARTICLES);
+  if (typeof symmetry !== "boolean") {
+    throw new TempogradError("bad-option", `symmetry must be true or false, not ${show(symmetry)}.`);
+  }
   if (onProgress !== undefined && typeof onProgress !== "function") {
     throw new TempogradError("bad-option", `onProgress must be a function, not ${show(onProgress)}.`);
   }

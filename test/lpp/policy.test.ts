@@ -1,0 +1,79 @@
+import { readFileSync } from "node:fs";
+import { expect } from "chai";
+import { games, loadPolicy } from "../../src/lpp/index.ts";
+import { expectRefusal, gridOf, winRate } from "./helpers.ts";
+
+const is = (value) => `at_action_cell(cell_is_value(${value}))`;
+const FILE = {
+  format: "tempograd-policy",
+  version: 1,
+  values: ["a", "b", "c"],
+  particles: [
+    { weight: 0.6, clauses: [[is("a")], [`not ${is("b")}`, `not ${is("c")}`, `not ${is("z")}`]] },
+    { weight: 0.4, clauses: [[is("b")]] },
+  ],
+  setAside: [],
+  undecided: [],
+};
+const changed = (fields) => JSON.stringify({ ...FILE, ...fields });
+const only = (clauses) => changed({ particles: [{ weight: 1, clauses }] });
+
+describe("a policy", () => {
+  const policy = loadPolicy(changed({}));
+  const expectDistribution = (text, expected) => {
+    const { data } = policy.distribution(gridOf(text));
+    expect([...data].map((p) => +p.toFixed(12))).to.eql(expected);
+  };
+
+  it("shares each particle's weight among the cells that it accepts", () => {
+    expectDistribution("aa/bc", [0.3, 0.3, 0.4, 0]);
+    expect(policy.act(gridOf("aa/bc"))).to.eql([1, 0]);
+    expect(policy.distribution(gridOf("aab/ccc")).shape).to.eql([2, 3]);
+  });
+
+  it("takes the first of equal cells", () => expect(policy.act(gridOf("cca/acc"))).to.eql([0, 2]));
+
+  it("spreads the weight of a particle that accepts nothing, and tells when none accepts", () => {
+    expectDistribution("cc/cb", [0.15, 0.15, 0.15, 0.55]);
+    expectDistribution("cc", [0.5, 0.5]);
+    expect(["cb", "cc"].map((text) => policy.accepts(gridOf(text)))).to.eql([true, false]);
+  });
+
+  it("prints each test in words beside its program", () => {
+    const scan = "at_cell_with_value(b, scanning((1,-1), cell_is_value(none), cell_is_value(c)))";
+    expect(String(loadPolicy(only([[is("a"), `not ${scan}`]]))).replace(/ {2,}/g, " ")).to.equal(
+      `Click a cell if\n it is a ${is("a")}\n and stepping 1 down and 1 left from the first b does not meet the edge before c not ${scan}`,
+    );
+  });
+
+  it("refuses a ragged grid", () => expectRefusal(() => policy.act(gridOf("ab/a")), "bad-shape", /ragged: row 1/));
+});
+
+describe("a policy file", () => {
+  it("of version 1 keeps opening, whole", () => {
+    const text = readFileSync("test/lpp/fixtures/policy-1.json", "utf8");
+    const policy = loadPolicy(text);
+    expect(winRate(games.nim, policy)).to.equal(1);
+    expect(policy.setAside).to.eql([{ demonstration: 2, step: 0 }]);
+    expect(JSON.parse(policy.save())).to.eql(JSON.parse(text));
+  });
+
+  it("opens with a byte-order mark and Windows line ends", () => {
+    const text = loadPolicy(changed({})).save();
+    expect(loadPolicy(`\ufeff${text.replaceAll("\n", "\r\n")}`).save()).to.equal(text);
+  });
+
+  for (const [title, text, message] of [
+    ["that is cut short", changed({}).slice(0, 90), /not valid JSON/],
+    ["that is not text", FILE, /takes the JSON text/],
+    ["of another kind", "null", /not a saved policy/],
+    ["from a later release", changed({ version: 2 }), /version 2.*Upgrade/],
+    ["without particles", changed({ particles: [] }), /particles is empty/],
+    ["that has lost a particle", changed({ particles: FILE.particles.slice(1) }), /sum to 0.4/],
+    ["without rules", only([]), /particles\[0\].clauses is empty/],
+    ["with code for a program", only([[is("a"), "process.exit(1)"]]), /particles\[0\].clauses\[0\]\[1\]: Expected/],
+    ["with a bad step", changed({ setAside: [{ demonstration: 0, step: -1 }] }), /setAside\[0\].step/],
+  ]) {
+    it(`${title} is refused`, () => expectRefusal(() => loadPolicy(text), "bad-file", message));
+  }
+});
