@@ -16,7 +16,7 @@ const SUITES: Record<string, Suite> = {
   convergence,
 };
 /** Benchmarks without peers in the race, each a script in this folder. */
-const SCRIPTS = ["interfaces", "matmul", "threads", "ops"];
+const SCRIPTS = ["interfaces", "formulas", "matmul", "threads", "ops"];
 const PEERS = ["jax", "pytorch", "jax-js", "tfjs"];
 const USAGE = `npm run bench -- [${Object.keys(SUITES).join("|")}]... [options]
 npm run bench -- ${SCRIPTS.join("|")}

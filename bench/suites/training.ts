@@ -92,7 +92,7 @@ export function trainingCell(name: string, setting: Setting, size: number, data:
     job: trainingJob(size, repeats, setting, data),
     tolerance: 5e-3,
     repeats,
-    warmUpSeconds: quick ? 1 : 3,
+    warmUpSeconds: 2,
   };
 }
 

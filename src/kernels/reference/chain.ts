@@ -29,7 +29,9 @@ function normalise(logs: Float64Array): number {
 function distribution({ column, size, kind }: Variable, row: Float64Array, input: Input): Float64Array {
   const x = row[column];
   const given =
-    kind === "softmax" ? row.slice(column, column + size) : Float64Array.of(input === "probs" ? Math.max(0, 1 - x) : 0, x);
+    kind === "softmax"
+      ? row.slice(column, column + size)
+      : Float64Array.of(input === "probs" ? Math.max(0, 1 - x) : 0, x);
   const largest = given.reduce((a, b) => Math.max(a, b));
   const logs = given.map((y) => (input === "probs" ? Math.log(y) : Math.max(y - largest, -LARGEST_GAP)));
   normalise(logs);
@@ -154,6 +156,8 @@ export function referenceChain(batch: ChainBatch, rows: FloatArray, logP: FloatA
     const [from, to] = [batch.starts[b] * width, (batch.starts[b] + batch.lengths[b]) * width];
     const own = Float64Array.from(rows.subarray(from, to));
     const slopes = gradient?.subarray(from, to);
-    logP[b] = own.every((x) => x >= least && x <= most) ? storedLogP(scoreTrajectory(batch, program, own, slopes), logP) : NaN;
+    logP[b] = own.every((x) => x >= least && x <= most)
+      ? storedLogP(scoreTrajectory(batch, program, own, slopes), logP)
+      : NaN;
   }
 }

@@ -23,14 +23,16 @@ export interface Placement {
   readonly columns: Int32Array;
 }
 
-/** `leastUse` can be changed, so that tests can hold the two kinds of kernel to the same bits. */
-export const UNROLLING = {
+/** None of these changes a bit of any result, which tests confirm by changing them. */
+export const TUNING = {
   /** Compiling and walking a table both cost in proportion to its size, and break even after about this many steps. */
   leastUse: 30_000,
   /** Each job counts as this many more steps, since a plan that many trajectories share will go on being used. */
   usePerJob: 150,
-  /** Past this many words of table, straight-line code outgrows the processor's caches, and compiles slowly. */
+  /** Past this many words of table, unrolled code outgrows the processor's caches, and compiles slowly. */
   mostWords: 16_000,
+  /** A longer tape is cut into blocks, each computed again from a checkpoint when the backward sweep reaches it. */
+  tapeBytes: 2 ** 24,
 };
 
 const plans = new Cache<string, Plan>(2 ** 23, ({ circuit }) => circuit.table.length + 256);
@@ -65,11 +67,16 @@ export function place(program: ChainProgram, layout: RowLayout): Placement {
 }
 
 /** The kernel to run more jobs on, of `steps` in all, and whether it needs the circuit's table. */
-export function sweepsFor(plan: Plan, variant: Variant, jobs: number, steps: number): { sweeps: Sweeps; needsTable: boolean } {
+export function sweepsFor(
+  plan: Plan,
+  variant: Variant,
+  jobs: number,
+  steps: number,
+): { sweeps: Sweeps; needsTable: boolean } {
   const { stored, computed, wide, probs } = variant;
   const index = +(stored === "f32") + 2 * +(computed === "f32") + 4 * +wide + 8 * +probs;
-  plan.use[index] = (plan.use[index] ?? 0) + steps + jobs * UNROLLING.usePerJob;
-  if (plan.use[index] < UNROLLING.leastUse || plan.circuit.table.length > UNROLLING.mostWords) {
+  plan.use[index] = (plan.use[index] ?? 0) + steps + jobs * TUNING.usePerJob;
+  if (plan.use[index] < TUNING.leastUse || plan.circuit.table.length > TUNING.mostWords) {
     tableDriven[index] ??= new KernelModule(() => emitSweeps(variant));
     return { sweeps: tableDriven[index], needsTable: true };
   }

@@ -78,7 +78,9 @@ function setScaled(stage: Stage, cell: Word, [first, ...rest]: Value, factor: Co
 }
 
 function normalise({ stage, arithmetic }: Step, cells: List): void {
-  const total = arithmetic.sum((visit) => cells.eachFilled(([cell], first) => visit(stage.get(cell), arithmetic.one, first)));
+  const total = arithmetic.sum((visit) =>
+    cells.eachFilled(([cell], first) => visit(stage.get(cell), arithmetic.one, first)),
+  );
   const divide = arithmetic.divideBy(total);
   cells.each(([cell]) => stage.set(cell, divide(stage.get(cell))));
 }

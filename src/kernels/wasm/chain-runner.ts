@@ -3,12 +3,9 @@ import type { FloatArray, Precision } from "../../arrays.ts";
 import type { ChainBatch } from "../program.ts";
 import { partsOf, VECTOR } from "./chain-circuit.ts";
 import { JOB, type Variant } from "./chain-job.ts";
-import { type Placement, type Plan, sweepsFor } from "./chain-plan.ts";
+import { type Placement, type Plan, sweepsFor, TUNING } from "./chain-plan.ts";
 import type { Heap } from "./heap.ts";
 import { LANES } from "./instructions.ts";
-
-/** A longer tape is cut into blocks, each computed again from a checkpoint when the backward sweep reaches it. */
-const TAPE_BYTES = 2 ** 24;
 
 export interface Call {
   readonly heap: Heap;
@@ -44,7 +41,7 @@ function prepare(call: Call, { circuit }: Plan, variant: Variant, longest: numbe
   const alphaBytes = stateCount * registerBytes;
   const rowBytes = call.batch.layout.width * LANES[variant.stored].bytes;
   // Blocks of √T steps need the least memory, tape and checkpoints together.
-  const blockSteps = Math.min(longest, Math.ceil(Math.max(TAPE_BYTES / frameBytes, Math.sqrt(longest))));
+  const blockSteps = Math.min(longest, Math.ceil(Math.max(TUNING.tapeBytes / frameBytes, Math.sqrt(longest))));
 
   const { top } = heap;
   const job = heap.allocate(JOB.registers + registerCount * registerBytes);

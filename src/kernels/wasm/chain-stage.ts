@@ -115,7 +115,11 @@ export class Stage {
       else {
         const fixed = (): List => listOf(times(length, (k) => this.#record(i32.add(this.table, from), size, k)));
         const fits = i32.eq(i32.sub(to, from), i32.const(4 * size * length));
-        this.when(fits, () => write(fixed()), () => branch(length + 1));
+        this.when(
+          fits,
+          () => write(fixed()),
+          () => branch(length + 1),
+        );
       }
     };
     branch(1);

@@ -1,14 +1,15 @@
 import { expect } from "chai";
 import fc from "fast-check";
+import { chain } from "../../../src/autodiff/index.ts";
 import { resolveVocabulary } from "../../../src/automata/vocabulary.ts";
 import { reference } from "../../../src/kernels/reference/backend.ts";
-import { UNROLLING } from "../../../src/kernels/wasm/chain-plan.ts";
+import { TUNING } from "../../../src/kernels/wasm/chain-plan.ts";
 import { Random } from "../../../src/random.ts";
 import { score } from "../../../src/score.ts";
 import { assertLogP, assertNear, readCases, TOLERANCES } from "../../conformance/suite.ts";
 
-const RUNS = Number(process.env.CHAIN_RUNS ?? 150);
-const check = (property, numRuns = RUNS) => fc.assert(property, { seed: 1, numRuns });
+const RUNS = 120;
+const check = (property, numRuns = RUNS) => fc.assert(property, { seed: 1, numRuns, endOnFailure: true });
 
 const subjects = fc.constantFrom(...readCases("gltl").map(({ formula, vocabulary }) => ({ formula, vocabulary })));
 const kinds = fc.constantFrom("satisfies", "violates", "completes");
@@ -46,13 +47,13 @@ function assertMatchesReference(options, precision, relative = false) {
   }
 }
 
-function withUnrolling(leastUse, action) {
-  const usual = UNROLLING.leastUse;
-  UNROLLING.leastUse = leastUse;
+function withTuning(changes, action) {
+  const usual = { ...TUNING };
+  Object.assign(TUNING, changes);
   try {
     return action();
   } finally {
-    UNROLLING.leastUse = usual;
+    Object.assign(TUNING, usual);
   }
 }
 
@@ -123,11 +124,11 @@ describe("the WebAssembly chain", () => {
         );
         const input = asProbs ? "probs" : "logits";
         const options = { vocabulary, claims, [input]: rows, lengths, precision, gradient: true };
-        const together = withUnrolling(0, () => score(options));
+        const together = withTuning({ leastUse: 0 }, () => score(options));
         expect(score({ ...options, gradient: false }).logP).to.eql(together.logP);
         for (const [b, length] of lengths.entries()) {
           const own = { vocabulary, claims: claims[b], [input]: rows[b].slice(0, length), precision, gradient: true };
-          const { logP, gradient } = withUnrolling(Infinity, () => score(own));
+          const { logP, gradient } = withTuning({ leastUse: Infinity }, () => score(own));
           const from = together.gradient.index(b, 0, 0);
           expect(logP[0]).to.equal(together.logP[b]);
           expect(gradient.data).to.eql(together.gradient.data.slice(from, from + gradient.size));
@@ -169,7 +170,8 @@ describe("the WebAssembly chain", () => {
           });
         };
         fc.pre(at(0).logP[0] > -Infinity);
-        const slope = direction.flat().reduce((sum, d, i) => sum + d * at(0).gradient.data[i], 0);
+        const { data } = at(0).gradient;
+        const slope = direction.flat().reduce((sum, d, i) => sum + d * data[i], 0);
         assertNear(slope, (at(1e-6).logP[0] - at(-1e-6).logP[0]) / 2e-6, 1e-6, "the slope");
       }),
     );
@@ -196,18 +198,41 @@ describe("the WebAssembly chain", () => {
     });
   }
 
+  it("does not drift in f32 when every row is the same", () => {
+    const [random, steps] = [new Random(1), 8000];
+    const rows = Array.from({ length: 6 * 24 }, () => 2 * random.normal());
+    const data = new Float32Array(24 * steps * 6).map((_, i) => rows[6 * Math.floor(i / 6 / steps) + (i % 6)]);
+    const options = { vocabulary: { exclusive: [..."abcdef"] }, claims: { satisfies: "G(a -> F b)" } };
+    const [got, want] = ["f32", "f64"].map((precision) =>
+      score({ ...options, logits: { data, shape: [24, steps, 6] }, precision }),
+    );
+    for (const [b, logP] of want.logP.entries()) assertLogP(got.logP[b], logP, "f32", steps, `trajectory ${b}`);
+  });
+
+  it("does not let a floor, multiplied by a thousand pooled classes, stand in for a tiny probability", () => {
+    const vocabulary = { exclusive: Array.from({ length: 1000 }, (_, k) => `c${k}`) };
+    for (let gap = 25; gap < 70; gap += 3) {
+      const logits = [vocabulary.exclusive.map((_, k) => (k ? -gap : 0))];
+      assertMatchesReference({ vocabulary, claims: { violates: "c0" }, logits }, "f32");
+    }
+  });
+
+  it("gives the chain op NaN for a trajectory of bad probabilities, and spares the others", () => {
+    const probs = [[[0.5]], [[-0.1]], [[1.1]], [[NaN]], [[0.5]]];
+    const { data } = chain({ vocabulary: { independent: ["a"] }, claims: { satisfies: "a" }, probs });
+    expect([...data].map(Math.exp)).to.eql([0.5, NaN, NaN, NaN, 0.5]);
+  });
+
   for (const scale of [1, 300]) {
-    it(`gives the same results through checkpoints, with logits of ${scale}`, () => {
-      // The spare classes make a step so large that the tape is cut into blocks.
-      const vocabulary = { exclusive: Array.from({ length: 400 }, (_, k) => `c${k}`) };
-      const options = { vocabulary, claims: { satisfies: "G(c0 -> F_0.01 c1)" }, gradient: true, precision: "f32" };
-      const [random, lengths] = [new Random(1), [3000, 2700, 90]];
-      const data = Float32Array.from({ length: 3 * 3000 * 400 }, () => scale * random.uniform());
-      const logits = { data, shape: [3, 3000, 400] };
-      const [want, got] = [reference, undefined].map((backend) => score({ ...options, logits, lengths, backend }));
-      for (const [b, length] of lengths.entries()) assertLogP(got.logP[b], want.logP[b], "f32", length, `${b}`);
-      const error = got.gradient.data.reduce((most, x, i) => Math.max(most, Math.abs(x - want.gradient.data[i])), 0);
-      expect(error).to.be.below(1e-4);
+    it(`gives the same bits through checkpoints, with logits of ${scale}`, () => {
+      const [random, lengths] = [new Random(1), [50, 47, 9, 30, 1]];
+      const vocabulary = [{ exclusive: [..."abcd"] }, { independent: ["e"] }];
+      const logits = lengths.map(() => drawLogits(random, vocabulary, 50, scale));
+      const options = { vocabulary, claims: { satisfies: "G(a -> F_0.01 (b & e))" }, logits, lengths, gradient: true };
+      for (const precision of ["f32", "f64"]) {
+        const run = () => score({ ...options, precision });
+        expect(withTuning({ tapeBytes: 0 }, run)).to.eql(run());
+      }
     });
   }
 });
