@@ -1,9 +1,10 @@
 // Writes dist/: a few bundles, which import several times faster than a file for each module, and the declarations.
 import { execSync } from "node:child_process";
-import { readFileSync, rmSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { resolve } from "node:path";
 import { build } from "esbuild";
 
-const { exports, bin } = JSON.parse(readFileSync("package.json", "utf8"));
+const { exports, bin, dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const sourceOf = (file) => file.replace(/^(\.\/)?dist\/(.*)\.js$/, "src/$2.ts");
 const common = {
   outdir: "dist",
@@ -12,7 +13,7 @@ const common = {
   splitting: true,
   format: "esm",
   platform: "neutral",
-  packages: "external",
+  external: ["node:*", ...Object.keys({ ...dependencies, ...peerDependencies })],
   target: "es2022",
   // Names and line breaks stay, for readable stack traces.
   minifyWhitespace: true,
@@ -24,7 +25,15 @@ const library = Object.values(exports).flatMap((entry) => entry.default ?? []);
 await build({ ...common, entryPoints: library.map(sourceOf), chunkNames: "chunks/[hash]" });
 // The command loads its parts lazily. Built with the library, it would cut that into dozens of files.
 await build({ ...common, entryPoints: Object.values(bin).map(sourceOf), chunkNames: "cli/[name]-[hash]" });
-execSync(
-  "npx tsc --noEmit false --declaration --emitDeclarationOnly --noCheck --stripInternal --rootDir src --outDir dist/types",
-  { stdio: "inherit" },
-);
+// dagre is bundled, since its package would add 2 MB of source maps to every install.
+copyFileSync("node_modules/@dagrejs/dagre/LICENSE", "dist/LICENSE-dagre");
+
+const tsc = (flags) => execSync(`npx tsc ${flags}`, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
+tsc("--noEmit false --declaration --emitDeclarationOnly --noCheck --stripInternal --rootDir src --outDir dist/types");
+// Only the declarations that an entry point leads to are kept.
+const entries = Object.values(exports).flatMap((entry) => entry.types ?? []);
+const listed = tsc(`--ignoreConfig --listFilesOnly --module nodenext ${entries.join(" ")}`).split(/\r?\n/);
+const reached = new Set(listed.map((file) => resolve(file)));
+for (const file of readdirSync("dist/types", { recursive: true }).map((name) => resolve("dist/types", name))) {
+  if (file.endsWith(".d.ts") && !reached.has(file)) rmSync(file);
+}

@@ -46,7 +46,10 @@ function fromHalf(bits: number): number {
   return (sign * (exponent ? (1024 + fraction) * (1 << (exponent - 1)) : fraction)) / 2 ** 24;
 }
 
-/** The numbers in `body`, which must be exactly as many as the header promises. It may reuse and change `body`. */
+/**
+ * The numbers in `body`, which must be exactly as many as the header promises. It may reuse and change `body`.
+ * @internal
+ */
 export function decodeNumbers(path: string, header: Header, body: Buffer): Dense["data"] {
   const { type, byteOrder, shape } = header;
   if (shape.length === 0 || shape.length > MOST_AXES) {

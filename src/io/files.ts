@@ -25,6 +25,7 @@ export function attempt<T>(path: string, failure: string, action: () => T): T {
   }
 }
 
+/** @internal */
 export function readBytes(path: string): Buffer {
   return attempt(path, "It cannot be read", () => fs.readFileSync(path));
 }

@@ -116,7 +116,10 @@ export function readImages(paths: readonly string[], { resize, gray }: ImageOpti
   return toStored({ data, shape: [paths.length, ...shape] });
 }
 
-/** A PNG of `pixels`, which are [height, width, 1 or 3] bytes. */
+/**
+ * A PNG of `pixels`, which are [height, width, 1 or 3] bytes.
+ * @internal
+ */
 export function encodePng(pixels: Uint8Array, [height, width, channels]: readonly number[]): Buffer {
   const colorType = channels === 3 ? 2 : 0;
   const picture = { width, height, data: Buffer.from(pixels) } as Png.PNG;

@@ -25,6 +25,10 @@ export function chromiumVulkan() {
   return driver ? { VK_ICD_FILENAMES: driver, LD_LIBRARY_PATH: dirname(driver) } : {};
 }
 
+export function launchChromium(flags = []) {
+  return chromium.launch({ executablePath: findChromium(), args: [...flags, ...OFFLINE] });
+}
+
 /** Bundles `entry`, minified as a user's would be, and serves it to a new Chromium as /bundle.js on loopback. */
 export async function openBrowser(entry, flags = SOFTWARE_SHADERS) {
   const { outputFiles, metafile } = await build({
@@ -41,7 +45,7 @@ export async function openBrowser(entry, flags = SOFTWARE_SHADERS) {
     response.writeHead(200, { ...headers, "content-type": script ? "text/javascript" : "text/html" });
     response.end(script ? outputFiles[0].contents : "<!doctype html><title>tempograd</title>");
   });
-  const browser = await chromium.launch({ executablePath: findChromium(), args: [...flags, ...OFFLINE] });
+  const browser = await launchChromium(flags);
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   return {
     inputs: Object.keys(metafile.inputs),

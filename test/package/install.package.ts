@@ -1,5 +1,5 @@
 // The package as a user gets it: packed or cloned, and installed in an empty folder. It needs the npm registry.
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -7,13 +7,16 @@ import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
 import { expect } from "chai";
 import { buildSync } from "esbuild";
-import { chromium } from "playwright-core";
 import * as vite from "vite";
-import { findChromium } from "../browser/chromium.ts";
+import { launchChromium } from "../browser/chromium.ts";
 
 const example = /```js\n(.*?)```/s.exec(readFileSync("README.md", "utf8"))[1];
-const run = (cwd, command, ...args) =>
-  execFileSync(command, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
+
+function run(cwd, command, ...args) {
+  const { status, stdout, stderr } = spawnSync(command, args, { cwd, encoding: "utf8", timeout: 300_000 });
+  expect(status, `${command} ${args.join(" ")}\n${stdout}${stderr}`).to.equal(0);
+  return stdout;
+}
 
 describe("the installed package", function () {
   this.timeout(600_000);
@@ -31,7 +34,7 @@ describe("the installed package", function () {
   }
 
   function expectToWork(folder) {
-    expect(run(folder, "npx", "--no", "tempograd", "demo")).to.match(/gridworld/i);
+    expect(run(folder, "npx", "--no", "tempograd", "demo")).to.match(/16 of 16.*Won in/s);
     expect(run(folder, process.execPath, "example.js")).to.match(/kitchen.*hall.*bedroom/s);
   }
 
@@ -94,9 +97,11 @@ describe("the installed package", function () {
     const address = { host: "127.0.0.1", port: 0 };
     const options = { root: project, logLevel: "silent", server: address, preview: address };
     await vite.build(options);
-    const servers = [await vite.preview(options), await (await vite.createServer(options)).listen()];
-    const browser = await chromium.launch({ executablePath: findChromium() });
+    const browser = await launchChromium();
+    const servers = [];
     try {
+      servers.push(await vite.preview(options));
+      servers.push(await (await vite.createServer(options)).listen());
       for (const server of servers) {
         const page = await browser.newPage();
         const printed = page.waitForEvent("console", (message) => message.type() === "log");
