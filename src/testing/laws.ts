@@ -6,7 +6,7 @@ import type { Claim } from "../gltl/claim.ts";
 import { compile } from "../gltl/compile.ts";
 import { loadPfsa } from "../gltl/define.ts";
 import { equivalent } from "../gltl/equivalent.ts";
-import type { Formula } from "../gltl/formula.ts";
+import { Formula } from "../gltl/formula.ts";
 import { parse } from "../gltl/parse.ts";
 import { score } from "../score.ts";
 import { type FormulaOptions, formulas, logits, traces, vocabularies } from "./arbitraries.ts";
@@ -46,6 +46,10 @@ function claimOf(kind: ClaimKind, formula: Formula): Claim {
   return { [kind]: String(formula) } as Claim;
 }
 
+function withHalvedExpiries(formula: Formula): Formula {
+  return formula.fold((part, operands) => new Formula(part.op, operands, { ...part, expiry: part.expiry / 2 }));
+}
+
 /** The compiler's laws by name, each a property to pass to `fc.assert`. */
 export function laws(options: LawOptions = {}): Record<string, fc.IProperty<[LawCase]>> {
   const tested = { compile, check, score, ...options };
@@ -82,6 +86,15 @@ export function laws(options: LawOptions = {}): Record<string, fc.IProperty<[Law
     "the automaton agrees with enumerating the clocks": law((given) => {
       const trace = given.trace.slice(0, Math.max(1, MOST_TICKS / clockCount(given.formula)));
       expectNear("P(satisfies)", checked("satisfies", { ...given, trace }), evaluateDirectly(given.formula, trace));
+    }),
+
+    "operands have their own clocks": law((given) => {
+      const p = checked("satisfies", given);
+      for (const other of [given.formula, withHalvedExpiries(given.formula)]) {
+        const q = checked("satisfies", { ...given, formula: other });
+        const formula = new Formula("xor", [given.formula, other]);
+        expectNear(`P(${formula})`, checked("satisfies", { ...given, formula }), p + q - 2 * p * q);
+      }
     }),
 
     "the automaton is minimal": denseLaw((dense) =>
