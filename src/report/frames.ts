@@ -46,34 +46,44 @@ function drawPicture(row: Dense["data"], { extents: [height, width, channels], s
   return new Markup(`<img alt="" src="data:image/png;base64,${encodePng(pixels, shape).toString("base64")}">`);
 }
 
-/** Each channel on the scale of its whole recording, so that a still window looks still. */
-function drawSignal({ data, shape }: Dense, start: number, end: number): Markup {
+function channelOf({ data, shape }: Dense, channel: number): number[] {
   const width = sizeOf(shape.slice(1));
-  const skip = Math.ceil((end - start) / THUMBNAIL);
-  const height = (2 / 3) * THUMBNAIL;
-  const lines = Array.from({ length: Math.min(width, MOST_LINES) }, (_, channel) => {
-    const sampled = Math.min(shape[0], 1000);
-    const whole = Array.from(
-      { length: sampled },
-      (_, i) => data[Math.floor((i * shape[0]) / sampled) * width + channel],
-    );
-    const [low, spread] = rangeOf(whole);
-    const points: string[] = [];
-    for (let row = start; row < end; row += skip) {
-      const y = height * (1 - (data[row * width + channel] - low) / spread);
-      if (Number.isFinite(y))
-        points.push(`${Math.round((THUMBNAIL * (row - start)) / (end - start - 1))},${y.toFixed(1)}`);
-    }
-    return element("polyline", { points: points.join(" "), fill: "none", stroke: colour(channel) });
-  });
-  return picture(THUMBNAIL, height, lines);
+  return Array.from({ length: shape[0] }, (_, row) => data[row * width + channel]);
 }
 
-/** The rows [start, end) as a picture or as a window of signals. Other frames have nothing to show. */
-export function drawFrame(frames: Dense, start: number, end: number): Markup | undefined {
-  const rowShape = frames.shape.slice(1);
+/** A channel has one scale in all the windows, so that they can be compared and a still one looks still. */
+function drawSignals(windows: readonly Dense[]): Markup[] {
+  const height = (2 / 3) * THUMBNAIL;
+  const ranges = Array.from({ length: Math.min(sizeOf(windows[0].shape.slice(1)), MOST_LINES) }, (_, channel) =>
+    rangeOf(windows.flatMap((window) => channelOf(window, channel))),
+  );
+  return windows.map((window) => {
+    const [rows] = window.shape;
+    const skip = Math.ceil(rows / THUMBNAIL);
+    const lines = ranges.map(([low, spread], channel) => {
+      const points = channelOf(window, channel).flatMap((value, row) => {
+        const [x, y] = [(THUMBNAIL * row) / Math.max(1, rows - 1), height * (1 - (value - low) / spread)];
+        return row % skip === 0 && Number.isFinite(y) ? [`${Math.round(x)},${y.toFixed(1)}`] : [];
+      });
+      return element("polyline", { points: points.join(" "), fill: "none", stroke: colour(channel) });
+    });
+    return picture(THUMBNAIL, height, lines);
+  });
+}
+
+/** A copy of the rows [start, end), which outlives a recording that is loaded lazily. */
+export function cutFrame({ data, shape }: Dense, start: number, end: number): Dense {
+  const size = sizeOf(shape.slice(1));
+  return { data: data.slice(start * size, end * size), shape: [end - start, ...shape.slice(1)] };
+}
+
+/** Frames of one shape, as pictures or as windows of signals. Other frames have nothing to show. */
+export function drawFrames(frames: readonly Dense[]): Markup[] {
+  const rowShape = frames[0]?.shape.slice(1) ?? [];
   const layout = pictureLayout(rowShape);
-  if (!layout) return end - start > 1 ? drawSignal(frames, start, end) : undefined;
-  const [size, middle] = [sizeOf(rowShape), (start + end) >> 1];
-  return drawPicture(frames.data.subarray(middle * size, (middle + 1) * size), layout);
+  if (!layout) return frames.some(({ shape }) => shape[0] > 1) ? drawSignals(frames) : [];
+  return frames.map((frame) => {
+    const middle = frame.shape[0] >> 1;
+    return drawPicture(cutFrame(frame, middle, middle + 1).data, layout);
+  });
 }

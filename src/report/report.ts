@@ -8,7 +8,7 @@ import type { Model } from "../learn/model.ts";
 import { checkKeys } from "../options.ts";
 import { drawChart, type Series } from "./chart.ts";
 import { type Fit, worstFirst } from "./fits.ts";
-import { drawFrame } from "./frames.ts";
+import { cutFrame, drawFrames } from "./frames.ts";
 import { page, paragraph, section, table } from "./html.ts";
 import { type Content, element } from "./markup.ts";
 import { drawTrajectory } from "./trajectory.ts";
@@ -23,7 +23,7 @@ interface Sighting {
   readonly name: string;
   readonly probability: number;
   readonly start: number;
-  readonly drawing?: Content;
+  readonly rows: Dense;
 }
 
 const FRAMES_SHOWN = 8;
@@ -84,16 +84,19 @@ async function surestFrames(model: Model, examples: readonly Example[]): Promise
       );
       for (const frame of holding.sort((a, b) => at(b) - at(a)).slice(0, share)) {
         const { start, end } = spans[frame];
-        const drawing = drawFrame(frames, start, end);
-        sightings.push({ name: nameOf(examples, index), probability: at(frame), start, drawing });
+        const rows = cutFrame(frames, start, end);
+        sightings.push({ name: nameOf(examples, index), probability: at(frame), start, rows });
       }
       sightings.sort((a, b) => b.probability - a.probability).splice(FRAMES_SHOWN);
     }
   }
-  const figure = ({ name, probability, start, drawing }: Sighting): Content => {
+  const shown = best.flat();
+  const drawings = drawFrames(shown.map(({ rows }) => rows));
+  const figure = (sighting: Sighting): Content => {
+    const { name, probability, start } = sighting;
     const lines = [`${probability.toFixed(3)} at row ${start}`, name.replace(/^.+(.{30})$/su, "…$1")];
     const caption = lines.map((line) => element("div", {}, line));
-    return element("figure", { title: name }, drawing, element("figcaption", {}, caption));
+    return element("figure", { title: name }, drawings[shown.indexOf(sighting)], element("figcaption", {}, caption));
   };
   const galleries = best.map((sightings, column) => [
     element("h3", {}, names[column]),
