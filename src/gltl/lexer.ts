@@ -140,6 +140,7 @@ export class Lexer {
     if (match[2] && wordAt(this.#text, this.#at)) {
       this.fail(this.#at, "Put a space after an expiry, as in F_0.01 a. If this is all one name, put it in quotes.");
     }
+    if (match[2] && this.#text[this.#at] === ",") this.fail(this.#at, "Write an expiry with a point: F_0.01 a.");
     const digits = match[1] ?? match[2];
     const expiry = Number(digits);
     if (expiry >= 1) {

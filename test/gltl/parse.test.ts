@@ -48,6 +48,7 @@ describe("parse", () => {
     "F_0.99999999999999999999 a": /below 1/,
     "F_{-0.1} a": /number from 0/,
     "F_1e-999 a": /too small/,
+    "F_0,01 a": /with a point/,
     "F_0.01a": /space after an expiry/,
     "X_0.1 a": /Only F, G, U, R, W and M/,
     "F [2..5] a": /touch their operator/,
