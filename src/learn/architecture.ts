@@ -1,9 +1,10 @@
 import { showShape } from "../arrays.ts";
-import type { Tensor } from "../autodiff/index.ts";
+import { randomUniform, type Tensor } from "../autodiff/index.ts";
 import type { Network } from "../autodiff/layers.ts";
 import * as layers from "../autodiff/layers.ts";
 import { TempogradError } from "../errors.ts";
 import type { RowLayout } from "../kernels/program.ts";
+import { FEW_FEATURES, type Regularisation } from "./regularisation.ts";
 
 export const NETWORKS = ["mlp", "linear", "conv", "conv1d", "conv2d"] as const;
 export type NetworkName = (typeof NETWORKS)[number];
@@ -32,9 +33,16 @@ function buildLayer([kind, ...numbers]: Layer, prior?: Tensor): Network {
       return layers.flatten();
     case "dropout":
       return layers.dropout(first);
-    case "dense":
+    case "dense": {
       // What is left of the first weights after training is noise, which a small data set cannot outweigh.
-      return layers.dense(first, { activation: "relu", initScale: 0.4 });
+      const { init, apply } = layers.dense(first, { activation: "relu", initScale: 0.4 });
+      // Without biases every unit bends at the origin, and a few features have too few directions to make up for it.
+      const biased: typeof init = (shape, random) => ({
+        ...init(shape, random),
+        ...(shape[0] <= FEW_FEATURES && { bias: randomUniform([first], random, 1) }),
+      });
+      return { init: biased, apply };
+    }
     case "output": {
       // Small first weights keep a long trajectory's chance labelling from deciding what is learned.
       const { init, apply } = layers.dense(first, { initScale: 0.1 });
@@ -49,22 +57,28 @@ function buildLayer([kind, ...numbers]: Layer, prior?: Tensor): Network {
   }
 }
 
-/** The layers of a built-in network to a row of logits. `dropout` is the share of an MLP's input to hide in training. */
+/** The layers of a built-in network to a row of logits. An MLP needs `regularisation`. */
 export function architectureOf(
   name: NetworkName,
   frameShape: readonly number[],
   { width, variables }: RowLayout,
-  dropout: () => number,
+  regularisation?: Regularisation,
 ): Architecture {
   const output: Layer = ["output", width];
   if (name === "linear") return [["flatten"], output];
-  if (name === "mlp") {
+  if (regularisation) {
+    const { inputDropout, hiddenDropout } = regularisation;
     // A softmax learns which names go together. Sigmoids need another layer for that.
     const more: Layer[] = variables.some(({ kind }) => kind === "sigmoid") ? [["dense", 64]] : [];
-    return [["flatten"], ["dropout", dropout()], ["dense", 128], ["dropout", 0.3], ...more, output];
+    return [["flatten"], ["dropout", inputDropout], ["dense", 128], ["dropout", hiddenDropout], ...more, output];
   }
   const shape = convolvedShape(name, frameShape);
   return [["reshape", ...shape], ...(shape.length === 2 ? overSequence(shape) : overPicture(shape)), output];
+}
+
+/** The weights [features, units] with which a built-in MLP reads its input. */
+export function inputWeights(architecture: Architecture, weights: unknown): Tensor {
+  return (weights as layers.Affine[])[architecture.findIndex(([kind]) => kind === "dense")].weights;
 }
 
 /** A frame as a convolution sees it: [length, channels] or [height, width, channels]. */

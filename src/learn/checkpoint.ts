@@ -18,8 +18,16 @@ function hash(text: string): string {
   return (value >>> 0).toString(16);
 }
 
-function fingerprintOf({ options, design, dataset, validation, batchSize, learningRate }: Course): Fingerprint {
-  const { seed = 0, objective = "calibrated", epochs, persistence } = options;
+function fingerprintOf({
+  options,
+  design,
+  dataset,
+  validation,
+  batchSize,
+  learningRate,
+  checksum,
+}: Course): Fingerprint {
+  const { seed = 0, objective = "calibrated", epochs, persistence, normalize = true } = options;
   const { vocabulary, architecture, preprocessor } = design;
   const [examples, held] = [dataset, validation].map((data) =>
     data?.recordings.map(({ length, lowered, labels }) => [length, lowered ? showClaim(lowered) : labels]),
@@ -27,7 +35,13 @@ function fingerprintOf({ options, design, dataset, validation, batchSize, learni
   const parts = {
     vocabulary: vocabulary.key,
     network: architecture,
-    "examples or preprocessing": [examples, preprocessor],
+    "examples or preprocessing": [
+      examples,
+      checksum,
+      preprocessor.frameShape,
+      preprocessor.framing.settings,
+      normalize,
+    ],
     validation: held,
     ...(persistence === false && { persistence }),
     ...{ seed, objective, epochs, batchSize, learningRate },

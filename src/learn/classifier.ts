@@ -15,6 +15,7 @@ export class Classifier {
   readonly design: Design;
   readonly weights: NamedTensors;
   readonly #resident: Resident<unknown>;
+  #room = new Float32Array(0);
 
   constructor(design: Design, weights: NamedTensors) {
     this.design = design;
@@ -27,10 +28,12 @@ export class Classifier {
   logits(frames: Dense): Float32Array {
     const { preprocessor, vocabulary } = this.design;
     const [count] = frames.shape;
-    const chunk = Math.min(MOST_CHUNK_FRAMES, Math.ceil(CHUNK_NUMBERS / sizeOf(preprocessor.frameShape)));
+    const size = sizeOf(preprocessor.frameShape);
+    const chunk = Math.min(count, MOST_CHUNK_FRAMES, Math.ceil(CHUNK_NUMBERS / size));
+    if (this.#room.length < chunk * size) this.#room = new Float32Array(chunk * size);
     const logits = new Float32Array(count * vocabulary.layout.width);
     for (let start = 0; start < count; start += chunk) {
-      const prepared = prepare(preprocessor, frames, start, Math.min(chunk, count - start));
+      const prepared = prepare(preprocessor, frames, start, Math.min(chunk, count - start), this.#room);
       const { data } = this.#resident.run((weights) => logitsOf(this.design, weights, prepared)) as Tensor;
       logits.set(data, start * vocabulary.layout.width);
     }

@@ -10,7 +10,7 @@ import { type Examples, type Reader, readExamples } from "./examples.ts";
 import type { LearnOptions } from "./options.ts";
 import { priorLogits } from "./prior.ts";
 import { createPulse, type Pulse } from "./pulse.ts";
-import { redundancyOf } from "./redundancy.ts";
+import { regularisationOf } from "./regularisation.ts";
 import { fitScaling, scale } from "./scaling.ts";
 import { chooseFraming } from "./signals/framing.ts";
 
@@ -22,12 +22,17 @@ export interface Course {
   readonly validation?: Dataset;
   readonly batchSize: number;
   readonly learningRate: number;
+  /** The strength of the penalty that turns an MLP's useless features off, or 0. */
+  readonly selection: number;
+  /** A weighted sum of some of each example's numbers, by which a checkpoint knows its data. */
+  readonly checksum: number;
   readonly pulse: Pulse;
 }
 
 /** Scaling is fitted to about this many numbers, and at least this many frames. */
 const SAMPLE_NUMBERS = 2 ** 19;
 const SAMPLE_FRAMES = 128;
+const CHECKED_NUMBERS = 64;
 
 export async function planCourse(examples: Examples, options: LearnOptions): Promise<Course> {
   const vocabulary = resolveVocabulary(options.vocabulary);
@@ -36,10 +41,12 @@ export async function planCourse(examples: Examples, options: LearnOptions): Pro
   const sample: Dense["data"][] = [];
   const random = new Random(0);
   let frameShape: readonly number[] = [];
+  let checksum = 0;
   const reader: Reader = {
     vocabulary,
     framing,
-    visit(frames, _, count) {
+    visit(frames, { index }, count) {
+      checksum += (index + 1) * checksumOf(frames);
       frameShape = frames.shape.slice(1);
       sampleFrames(frames, 1 / count, random, sample);
       return pulse();
@@ -51,9 +58,9 @@ export async function planCourse(examples: Examples, options: LearnOptions): Pro
 
   const { network = "mlp", normalize = true } = options;
   const scaling = normalize ? fitScaling(sample, scaledWidth(network, frameShape)) : undefined;
-  const dropout = (): number => inputDropout(sample.map((frame) => scale(frame, scaling)));
+  const regularisation = network === "mlp" ? regularisationOf(sample.map((frame) => scale(frame, scaling))) : undefined;
   const architecture =
-    typeof network === "string" ? architectureOf(network, frameShape, vocabulary.layout, dropout) : undefined;
+    typeof network === "string" ? architectureOf(network, frameShape, vocabulary.layout, regularisation) : undefined;
   const preprocessor = { rowShape: reader.rowShape as number[], framing, frameShape, scaling };
   const dataset = new Dataset(recordings, preprocessor);
   return {
@@ -68,8 +75,16 @@ export async function planCourse(examples: Examples, options: LearnOptions): Pro
     validation: held && new Dataset(held, preprocessor),
     batchSize: options.batchSize ?? defaultBatchSize(dataset),
     learningRate: options.learningRate ?? defaultLearningRate(network, frameShape),
+    selection: regularisation?.selection ?? 0,
+    checksum,
     pulse,
   };
+}
+
+function checksumOf({ data }: Dense): number {
+  let total = 0;
+  for (let i = 1; i <= CHECKED_NUMBERS; i++) total += i * data[Math.floor(((i * 0.618034) % 1) * data.length)];
+  return total;
 }
 
 /** Adds copies of evenly spaced frames to `sample`, so as to fill `share` of it. */
@@ -96,13 +111,4 @@ function defaultLearningRate(network: NetworkName | Network, frameShape: readonl
   if (network === "mlp") return Math.min(0.01, rate);
   // A convolution's units see little of a frame, however large it is, and the user's network may be one.
   return typeof network === "string" ? 0.003 : Math.min(0.01, Math.max(0.001, rate));
-}
-
-/**
- * Hiding features stops a network from memorising frames that the claims leave open. It is safe only as far as others
- * repeat what is hidden, so uncorrelated features get less and few features none.
- */
-function inputDropout(sample: readonly Float32Array[]): number {
-  const share = Math.min(1, Math.max(0.4, (redundancyOf(sample) - 1) / 6), sample[0].length / 256);
-  return Math.floor(share * 5) / 10;
 }

@@ -21,8 +21,8 @@ export interface Batch {
   readonly frames: Prepared;
 }
 
-/** Scaled frames are kept up to this many numbers (1 GiB), and beyond it are scaled again each time. */
-const KEPT_NUMBERS = 2 ** 28;
+/** Scaled frames are kept up to this many numbers (128 MiB), and beyond it are scaled again each time. */
+const KEPT_NUMBERS = 2 ** 25;
 
 /** Checked examples, served as batches of scaled frames. */
 export class Dataset {
@@ -64,20 +64,20 @@ export class Dataset {
     let filled = 0;
     for (const [i, unit] of units.entries()) {
       for (const trajectory of unit) {
-        const scaled = this.#kept.get(trajectory) ?? this.#scale(trajectory, loaded[i]);
-        this.#buffer.set(scaled, filled);
-        filled += scaled.length;
+        const kept = this.#kept.get(trajectory);
+        if (kept) this.#buffer.set(kept, filled);
+        filled += (kept ?? this.#scale(trajectory, loaded[i], filled)).length;
       }
     }
     const frames = { data: this.#buffer.subarray(0, size), shape };
     return { trajectories, claims: trajectories.map(({ claim }) => claim), lengths, frames };
   }
 
-  #scale(trajectory: Trajectory, frames: Dense): Float32Array {
-    const { data } = prepare(this.preprocessor, frames, trajectory.start, trajectory.length);
+  #scale(trajectory: Trajectory, frames: Dense, at: number): Float32Array {
+    const { data } = prepare(this.preprocessor, frames, trajectory.start, trajectory.length, this.#buffer.subarray(at));
     if (!trajectory.recording.lazy && data.length <= this.#room) {
       this.#room -= data.length;
-      this.#kept.set(trajectory, data);
+      this.#kept.set(trajectory, data.slice());
     }
     return data;
   }

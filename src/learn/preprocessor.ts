@@ -32,10 +32,16 @@ export function conform(rows: Dense, rowShape: readonly number[], name: string):
   );
 }
 
-/** Scales `count` of the frames, from `start`. */
-export function prepare(preprocessor: Preprocessor, frames: Dense, start = 0, count = frames.shape[0]): Prepared {
+/** Scales `count` of the frames, from `start`, into the start of `room` if that is given. */
+export function prepare(
+  preprocessor: Preprocessor,
+  frames: Dense,
+  start = 0,
+  count = frames.shape[0],
+  room?: Float32Array,
+): Prepared {
   const { frameShape, scaling } = preprocessor;
   const size = sizeOf(frameShape);
   const data = frames.data.subarray(start * size, (start + count) * size);
-  return { data: scale(data, scaling), shape: [count, ...frameShape] };
+  return { data: scale(data, scaling, room?.subarray(0, data.length)), shape: [count, ...frameShape] };
 }

@@ -1,5 +1,6 @@
 import {
   adam,
+  add,
   type Backend,
   concat,
   flattenTree,
@@ -13,12 +14,14 @@ import {
 } from "../autodiff/index.ts";
 import { TempogradError } from "../errors.ts";
 import { Random } from "../random.ts";
+import { type Architecture, inputWeights } from "./architecture.ts";
 import { batchCount, companionsOf, deal, defaultBatchSize } from "./batching.ts";
 import type { NamedTensors } from "./classifier.ts";
 import type { Course } from "./course.ts";
 import type { Batch, Dataset } from "./dataset.ts";
 import { logitsOf } from "./design.ts";
 import { createObjective, type Objective, type ObjectiveName } from "./objective.ts";
+import { selectionPenalty } from "./regularisation.ts";
 import { type Epoch, plannedEpochs, rateFactor } from "./schedule.ts";
 
 /** What sets one run apart from the others of its course. Checkpoints store it as JSON. */
@@ -130,7 +133,7 @@ export class Run {
   }
 
   async #step(): Promise<void> {
-    const { dataset, batchSize, learningRate, options } = this.course;
+    const { design, dataset, batchSize, learningRate, selection, options } = this.course;
     const position = this.#position;
     const { step, epochs, orderSeed } = position;
     this.#batches ??= deal(dataset, batchSize, orderSeed);
@@ -142,13 +145,22 @@ export class Run {
     const batch = await dataset.batch([...own, ...companions]);
     const taught = own.flatMap((unit) => dataset.units[unit]);
     const taughtFrames = taught.reduce((total, { length }) => total + length, 0);
-    const loss = await this.#optimiser.step(
+    const { misfit } = await this.#optimiser.step(
       (weights) => {
         const logits = this.#logits(weights, batch, this.#random);
-        return neg(mean(this.#objective(detachFrom(logits, taughtFrames), batch)));
+        const misfit = neg(mean(this.#objective(detachFrom(logits, taughtFrames), batch)));
+        const penalty =
+          selection &&
+          selectionPenalty(
+            inputWeights(design.architecture as Architecture, weights),
+            selection,
+            dataset.trajectoryCount,
+          );
+        return { misfit, loss: penalty ? add(misfit, penalty) : misfit };
       },
       { learningRate: learningRate * rateFactor(step / this.stepsPerEpoch, epochs) },
     );
+    const loss = misfit.item();
     if (!Number.isFinite(loss)) {
       const advice = `Try a learningRate below ${learningRate.toPrecision(2)}.`;
       throw new TempogradError("diverged", `The loss became ${loss} at step ${step + 1}. ${advice}`);

@@ -2,6 +2,7 @@ import { expect } from "chai";
 import * as layers from "../../src/autodiff/layers.ts";
 import { learn } from "../../src/index.ts";
 import { wasm } from "../../src/kernels/wasm/backend.ts";
+import { Random } from "../../src/random.ts";
 import { accuracy, blobs, failure, NAMES, vocabulary } from "./blobs.ts";
 
 describe("learn", () => {
@@ -34,6 +35,20 @@ describe("learn", () => {
     const [plain, other] = await Promise.all([examples, odd.examples].map((e) => learn(e, { vocabulary, epochs: 5 })));
     const expected = plain.predict(test.frames).data;
     for (const [i, p] of other.predict(odd.test.frames).data.entries()) expect(p).to.be.closeTo(expected[i], 0.01);
+  });
+
+  it("finds the few features that matter among many that do not", async () => {
+    const random = new Random(1);
+    const widen = (frames) => frames.map((frame) => [...frame, ...Array.from({ length: 96 }, () => random.normal())]);
+    const wide = examples.map((example) => ({ ...example, frames: widen(example.frames) }));
+    const model = await learn(wide, { vocabulary });
+    expect(accuracy(model, { ...test, frames: widen(test.frames) })).to.be.above(0.95);
+  });
+
+  it("learns in spite of a code for missing readings", async () => {
+    const random = new Random(1);
+    const coded = blobs({ count: 96, unit: (x) => (random.uniform() < 0.02 ? -9999 : x) });
+    expect(accuracy(await learn(coded.examples, { vocabulary }), test)).to.be.above(0.95);
   });
 
   it("gives the same bytes for the same seed, however the examples come", async () => {

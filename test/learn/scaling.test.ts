@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { redundancyOf } from "../../src/learn/redundancy.ts";
+import { redundancyOf } from "../../src/learn/regularisation.ts";
 import { fitScaling, scale } from "../../src/learn/scaling.ts";
 import { Random } from "../../src/random.ts";
 
@@ -21,6 +21,27 @@ describe("scaling", () => {
     const scaled = sample.map((frame) => scale(frame, scaling));
     expect(scaled.reduce((total, frame) => total + frame[3], 0)).to.be.closeTo(0, 1e-3);
     expect(scaled.flatMap((frame) => [...frame]).reduce((total, x) => total + x * x, 0) / 2000).to.be.closeTo(1, 0.1);
+  });
+
+  it("sees the real readings past glitches and codes, and keeps rare events", () => {
+    const now = (share, value, usual) => (random.uniform() < share ? value : usual);
+    const sample = frames(4000, () => [
+      now(0.002, 1e9 * random.uniform(), random.normal()),
+      now(0.05, -9999, random.normal()),
+      now(0.2, 0, 1013 + random.normal()),
+      now(0.03, 1000 + random.normal(), random.normal()),
+    ]);
+    const scaling = fitScaling(sample, 4);
+    const [low, high] = [-1, 1].map((x) => scale(Float64Array.of(x, x, 1013 + x, x), scaling));
+    for (const feature of [0, 1, 2]) expect(high[feature] - low[feature]).to.be.within(1, 4);
+    expect(high[3] - low[3]).to.be.below(0.1);
+  });
+
+  it("scales a frame the same wherever it lies in a long array", () => {
+    const sample = frames(1000, () => [random.normal(), 50 * random.normal(), 3 + random.normal()]);
+    const scaling = fitScaling(sample, 3);
+    const whole = scale(Float64Array.from(sample.flatMap((frame) => [...frame])), scaling);
+    expect([...whole]).to.eql(sample.flatMap((frame) => [...scale(frame, scaling)]));
   });
 
   it("stays finite for constant data and for values far beyond the sample", () => {
