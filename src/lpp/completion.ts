@@ -1,15 +1,10 @@
 import { ClickCounter } from "./clicks.ts";
 import type { FeatureSet, Literal } from "./features.ts";
-import { type Clause, type Coverage, choiceCost, LEAST_DOUBT, SLIP_COST, TOLERANCE } from "./posterior.ts";
+import { type Clause, type Posterior, SLIP_COST, TOLERANCE } from "./posterior.ts";
 import { countBits, LANES, narrow, popcount, type Rivals } from "./table.ts";
 
 /** Words of rivals that one sweep of the literals may read. Only sweeps for a vague clause come near it. */
 const EFFORT = 100000;
-
-/** The cost of `steps` undecided steps, if `rivals` were spread evenly over them. */
-function doubtCost(steps: number, rivals: number): number {
-  return steps && steps * choiceCost(1 + Math.max(1, rivals / steps));
-}
 
 function promote({ words, blocks, masks }: Rivals, from: number): void {
   swap(words, from, from >> 2);
@@ -28,7 +23,9 @@ function swap(items: Int32Array, i: number, j: number): void {
  * Most literals fall at their first lost click, or at a rival that felled those before them and so is read early.
  */
 export class Completion {
+  readonly #posterior: Posterior;
   readonly #set: FeatureSet;
+  readonly #leastDoubt: number;
   /** The clicks and rivals that only this clause can accept. */
   readonly #owed: ClickCounter;
   readonly #rivals: Rivals[];
@@ -40,12 +37,16 @@ export class Completion {
   #firstImage = 0;
   #effort = 0;
 
-  constructor(set: FeatureSet, stem: Clause, others: Coverage) {
+  constructor(posterior: Posterior, stem: Clause, otherClauses: readonly Clause[]) {
+    const { set } = posterior;
+    const others = posterior.cover(otherClauses);
     const explained = stem.explained.map((word, block) => word | others.clicks[block]);
     const open = new Int32Array(others.rivals.length);
     for (let word = 0; word < open.length; word++)
       open[word] = ~others.rivals[word] & explained[set.table.rivals.blocks[word]];
+    this.#posterior = posterior;
     this.#set = set;
+    this.#leastDoubt = posterior.choiceCost(2);
     this.#owed = new ClickCounter(
       set,
       set.spread(others.clicks).map((word, i) => stem.clicks[i] & ~word),
@@ -66,7 +67,7 @@ export class Completion {
   /** The best literal among the first `limit` features, if it seems to beat those that it would replace. */
   best(incumbents: readonly Literal[], limit: number): Literal | undefined {
     const { costs } = this.#set;
-    const floor = doubtCost(this.#oldSteps, this.#oldRivals);
+    const floor = this.#doubtCost(this.#oldSteps, this.#oldRivals);
     let least =
       incumbents.length > 1
         ? incumbents.reduce((total, literal) => total + costs[literal >> 1], floor)
@@ -78,6 +79,11 @@ export class Completion {
       if (cost < least - TOLERANCE) [best, least] = [literal, cost];
     }
     return best;
+  }
+
+  /** The cost of `steps` undecided steps, if `rivals` were spread evenly over them. */
+  #doubtCost(steps: number, rivals: number): number {
+    return steps && steps * this.#posterior.choiceCost(1 + Math.max(1, rivals / steps));
   }
 
   /** Gives up, with a result of at least `bound`, as soon as that is certain. */
@@ -102,7 +108,7 @@ export class Completion {
         rivals += popcount(wrong);
         steps += popcount(wrong & ~seen[blocks[i]]);
         seen[blocks[i]] |= wrong;
-        if (cost + steps * LEAST_DOUBT < bound) continue;
+        if (cost + steps * this.#leastDoubt < bound) continue;
         promote(this.#rivals[image], i);
         this.#firstImage = image;
         this.#effort += i;
@@ -110,6 +116,6 @@ export class Completion {
       }
       this.#effort += masks.length;
     }
-    return cost + doubtCost(steps, rivals);
+    return cost + this.#doubtCost(steps, rivals);
   }
 }

@@ -1,9 +1,27 @@
 import { type Place, showPlace } from "./demonstrations.ts";
 import { type Condition, type Offset, printProgram, printValue } from "./dsl.ts";
-import type { Fit } from "./fit.ts";
-import type { Test } from "./policy.ts";
+import type { PolicyParts, Test } from "./policy.ts";
+import { type Arrows, SYMMETRIES, type Symmetry, turnProgram } from "./symmetry.ts";
 
 const MOST_PLACES_SHOWN = 10;
+const SYMMETRY_NAMES = [
+  "as it is",
+  "mirrored left to right",
+  "mirrored top to bottom",
+  "turned by half",
+  "with rows and columns swapped",
+  "turned clockwise",
+  "turned anticlockwise",
+  "mirrored about the rising diagonal",
+];
+
+/** A clause, and the symmetries that carry it to other clauses of its policy. */
+interface Rule {
+  readonly tests: readonly Test[];
+  readonly images: readonly Symmetry[];
+  /** Whether the policy has every image of it. */
+  readonly isWhole: boolean;
+}
 
 function describeOffset([down, right]: Offset): string {
   const [vertical, horizontal] = [down < 0 ? "up" : "down", right < 0 ? "left" : "right"];
@@ -48,13 +66,44 @@ export function showPlaces(places: readonly Place[]): string {
   return places.slice(0, MOST_PLACES_SHOWN).map(showPlace).join("; ") + (more > 0 ? `; and ${more} more` : "");
 }
 
-/** A line for each test: its meaning in words, and then its program. */
-export function describeRules(clauses: readonly (readonly Test[])[], { setAside, undecided }: Fit): string {
-  const width = clauses.flat().reduce((widest, test) => Math.max(widest, describeTest(test).length), 0);
-  const lines = clauses.flatMap((tests, i) => [
-    `${i ? "or" : "Click"} ${tests.length ? "a cell if" : "any cell"}`,
-    ...tests.map((test, j) => `  ${j ? "and" : "   "} ${describeTest(test).padEnd(width)}   ${printTest(test)}`),
+/** Folds the clauses that are images of an earlier one into it. */
+function rulesOf(clauses: readonly (readonly Test[])[], arrows: Arrows): Rule[] {
+  const keyOf = (tests: readonly Test[], symmetry: Symmetry): string =>
+    tests
+      .map(({ program, negated }) => printTest({ program: turnProgram(program, symmetry, arrows), negated }))
+      .sort()
+      .join();
+  const present = new Set(clauses.map((tests) => keyOf(tests, 0)));
+  const unprinted = new Set(present);
+  return clauses.flatMap((tests) => {
+    if (!unprinted.delete(keyOf(tests, 0))) return [];
+    const keys = SYMMETRIES.map((symmetry) => keyOf(tests, symmetry));
+    const images = SYMMETRIES.filter((symmetry) => unprinted.delete(keys[symmetry]));
+    return [{ tests, images, isWhole: keys.every((key) => present.has(key)) }];
+  });
+}
+
+function describeImages({ images, isWhole }: Rule): string[] {
+  if (!images.length) return [];
+  const ways = isWhole ? ["in every rotation and reflection"] : images.map((symmetry) => SYMMETRY_NAMES[symmetry]);
+  return [`  (also ${ways.join("; ")})`];
+}
+
+/** The most probable policy, with a line for each test: its meaning in words, and then its program. */
+export function describePolicy({ particles, arrows, setAside, undecided }: PolicyParts): string {
+  const rules = rulesOf(particles[0].clauses, arrows);
+  const width = rules
+    .flatMap(({ tests }) => tests)
+    .reduce((widest, test) => Math.max(widest, describeTest(test).length), 0);
+  const lines = rules.flatMap((rule, i) => [
+    `${i ? "or" : "Click"} ${rule.tests.length ? "a cell if" : "any cell"}`,
+    ...rule.tests.map((test, j) => `  ${j ? "and" : "   "} ${describeTest(test).padEnd(width)}   ${printTest(test)}`),
+    ...describeImages(rule),
   ]);
+  const pointers = Object.entries(arrows).map(([side, value]) => `${printValue(value)} points ${side}`);
+  if (pointers.length > 1 && rules.some(({ images }) => images.length)) {
+    lines.push(`Arrows turn with a rule: ${pointers.join(", ")}.`);
+  }
   if (setAside.length) lines.push(`Set aside as slips: ${showPlaces(setAside)}.`);
   if (undecided.length) lines.push(`Accepts other cells too in ${undecided.length} of the demonstrated steps.`);
   return lines.join("\n");

@@ -1,11 +1,13 @@
 import type { Evaluation } from "./behaviours.ts";
 import type { Enumeration } from "./grammar.ts";
-import type { Test } from "./policy.ts";
 import { DIAGONAL, LEFT_RIGHT, type Symmetry, UP_DOWN } from "./symmetry.ts";
 import { narrow, type Rivals, type Table } from "./table.ts";
 
 /** Twice a feature's index, plus 1 for its negation. */
 export type Literal = number;
+
+/** Twice a program's rank, plus 1 for its negation. Unlike a literal, it means the same in every feature set. */
+export type Term = number;
 
 /** A set of (step, cell) pairs for each image of a clause. */
 export interface Pairs {
@@ -15,7 +17,7 @@ export interface Pairs {
 }
 
 /** −log prior of exempting one clause from one of its policy's reflections. */
-const EXEMPTION_COST = 3;
+const EXEMPTION_COST = 4;
 
 /**
  * The tests from which policies with one group of symmetries are built. A clause stands for all its images under the
@@ -35,9 +37,13 @@ export class FeatureSet {
   readonly codes: Int32Array;
   /** 1 for each feature that looks at the click. */
   readonly local: Uint8Array;
+  /** The literals that between them confine a clause to its first image. */
+  readonly exemptions: readonly Literal[];
+  readonly enumeration: Enumeration;
   /** The rank of each feature's program; −1 for an exemption. */
   readonly #ranks: number[];
-  readonly #enumeration: Enumeration;
+  /** The literal that behaves as each program does; −1 if an image of the program lies past the budget. */
+  readonly #literals: Int32Array;
 
   constructor(enumeration: Enumeration, { table, bits, codes }: Evaluation, group: readonly Symmetry[]) {
     const [images, blocks] = [group.length, table.blocks.length];
@@ -45,17 +51,24 @@ export class FeatureSet {
     this.table = table;
     this.group = group;
     this.bits = bits;
-    this.#enumeration = enumeration;
+    this.enumeration = enumeration;
+    this.exemptions = exemptions.map((_, feature) => 2 * feature);
+    this.#literals = new Int32Array(codes.length).fill(-1);
     this.#ranks = exemptions.map(() => -1);
     const found = exemptions.flatMap((reflection) => group.map((symmetry) => +!(symmetry & reflection)));
     const tuple = new Int32Array(images);
-    const seen = new Set<string>();
+    const seen = new Map<string, Literal>();
     for (let rank = 0; rank < codes.length; rank++) {
       let image = 0;
       for (; image < images && enumeration.images[group[image]][rank] < codes.length; image++) {
         tuple[image] = codes[enumeration.images[group[image]][rank]] ^ (codes[rank] & 1);
       }
-      if (image < images || seen.size === seen.add(tuple.join()).size) continue;
+      if (image < images) continue;
+      const key = tuple.join();
+      const twin = seen.get(key);
+      this.#literals[rank] = twin === undefined ? 2 * this.#ranks.length : twin ^ (codes[rank] & 1);
+      if (twin !== undefined) continue;
+      seen.set(key, this.#literals[rank] ^ (codes[rank] & 1));
       this.#ranks.push(rank);
       for (const code of tuple) found.push(code ^ (codes[rank] & 1));
     }
@@ -114,19 +127,19 @@ export class FeatureSet {
     };
   }
 
-  /** The images of a conjunction, as programs, less those that it is exempt from. */
-  expand(literals: readonly Literal[]): Test[][] {
-    const { programs, images } = this.#enumeration;
+  /** Negative if the term has no feature here. */
+  literalOf(term: Term): Literal {
+    return this.#literals[term >> 1] ^ (term & 1);
+  }
+
+  /** The images of a conjunction, less those that it is exempt from. */
+  expand(literals: readonly Literal[]): Term[][] {
     const isExemption = (literal: Literal): boolean => this.#ranks[literal >> 1] < 0;
+    const terms = literals
+      .filter((literal) => !isExemption(literal))
+      .map((literal) => 2 * this.#ranks[literal >> 1] + (literal & 1));
     return this.group
       .filter((_, image) => literals.filter(isExemption).every((literal) => this.codeOf(literal, image) & 1))
-      .map((symmetry) =>
-        literals
-          .filter((literal) => !isExemption(literal))
-          .map((literal) => ({
-            program: programs[images[symmetry][this.#ranks[literal >> 1]]],
-            negated: !!(literal & 1),
-          })),
-      );
+      .map((symmetry) => terms.map((term) => 2 * this.enumeration.images[symmetry][term >> 1] + (term & 1)));
   }
 }

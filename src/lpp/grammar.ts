@@ -1,5 +1,5 @@
 import type { Condition, Offset, Program, Value } from "./dsl.ts";
-import { GROUPS, indexOfOffset, type Symmetry, turn, turnValue } from "./symmetry.ts";
+import { type Arrows, indexOfOffset, SYMMETRIES, type Symmetry, turn, turnValue } from "./symmetry.ts";
 
 /**
  * Derivations that differ only in their values and directions, and so share one prior. There are few such families,
@@ -26,7 +26,6 @@ export interface Enumeration {
 /** Programs, conditions and base conditions each have two equally likely productions. */
 const CHOICE = Math.LN2;
 const DIRECTION = Math.log(8);
-const SYMMETRIES = GROUPS[GROUPS.length - 1];
 
 function lengthCost(length: number): number {
   return -Math.log(0.99) - (length - 1) * Math.log(0.01);
@@ -130,11 +129,7 @@ function programsWithin(values: Family<Value>, bound: number): Family<Program>[]
 }
 
 /** The `count` most probable programs over these values. `arrows` are the values that turn with a symmetry. */
-export function enumerate(
-  names: readonly string[],
-  count: number,
-  arrows: readonly (string | undefined)[] = [],
-): Enumeration {
+export function enumerate(names: readonly string[], count: number, arrows: Arrows = {}): Enumeration {
   // `none` leads, so that of the scans which agree on the demonstrations, the one that nothing stops is kept.
   const all: Value[] = [null, ...names];
   const values = listed(Math.log(all.length), all, (value, symmetry) =>

@@ -11,7 +11,6 @@ import { enumerate } from "./grammar.ts";
 import { mixtureOf } from "./mixture.ts";
 import { Policy } from "./policy.ts";
 import { MOST_PARTICLES } from "./policy-file.ts";
-import { Posterior } from "./posterior.ts";
 import { ROUNDS, search } from "./search.ts";
 import { findArrows, GROUPS } from "./symmetry.ts";
 import { tabulate } from "./table.ts";
@@ -38,12 +37,20 @@ export interface ImitateOptions {
   onProgress?: (progress: ImitateProgress) => void;
 }
 
+export const DEFAULTS = { programs: 30_000, particles: 25 };
 const MOST_PROGRAMS = 2_000_000;
 
 /** Learns a policy from demonstrations, each a list of `{ grid, action }` steps. */
 export async function imitate(demonstrations: readonly Demonstration[], options: ImitateOptions = {}): Promise<Policy> {
   checkKeys("imitate", options, ["seed", "values", "programs", "particles", "symmetry", "signal", "onProgress"]);
-  const { seed = 0, programs = 30_000, particles = 25, symmetry = true, signal, onProgress } = options;
+  const {
+    seed = 0,
+    programs = DEFAULTS.programs,
+    particles = DEFAULTS.particles,
+    symmetry = true,
+    signal,
+    onProgress,
+  } = options;
   checkInteger("programs", programs, 1, MOST_PROGRAMS);
   checkInteger("particles", particles, 1, MOST_PARTICLES);
   if (typeof symmetry !== "boolean") {
@@ -66,11 +73,12 @@ export async function imitate(demonstrations: readonly Demonstration[], options:
     };
   };
   await pulse();
-  const enumeration = enumerate(values, programs, findArrows(examples));
+  const arrows = findArrows(examples);
+  const enumeration = enumerate(values, programs, arrows);
   const evaluation = await evaluateAll(tabulate(examples), enumeration.programs, reporter("features", programs));
   const groups = symmetry ? GROUPS : GROUPS.slice(0, 1);
-  const posteriors = groups.map((group) => new Posterior(new FeatureSet(enumeration, evaluation, group)));
-  const found = await search(posteriors, random, reporter("search", ROUNDS));
+  const sets = groups.map((group) => new FeatureSet(enumeration, evaluation, group));
+  const found = await search(sets, random, reporter("search", ROUNDS));
   const fit = judgeFit(found[0].posterior.verdicts(found[0].clauses), programs);
-  return new Policy({ values, particles: mixtureOf(found, particles), ...fit });
+  return new Policy({ values, arrows, particles: mixtureOf(found, particles), ...fit });
 }

@@ -1,19 +1,28 @@
-import { printTest } from "./describe.ts";
-import type { Particle, Test } from "./policy.ts";
+import type { Particle } from "./policy.ts";
 import type { Found } from "./search.ts";
+
+/**
+ * Weights follow the posterior to the power 1 / TEMPERATURE. Steps of one demonstration are far from independent,
+ * so the plain posterior is too sure of itself, and leaves the runners-up no say.
+ */
+const TEMPERATURE = 4;
 
 /** The first `count` different policies, in plain disjunctive normal form and weighted by their posterior. */
 export function mixtureOf(found: readonly Found[], count: number): Particle[] {
   const particles = new Map<string, Particle>();
   for (const { clauses, cost, posterior } of found) {
     if (particles.size === count) break;
-    const plain = new Map<string, Test[]>();
-    for (const tests of clauses.flatMap(({ literals }) => posterior.set.expand(literals))) {
-      plain.set(JSON.stringify(tests.map(printTest).sort()), tests);
-    }
-    const key = [...plain.keys()].sort().join();
-    if (plain.size && !particles.has(key))
-      particles.set(key, { weight: Math.exp(found[0].cost - cost), clauses: [...plain.values()] });
+    const images = clauses.flatMap(({ literals }) => posterior.set.expand(literals));
+    const distinct = new Map(images.map((terms) => [terms.toSorted().join(), terms]));
+    const key = [...distinct.keys()].sort().join(";");
+    if (!distinct.size || particles.has(key)) continue;
+    const { programs } = posterior.set.enumeration;
+    particles.set(key, {
+      weight: Math.exp((found[0].cost - cost) / TEMPERATURE),
+      clauses: [...distinct.values()].map((terms) =>
+        terms.map((term) => ({ program: programs[term >> 1], negated: !!(term & 1) })),
+      ),
+    });
   }
   const total = [...particles.values()].reduce((sum, { weight }) => sum + weight, 0);
   return [...particles.values()].map(({ weight, clauses }) => ({ weight: weight / total, clauses }));

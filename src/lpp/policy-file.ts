@@ -4,6 +4,7 @@ import type { Place } from "./demonstrations.ts";
 import { printTest } from "./describe.ts";
 import { parseProgram } from "./dsl.ts";
 import type { Particle, PolicyParts, Test } from "./policy.ts";
+import { type Arrows, SIDE_NAMES } from "./symmetry.ts";
 
 const FORMAT = "tempograd-policy";
 const VERSION = 1;
@@ -12,12 +13,12 @@ const MOST_TESTS = 1000;
 
 type Fields = Record<string, unknown>;
 
-export function writePolicyFile({ values, particles, setAside, undecided }: PolicyParts): string {
+export function writePolicyFile({ values, arrows, particles, setAside, undecided }: PolicyParts): string {
   const written = particles.map(({ weight, clauses }) => ({
     weight,
     clauses: clauses.map((tests) => tests.map(printTest)),
   }));
-  return `${JSON.stringify({ format: FORMAT, version: VERSION, values, particles: written, setAside, undecided }, null, 2)}\n`;
+  return `${JSON.stringify({ format: FORMAT, version: VERSION, values, arrows, particles: written, setAside, undecided }, null, 2)}\n`;
 }
 
 function damaged(reason: string, cause?: unknown): TempogradError {
@@ -78,6 +79,12 @@ function readPlace(value: unknown, path: string): Place {
   return { demonstration: readIndex(demonstration, `${path}.demonstration`), step: readIndex(step, `${path}.step`) };
 }
 
+function readArrows(value: unknown): Arrows {
+  const fields = readFields(value, "arrows");
+  const sides = SIDE_NAMES.filter((side) => side in fields);
+  return Object.fromEntries(sides.map((side) => [side, readText(fields[side], `arrows.${side}`)]));
+}
+
 function parseJson(text: string): unknown {
   try {
     // Trimming also removes the byte-order mark that some editors add.
@@ -110,6 +117,7 @@ export function readPolicyFile(text: string): PolicyParts {
   if (Math.abs(total - 1) > 1e-9) throw damaged(`the particles' weights sum to ${total}, not 1.`);
   return {
     values: readList(file.values, "values", readText),
+    arrows: readArrows(file.arrows),
     particles: particles.sort((a, b) => b.weight - a.weight),
     setAside: readList(file.setAside, "setAside", readPlace),
     undecided: readList(file.undecided, "undecided", readPlace),

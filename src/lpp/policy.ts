@@ -1,11 +1,12 @@
 import { type ArrayOutput, toNdarray } from "../arrays.ts";
 import type { Place } from "./demonstrations.ts";
-import { describeRules } from "./describe.ts";
+import { describePolicy } from "./describe.ts";
 import { type Program, printProgram } from "./dsl.ts";
 import type { Fit } from "./fit.ts";
 import { type Cell, checkGrid, type ReadonlyGrid } from "./grid.ts";
 import { bindProgram } from "./interpreter.ts";
 import { readPolicyFile, writePolicyFile } from "./policy-file.ts";
+import type { Arrows } from "./symmetry.ts";
 
 export interface Test {
   readonly program: Program;
@@ -20,6 +21,7 @@ export interface Particle {
 
 export interface PolicyParts extends Fit {
   readonly values: readonly string[];
+  readonly arrows: Arrows;
   readonly particles: readonly Particle[];
 }
 
@@ -53,6 +55,8 @@ function mergeClauses(particles: readonly Particle[]): Branch {
 export class Policy implements PolicyParts {
   /** The values of the grammar that it was learned with. */
   readonly values: readonly string[];
+  /** The values that moved a piece one way when clicked. */
+  readonly arrows: Arrows;
   /** Most probable first. The weights sum to 1. */
   readonly particles: readonly Particle[];
   /** The demonstrated steps that the most probable policy takes for slips. */
@@ -61,8 +65,9 @@ export class Policy implements PolicyParts {
   readonly undecided: readonly Place[];
   readonly #clauses: Branch;
 
-  constructor({ values, particles, setAside, undecided }: PolicyParts) {
+  constructor({ values, arrows, particles, setAside, undecided }: PolicyParts) {
     this.values = values;
+    this.arrows = arrows;
     this.particles = particles;
     this.setAside = setAside;
     this.undecided = undecided;
@@ -93,7 +98,7 @@ export class Policy implements PolicyParts {
 
   /** The most probable policy, in words and as programs. */
   toString(): string {
-    return describeRules(this.particles[0].clauses, this);
+    return describePolicy(this);
   }
 
   /** Versioned JSON text, for `loadPolicy`. */

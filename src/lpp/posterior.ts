@@ -1,6 +1,7 @@
 import { Cache } from "../cache.ts";
 import type { FeatureSet, Literal, Pairs } from "./features.ts";
 import type { Verdict } from "./fit.ts";
+import { SYMMETRIES } from "./symmetry.ts";
 import { areaOf, LANES, popcount } from "./table.ts";
 
 /** A conjunction, with the pairs that it accepts. */
@@ -31,30 +32,33 @@ export interface Coverage {
   readonly counts: Int32Array;
 }
 
+/** A theory of how the demonstrator chooses among the cells that a policy accepts. */
+export interface Demonstrator {
+  /** −log prior of the theory. */
+  readonly cost: number;
+  /** Paid for each step in which the policy accepts several cells, beside the −log(1/n) of the click among n. */
+  readonly undecidedCost: number;
+}
+
 /**
- * The likelihood of a click is 1/n among n accepted cells. Taken alone that loses to the prior on a few steps, where
- * "click anywhere" beats the true rule. So a step that is left undecided pays this as well: demonstrators are
- * expected to have a reason.
+ * Has a reason for each click. Without this theory the likelihood of a few steps loses to the prior, and "click
+ * anywhere" beats the true rule.
  */
-const UNDECIDED_COST = 10;
-/** That of a step with two accepted cells. */
-export const LEAST_DOUBT = UNDECIDED_COST + Math.LN2;
+export const DECISIVE: Demonstrator = { cost: 0, undecidedCost: 10 };
+/** Picks any of several good clicks. Without this theory, rules would be invented to explain each whim. */
+export const INDIFFERENT: Demonstrator = { cost: 30, undecidedCost: 0 };
 /** −log probability of a slip. It is above the cost of a typical clause, and below that of singling out a stray click. */
 export const SLIP_COST = 25;
-/** −log prior of each reflection that a policy's clauses share. */
-const SYMMETRY_COST = 0.5;
+/** −log prior of each reflection that a policy lacks. It is most of a test's cost, which symmetry often needs. */
+const ASYMMETRY_COST = 4;
 /** Smaller differences of cost are rounding error. */
 export const TOLERANCE = 1e-6;
 const CACHED_WORDS = 1 << 21;
 
-/** −log likelihood of a click among `accepted` cells. */
-export function choiceCost(accepted: number): number {
-  return accepted > 1 ? UNDECIDED_COST + Math.log(accepted) : 0;
-}
-
 /** Scores policies on the demonstrations. */
 export class Posterior {
   readonly set: FeatureSet;
+  readonly demonstrator: Demonstrator;
   /** Exchanges of literals that gained nothing, and how many features each tried. */
   readonly deadEnds = new Map<string, number>();
   readonly #clauses = new Cache<string, Clause>(CACHED_WORDS, ({ rivals }) =>
@@ -62,14 +66,20 @@ export class Posterior {
   );
   readonly #coverage: Coverage;
 
-  constructor(set: FeatureSet) {
+  constructor(set: FeatureSet, demonstrator: Demonstrator) {
     const { blocks, cells } = set.table;
     this.set = set;
+    this.demonstrator = demonstrator;
     this.#coverage = {
       clicks: new Int32Array(blocks.length),
       rivals: new Int32Array(cells.length),
       counts: new Int32Array(blocks.length * LANES),
     };
+  }
+
+  /** −log likelihood of a click among `accepted` cells. */
+  choiceCost(accepted: number): number {
+    return accepted > 1 ? this.demonstrator.undecidedCost + Math.log(accepted) : 0;
   }
 
   clause(literals: readonly Literal[]): Clause {
@@ -115,13 +125,16 @@ export class Posterior {
         explained |= clause.explained[block];
         contested |= clause.contested[block];
       }
-      cost += SLIP_COST * popcount(steps & ~explained) + LEAST_DOUBT * popcount(explained & contested);
+      cost += SLIP_COST * popcount(steps & ~explained) + this.choiceCost(2) * popcount(explained & contested);
     });
     return cost;
   }
 
   #priorCost(clauses: readonly Clause[]): number {
-    return clauses.reduce((total, clause) => total + clause.cost, SYMMETRY_COST * Math.log2(this.set.group.length));
+    return clauses.reduce(
+      (total, clause) => total + clause.cost,
+      this.demonstrator.cost + ASYMMETRY_COST * Math.log2(SYMMETRIES.length / this.set.group.length),
+    );
   }
 
   score(clauses: readonly Clause[]): Candidate {
@@ -132,7 +145,8 @@ export class Posterior {
         const explained = (clicks[block] >>> lane) & 1;
         // A policy that accepts nothing clicks anywhere.
         cost +=
-          choiceCost(explained + counts[block * LANES + lane] || areaOf(steps[lane])) + (explained ? 0 : SLIP_COST);
+          this.choiceCost(explained + counts[block * LANES + lane] || areaOf(steps[lane])) +
+          (explained ? 0 : SLIP_COST);
       }
     });
     return { clauses, cost };

@@ -1,6 +1,7 @@
 import type { Random } from "../random.ts";
-import { type Candidate, type Clause, type Posterior, TOLERANCE } from "./posterior.ts";
-import { simplify } from "./simplify.ts";
+import type { FeatureSet } from "./features.ts";
+import { type Candidate, type Clause, DECISIVE, INDIFFERENT, Posterior, TOLERANCE } from "./posterior.ts";
+import { prune, simplify } from "./simplify.ts";
 import { countBits } from "./table.ts";
 import { growTree } from "./tree.ts";
 
@@ -33,10 +34,11 @@ function keyOf({ clauses }: Candidate): string {
 /** Climbs one posterior from one tree after another, and remembers every policy that it meets. */
 class Explorer {
   readonly met = new Map<string, Found>();
-  best: Candidate;
+  best: Found;
   readonly #posterior: Posterior;
   readonly #random: Random;
-  #current?: Candidate;
+  #current?: Found;
+  #adopted?: Found;
   #idle = 0;
 
   constructor(posterior: Posterior, random: Random) {
@@ -52,15 +54,34 @@ class Explorer {
     // Moves see prefixes of the enumeration, of every scale: short ones are quick, and long ones find what those miss.
     const limit = Math.min(count, Math.ceil(count * (FEWEST_FEATURES / count) ** (1.1 * this.#random.uniform() - 0.1)));
     const kept = this.#random.shuffle([...(current?.clauses ?? [])]).slice(this.#random.between(1, 3));
-    let next = this.#regrow(kept, limit);
-    if (next.cost < leader + PROMISING && !this.met.has(keyOf(next))) {
-      next = simplify(this.#posterior, this.#note(next).clauses, count);
-    }
-    const gain = (current?.cost ?? Infinity) - this.#note(next).cost;
+    const next = this.#polish(this.#regrow(kept, limit), leader);
+    const gain = (current?.cost ?? Infinity) - next.cost;
     if (gain > -TOLERANCE) this.#current = next;
     this.#idle = gain > TOLERANCE ? 0 : this.#idle + 1;
     if (next.cost < this.best.cost - TOLERANCE) this.best = next;
     if (this.#idle === PATIENCE) this.#restart(limit);
+  }
+
+  /** Rewrites another explorer's policy for this posterior, and goes on from there if that is a gain. */
+  adopt(policy: Found): void {
+    const posterior = this.#posterior;
+    if (policy.posterior === posterior || policy === this.#adopted) return;
+    this.#adopted = policy;
+    const [from, to] = [policy.posterior.set, posterior.set];
+    const conjunctions = policy.clauses.flatMap(({ literals }) =>
+      from === to
+        ? [literals]
+        : from.expand(literals).map((terms) => [...to.exemptions, ...terms.map((term) => to.literalOf(term))]),
+    );
+    const clauses = conjunctions.map((literals) => posterior.clause(literals.filter((literal) => literal >= 0)));
+    const own = this.#polish(prune(posterior, posterior.score([...new Set(clauses)])), policy.cost);
+    if (own.cost < this.best.cost - TOLERANCE) [this.best, this.#current, this.#idle] = [own, own, 0];
+  }
+
+  #polish(policy: Candidate, leader: number): Found {
+    const promising = policy.cost < leader + PROMISING && !this.met.has(keyOf(policy));
+    const noted = this.#note(policy);
+    return promising ? this.#note(simplify(this.#posterior, policy.clauses, this.#posterior.set.costs.length)) : noted;
   }
 
   /** Adds a tree's clauses for the clicks that `kept` leaves unexplained. */
@@ -82,31 +103,44 @@ class Explorer {
     this.best = this.#current ?? this.best;
   }
 
-  #note(candidate: Candidate): Candidate {
-    this.met.set(keyOf(candidate), { ...candidate, posterior: this.#posterior });
-    return candidate;
+  #note(candidate: Candidate): Found {
+    const found = { ...candidate, posterior: this.#posterior };
+    this.met.set(keyOf(candidate), found);
+    return found;
   }
 }
 
-/** Races an explorer for each posterior. Gives every policy that they meet, most probable first. */
+/**
+ * Races an explorer for each feature set and theory of the demonstrator. After each round they all try the leader's
+ * policy, and only those close behind run in the next. Gives every policy that they meet, most probable first.
+ */
 export async function search(
-  posteriors: readonly Posterior[],
+  sets: readonly FeatureSet[],
   random: Random,
   pulse: (rounds: number) => Promise<void>,
 ): Promise<Found[]> {
-  const explorers = posteriors.map((posterior) => new Explorer(posterior, random));
-  const leader = (): number => Math.min(...explorers.map(({ best }) => best.cost));
-  let running = explorers;
+  const explorers = [DECISIVE, INDIFFERENT].flatMap((demonstrator) =>
+    sets.map((set) => new Explorer(new Posterior(set, demonstrator), random)),
+  );
+  const leader = (): Found => explorers.map(({ best }) => best).reduce((a, b) => (b.cost < a.cost - TOLERANCE ? b : a));
+  let running = explorers.slice(0, sets.length);
   for (let round = 1, idle = 0; round <= ROUNDS && idle < IDLE_ROUNDS; round++) {
-    const before = leader();
+    const before = leader().cost;
     for (let move = 0; move < MOVES * Math.max(1, 2 / running.length); move++) {
       for (const explorer of running) {
         await pulse(round - 1);
-        explorer.move(leader());
+        explorer.move(leader().cost);
       }
     }
-    idle = leader() < before - TOLERANCE ? 0 : idle + 1;
-    running = running.filter(({ best }) => best.cost <= leader() * (1 + MARGIN / round));
+    for (const explorer of explorers) {
+      await pulse(round - 1);
+      explorer.adopt(leader());
+    }
+    idle = leader().cost < before - TOLERANCE ? 0 : idle + 1;
+    running = explorers
+      .filter(({ best }) => best.cost <= leader().cost * (1 + MARGIN / round))
+      .sort((a, b) => a.best.cost - b.best.cost)
+      .slice(0, sets.length);
   }
   await pulse(ROUNDS);
   return explorers.flatMap(({ met }) => [...met.values()]).sort((a, b) => a.cost - b.cost);

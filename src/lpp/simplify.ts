@@ -20,7 +20,9 @@ export function prune(posterior: Posterior, start: Candidate): Candidate {
     for (let clause of [...best.clauses].sort((a, b) => b.cost - a.cost)) {
       const others = without(best.clauses, clause);
       if (attempt(others)) continue;
-      for (const literal of clause.literals.toReversed()) {
+      // Exemptions go first, while the tests that the other images need are still there.
+      const exemptions = clause.literals.filter((literal) => posterior.set.exemptions.includes(literal));
+      for (const literal of [...exemptions, ...without(clause.literals, ...exemptions).reverse()]) {
         const shorter = posterior.clause(without(clause.literals, literal));
         if (attempt([...others, shorter])) clause = shorter;
       }
@@ -39,7 +41,7 @@ function exchange(posterior: Posterior, policy: Candidate, clause: Clause, limit
   const singles = dearestFirst.map((literal) => [literal]);
   for (const removed of singles.length > 1 ? [...singles, dearestFirst.slice(0, 2)] : singles) {
     const stem = posterior.clause(without(clause.literals, ...removed));
-    const literal = new Completion(posterior.set, stem, posterior.cover(others)).best(removed, limit);
+    const literal = new Completion(posterior, stem, others).best(removed, limit);
     if (literal === undefined) continue;
     const candidate = posterior.score([...others, posterior.clause([...stem.literals, literal])]);
     if (candidate.cost < policy.cost - TOLERANCE) return candidate;

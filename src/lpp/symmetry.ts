@@ -1,5 +1,5 @@
 import type { Example } from "./demonstrations.ts";
-import type { Offset } from "./dsl.ts";
+import type { Condition, Offset, Program, Value } from "./dsl.ts";
 import type { Cell, ReadonlyGrid } from "./grid.ts";
 
 /** A reflection or rotation, as a sum of the three below. 0 changes nothing. */
@@ -11,12 +11,13 @@ export const DIAGONAL = 4;
 /** The groups of symmetries that a game may have. Each begins with the identity. */
 export const GROUPS: readonly (readonly Symmetry[])[] = [[0], [0, 1], [0, 2], [0, 1, 2, 3], [0, 1, 2, 3, 4, 5, 6, 7]];
 
-const SIDES: readonly Offset[] = [
-  [0, 1],
-  [0, -1],
-  [1, 0],
-  [-1, 0],
-];
+export const SYMMETRIES = GROUPS[GROUPS.length - 1];
+
+export const SIDES = { right: [0, 1], left: [0, -1], down: [1, 0], up: [-1, 0] } as const;
+export type Side = keyof typeof SIDES;
+export const SIDE_NAMES = Object.keys(SIDES) as Side[];
+/** The values that work as arrow keys, by the way that they point. They turn with a symmetry. */
+export type Arrows = Partial<Record<Side, string>>;
 /** The share of the clicks on a value that must move a piece one way, for the value to point that way. */
 const AGREEMENT = 2 / 3;
 
@@ -40,18 +41,18 @@ function piecesOf(grid: ReadonlyGrid): Map<string, Cell | undefined> {
 
 /**
  * Finds the values that work as arrow keys, from their effects alone: a click on one moves some other piece the same
- * way nearly every time. Gives at most one for each of `SIDES`.
+ * way nearly every time.
  */
-export function findArrows(examples: readonly Example[]): (string | undefined)[] {
+export function findArrows(examples: readonly Example[]): Arrows {
   const tallies = new Map<string, { clicks: number; moves: number[] }>();
   const pieces = examples.map(({ grid }) => piecesOf(grid));
   examples.forEach(({ grid, action }, i) => {
     const clicked = grid[action[0]][action[1]];
     if (!examples[i + 1]?.step || !pieces[i].get(clicked)) return;
-    const tally = tallies.get(clicked) ?? { clicks: 0, moves: SIDES.map(() => 0) };
+    const tally = tallies.get(clicked) ?? { clicks: 0, moves: SIDE_NAMES.map(() => 0) };
     tallies.set(clicked, tally);
     tally.clicks++;
-    SIDES.forEach(([down, right], side) => {
+    Object.values(SIDES).forEach(([down, right], side) => {
       const moved = [...pieces[i]].some(([value, from]) => {
         const to = pieces[i + 1].get(value);
         return from && to && (to[0] - from[0]) * down + (to[1] - from[1]) * right > 0;
@@ -59,16 +60,28 @@ export function findArrows(examples: readonly Example[]): (string | undefined)[]
       tally.moves[side] += +moved;
     });
   });
-  const arrows: (string | undefined)[] = [];
+  const arrows: Arrows = {};
   for (const [value, { clicks, moves }] of [...tallies].sort((a, b) => b[1].clicks - a[1].clicks)) {
     const most = Math.max(...moves);
-    if (most >= AGREEMENT * clicks) arrows[moves.indexOf(most)] ??= value;
+    if (most >= AGREEMENT * clicks) arrows[SIDE_NAMES[moves.indexOf(most)]] ??= value;
   }
-  return arrows;
+  return Object.fromEntries(SIDE_NAMES.filter((side) => side in arrows).map((side) => [side, arrows[side]]));
 }
 
 /** What a value becomes under a symmetry: an arrow turns, and anything else stays. */
-export function turnValue<T>(value: T, symmetry: Symmetry, arrows: readonly (T | undefined)[]): T {
-  const side = arrows.indexOf(value);
-  return side < 0 ? value : (arrows[indexOfOffset(SIDES, turn(SIDES[side], symmetry))] ?? value);
+export function turnValue(value: Value, symmetry: Symmetry, arrows: Arrows): Value {
+  const side = SIDE_NAMES.find((name) => arrows[name] === value);
+  if (!side) return value;
+  return arrows[SIDE_NAMES[indexOfOffset(Object.values(SIDES), turn(SIDES[side], symmetry))]] ?? value;
+}
+
+export function turnProgram<Node extends Program | Condition>(node: Node, symmetry: Symmetry, arrows: Arrows): Node {
+  const turned = <Part extends Condition>(part: Part): Part => turnProgram(part, symmetry, arrows);
+  return {
+    ...node,
+    ...("value" in node && { value: turnValue(node.value, symmetry, arrows) }),
+    ...("offset" in node && { offset: turn(node.offset, symmetry) }),
+    ...("condition" in node && { condition: turned(node.condition) }),
+    ...("goal" in node && { goal: turned(node.goal), stop: turned(node.stop) }),
+  };
 }

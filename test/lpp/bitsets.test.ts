@@ -5,7 +5,7 @@ import { readDemonstrations } from "../../src/lpp/demonstrations.ts";
 import { FeatureSet } from "../../src/lpp/features.ts";
 import { enumerate } from "../../src/lpp/grammar.ts";
 import { evaluateProgram, parseProgram, printProgram } from "../../src/lpp/index.ts";
-import { Posterior } from "../../src/lpp/posterior.ts";
+import { DECISIVE, Posterior } from "../../src/lpp/posterior.ts";
 import { GROUPS } from "../../src/lpp/symmetry.ts";
 import { tabulate } from "../../src/lpp/table.ts";
 import { anyProgram, anyStep, gridOf, smallStep, VALUES } from "./helpers.ts";
@@ -71,13 +71,15 @@ describe("the bitset evaluator", () => {
     const steps = fc.array(smallStep, { minLength: 1, maxLength: 40, size: "max" });
     const property = fc.asyncProperty(steps, fc.constantFrom(...GROUPS), clauses, async (steps, group, picks) => {
       const set = new FeatureSet(enumeration, await evaluate(steps, enumeration.programs), group);
-      const posterior = new Posterior(set);
+      const posterior = new Posterior(set, DECISIVE);
       const policy = picks.map((literals) => posterior.clause(literals.map((n) => n % (2 * set.costs.length))));
       const rules = policy.flatMap(({ literals }) => set.expand(literals));
       for (const { example, explained, rivals } of posterior.verdicts(policy)) {
         const accepts = (cell) =>
           rules.some((tests) =>
-            tests.every((test) => evaluateProgram(test.program, example.grid, cell) !== test.negated),
+            tests.every(
+              (term) => evaluateProgram(enumeration.programs[term >> 1], example.grid, cell) !== !!(term & 1),
+            ),
           );
         expect(explained).to.equal(accepts(example.action));
         expect(rivals + explained).to.equal(cellsOf(example.grid).filter(accepts).length);

@@ -16,7 +16,7 @@ describe("imitate", () => {
   it("gives a short policy, in a mixture of distinct ones, that survives saving", async () => {
     const policy = await imitate(demonstrationsOf(nim, 11), { ...QUICK, particles: 4 });
     const weights = policy.particles.map(({ weight }) => weight);
-    expect(policy.particles[0].clauses.flat().length).to.be.at.most(6);
+    expect(String(policy).match(/at_action_cell|at_cell_with_value/g).length).to.be.at.most(3);
     expect(new Set(policy.particles.map(({ clauses }) => JSON.stringify(clauses))).size).to.be.within(2, 4);
     expect(weights).to.eql(weights.toSorted((a, b) => b - a));
     expect(weights.reduce((a, b) => a + b)).to.be.closeTo(1, 1e-12);
@@ -48,6 +48,17 @@ describe("imitate", () => {
     const demonstrations = pushes.map(([text, action]) => [{ grid: gridOf(text), action }]);
     const upward = gridOf("..../..../.o../.x../....");
     expect((await imitate(demonstrations, QUICK)).act(upward)).to.eql([1, 1]);
+  });
+
+  it("invents no rule for a demonstrator who picks any of several good clicks", async () => {
+    const random = new Random(1);
+    const steps = Array.from({ length: 40 }, () => {
+      const cells = random.shuffle([..."xxxooo".padEnd(36, ".")]);
+      const cell = random.pick([...cells.keys()].filter((i) => cells[i] === "x"));
+      return { grid: gridOf(cells.join("").match(/.{6}/g).join("/")), action: [Math.floor(cell / 6), cell % 6] };
+    });
+    const policy = await imitate([steps], QUICK);
+    expect(String(policy)).to.match(/^Click a cell if\n +it is x .*\nAccepts other cells too in 40 /);
   });
 
   for (const name of ["nim", "stop-the-fall"]) {

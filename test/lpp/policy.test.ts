@@ -8,6 +8,7 @@ const FILE = {
   format: "tempograd-policy",
   version: 1,
   values: ["a", "b", "c"],
+  arrows: {},
   particles: [
     { weight: 0.6, clauses: [[is("a")], [`not ${is("b")}`, `not ${is("c")}`, `not ${is("z")}`]] },
     { weight: 0.4, clauses: [[is("b")]] },
@@ -44,6 +45,27 @@ describe("a policy", () => {
     expect(String(loadPolicy(only([[is("a"), `not ${scan}`]]))).replace(/ {2,}/g, " ")).to.equal(
       `Click a cell if\n it is a ${is("a")}\n and stepping 1 down and 1 left from the first b does not meet the edge before c not ${scan}`,
     );
+  });
+
+  it("prints mirrored and turned clauses as one rule", () => {
+    const beside = (offset) => `at_action_cell(shifted((${offset}), cell_is_value(a)))`;
+    const print = (clauses, arrows = {}) =>
+      String(loadPolicy(changed({ arrows, particles: [{ weight: 1, clauses }] })))
+        .split("\n")
+        .slice(1 + clauses[0].length);
+    expect(print([[beside("1,2")], [beside("2,-1")]])).to.eql(["  (also turned clockwise)"]);
+    expect(print(["0,1", "1,0", "-1,0", "0,-1"].map((offset) => [beside(offset)]))).to.eql([
+      "  (also in every rotation and reflection)",
+    ]);
+    const pair = [
+      [is("b"), beside("0,1")],
+      [is("c"), beside("0,-1")],
+    ];
+    expect(print(pair)[0]).to.equal("or a cell if");
+    expect(print(pair, { right: "b", left: "c" })).to.eql([
+      "  (also mirrored left to right)",
+      "Arrows turn with a rule: b points right, c points left.",
+    ]);
   });
 
   it("refuses a ragged grid", () => expectRefusal(() => policy.act(gridOf("ab/a")), "bad-shape", /ragged: row 1/));
