@@ -8,8 +8,6 @@ import { encode, type Request } from "./protocol.ts";
 
 export type Team = "ours" | "python" | "javascript";
 
-export class TookTooLong extends Error {}
-
 const scratch = mkdtempSync(join(tmpdir(), "tempograd-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
@@ -49,7 +47,7 @@ export class Runner {
     clearTimeout(timer);
     if (!done) return JSON.parse(value);
     this.#running = undefined;
-    throw child.killed ? new TookTooLong() : new Error(`${this.name} failed:\n${errors.join("")}`);
+    throw new Error(child.killed ? `It took over ${patienceSeconds} s.` : `${this.name} failed:\n${errors.join("")}`);
   }
 
   stop(): void {

@@ -1,4 +1,4 @@
-import { type Runner, scratchFile, type Team, TookTooLong } from "./contestants.ts";
+import { type Runner, scratchFile, type Team } from "./contestants.ts";
 import { type Job, readNumbers } from "./protocol.ts";
 
 /** One row of a table: a job, and how to tell whether a peer's values are ours. */
@@ -9,8 +9,10 @@ export interface Cell {
   tolerance: number;
   /** Times are divided by this, for a job that does several steps in a call. */
   repeats?: number;
-  /** Untimed running for every contestant first, for a job whose JavaScript takes V8 a while to optimise. */
+  /** Untimed running first for the contestants on V8, which optimises as it goes where JAX does so on the first call. */
   warmUpSeconds?: number;
+  /** Cells of one `kin` differ only in their numbers, so a formulation that is far behind in one sits out the next. */
+  kin?: string;
 }
 
 export interface Result {
@@ -43,6 +45,9 @@ interface Entry extends Timing {
 const ROUNDS = 3;
 /** A formulation is dropped when its first call, compiling included, takes longer. */
 const PATIENCE_SECONDS = 20;
+/** How many times slower than its contestant's best a formulation must be to sit out. */
+const FAR_BEHIND = 2;
+const sittingOut = new Set<string>();
 
 export function quantile(samples: readonly number[], share: number): number {
   return samples.toSorted((a, b) => a - b)[Math.round(share * (samples.length - 1))];
@@ -81,61 +86,64 @@ function resultOf({ runner, formulation, agrees, samples, firstSeconds, peakByte
 /** Runs each of a contestant's formulations, and picks the fastest of those that agree. */
 async function enter(
   runner: Runner,
-  job: Job,
+  { name, job, kin = name }: Cell,
   seconds: number,
   agree: (values: ArrayLike<number>) => boolean,
 ): Promise<Entry | undefined> {
   const file = scratchFile("values");
+  const keyOf = (formulation: string): string => `${kin} ${runner.name} ${formulation}`;
   const entries: Entry[] = [];
   for (const formulation of await runner.ask<string[]>({ action: "load", job })) {
+    if (sittingOut.has(keyOf(formulation))) continue;
     try {
       const { firstSeconds } = await runner.ask<Entry>({ action: "check", formulation, file }, PATIENCE_SECONDS);
       const agrees = agree(readNumbers(file, "float64"));
-      const { samples, peakBytes } = await runner.ask<Timing>({ action: "time", formulation, seconds });
-      entries.push({
-        runner,
-        formulation,
-        agrees,
-        firstSeconds,
-        trialSeconds: quantile(samples, 0.5),
-        samples: [],
-        peakBytes,
-      });
+      const timing = await runner.ask<Timing>({ action: "time", formulation, seconds });
+      const trialSeconds = quantile(timing.samples, 0.5);
+      entries.push({ runner, formulation, agrees, firstSeconds, trialSeconds, ...timing });
     } catch (error) {
-      if (!(error instanceof TookTooLong)) throw error;
+      if (runner.team === "ours") throw error;
+      console.error(`${name}: ${runner.name}'s "${formulation}" is left out. ${(error as Error).message}`);
+      sittingOut.add(keyOf(formulation));
       await runner.ask({ action: "load", job });
       for (const entry of entries) await runner.ask({ action: "check", formulation: entry.formulation, file });
     }
   }
-  return best(entries);
+  const chosen = best(entries);
+  for (const { formulation, trialSeconds } of entries) {
+    if (chosen && trialSeconds > FAR_BEHIND * chosen.trialSeconds) sittingOut.add(keyOf(formulation));
+  }
+  return chosen;
 }
 
 /** Times one cell on every runner that can do it, for about `seconds` each. The first runner's values are the standard. */
-export async function race(
-  { job, tolerance, repeats = 1, warmUpSeconds }: Cell,
-  runners: readonly Runner[],
-  seconds: number,
-): Promise<Result[]> {
+export async function race(cell: Cell, runners: readonly Runner[], seconds: number): Promise<Result[]> {
+  const { tolerance, repeats = 1, warmUpSeconds } = cell;
   const agree = comparison(tolerance);
   const entries: Entry[] = [];
   for (const runner of runners) {
-    const entry = await enter(runner, job, seconds / ROUNDS, agree);
-    if (!entry) continue;
-    if (warmUpSeconds && entry.trialSeconds < seconds) {
-      await runner.ask({ action: "time", formulation: entry.formulation, seconds: warmUpSeconds });
+    const entry = await enter(runner, cell, seconds / ROUNDS / 2, agree);
+    if (entry) entries.push(entry);
+  }
+  // A call that outlasts the whole allowance keeps the time of its trial.
+  const brief = entries.filter(({ runner, trialSeconds }) => runner.team === "ours" || trialSeconds < seconds);
+  for (const entry of brief) {
+    const { runner, formulation } = entry;
+    entry.samples = [];
+    if (warmUpSeconds && runner.team !== "python") {
+      await runner.ask({ action: "time", formulation, seconds: warmUpSeconds });
     }
-    entries.push(entry);
   }
   for (let round = 0; round < ROUNDS; round++) {
-    // A call that outlasts the whole allowance is timed once.
-    for (const entry of entries.filter(({ trialSeconds }) => round === 0 || trialSeconds < seconds)) {
-      const timing = await entry.runner.ask<Timing>({
+    for (const entry of brief) {
+      const { runner, formulation } = entry;
+      const { samples, peakBytes } = await runner.ask<Timing>({
         action: "time",
-        formulation: entry.formulation,
+        formulation,
         seconds: seconds / ROUNDS,
       });
-      entry.samples.push(...timing.samples);
-      entry.peakBytes = timing.peakBytes;
+      entry.samples.push(...samples);
+      entry.peakBytes = peakBytes;
     }
   }
   return entries.map((entry) => resultOf(entry, repeats));

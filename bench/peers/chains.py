@@ -133,7 +133,14 @@ def chain(lib, job):
         run = lib.with_gradient(lambda logits: lib.xp.concatenate([score(z) for score, z in zip(scorers, logits)]), logits)
         return run, lambda result: [result[0], *(np.asarray(g).swapaxes(0, 1) for g in result[1])]
 
-    usable = [name for name in job["formulations"] if lib.compiles or name != "straight-line"]
+    # These ran ten times or more behind the same library's best: eager straight-line code, XLA's tree on a wide batch,
+    # and an eager loop of thousands of steps where there is a tree.
+    batch, steps, _ = job["logits"].shape
+    names = job["formulations"]
+    if lib.compiles:
+        usable = [name for name in names if name != "tree" or batch <= 8]
+    else:
+        usable = ["tree"] if "tree" in names and steps > 1000 else [name for name in names if name != "straight-line"]
     return {name: lambda name=name: prepare(name) for name in usable}
 
 

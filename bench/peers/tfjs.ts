@@ -19,7 +19,8 @@ const library: Library<tf.Tensor> = {
   exp: tf.exp,
   relu: tf.relu,
   softmax: tf.softmax,
-  logSigmoid: tf.logSigmoid,
+  // The gradient of its own logSigmoid reads a tensor that it has freed.
+  logSigmoid: (x) => tf.neg(tf.softplus(tf.neg(x))),
   sum: tf.sum,
   reshape: tf.reshape,
   transpose: tf.transpose,

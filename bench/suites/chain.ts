@@ -123,7 +123,9 @@ export function chainCell({ name, group, claims }: Task, [batch, steps]: number[
   };
   const states = claims.length > 1 ? "" : ` (${compile(Object.values(claims[0])[0], group).stateCount})`;
   const notes = `${confident ? ", confident" : ""}${ragged ? ", ragged" : ""}`;
-  return { name: `${name}${states} ${batch}×${steps}${notes}`, job, tolerance: precision === "f32" ? 2e-3 : 1e-8 };
+  const title = `${name}${states} ${batch}×${steps}`;
+  const tolerance = precision === "f32" ? 2e-3 : 1e-8;
+  return { name: title + notes, job, tolerance, kin: `${title} ${precision}`, warmUpSeconds: 0.2 };
 }
 
 function matrixChainCell(n: number, batch: number, steps: number): Cell {

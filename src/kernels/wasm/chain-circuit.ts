@@ -30,8 +30,8 @@ export const LISTS = {
   meeting: 2,
   /** Pairs whose products sum to α·w. */
   ending: 2,
-  /** The adjoints of all guards. */
-  exposed: 1,
+  /** Pairs: each cell and guard, and its adjoint. */
+  exposed: 2,
 } as const;
 export type ListName = keyof typeof LISTS;
 
@@ -159,7 +159,7 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     for (const { register, factors } of list.toReversed()) {
       const adjoint = adjointOf(register);
       for (let k = 0; k < factors.length; k++) use(factors[k], adjoint, factors[k ^ 1]);
-      if (list === guards) exposed.push(adjoint);
+      if (list === guards) exposed.push(register, adjoint);
     }
   }
   const before = alpha.map((register) => apart(adjoints, adjointOf(register)));
@@ -190,7 +190,7 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     betas: beta.flatMap((register, state) => [register, before[state], graph.final[state] ? one : zero]),
     taped: [...cells.flat().map(({ register }) => register), ...alpha],
     meeting: alpha.flatMap((register, state) => [register, before[state]]),
-    exposed: [...exposed, ...slopes.flat()],
+    exposed: [...exposed, ...cells.flatMap((own, i) => own.flatMap(({ register }, k) => [register, slopes[i][k]]))],
   };
   const extents = Object.keys(LISTS).flatMap((name) => append(lists[name as ListName]));
   const table = new Int32Array(words);

@@ -93,9 +93,9 @@ function forward(step: Step, last: Code): void {
 
 /**
  * Every step is normalised by its own D = α·β, so errors of scale do not build up. A floor adds at most itself × its
- * register's adjoint to D. The guards' adjoints are at hand, and no other passes 4 units. Summed over the steps, that
- * bounds the share of P, and of every posterior, that the floors made up. The sweep stops once no lane can pass,
- * and then gives 0.
+ * register's adjoint to D. The guards that lie at the floor have theirs at hand, and no other register's passes 4 units.
+ * Summed over the steps, that bounds the share of P, and of every posterior, that the floors made up. The sweep stops
+ * once no lane can pass, and then gives 0.
  */
 function backward(step: Step, last: Code): void {
   const { stage, arithmetic, variant, job, frame, count, remaining } = step;
@@ -112,7 +112,9 @@ function backward(step: Step, last: Code): void {
     runSums(step, "adjoints");
     const divide = arithmetic.divideBy(sumOf(step, stage.list("meeting")));
     if (!variant.wide) {
-      const exposure = stage.fold(stage.list("exposed"), leastExposure, (sum, [a]) => lanes.add(sum, stage.get(a)));
+      const exposure = stage.fold(stage.list("exposed"), leastExposure, (sum, [guard, adjoint]) =>
+        lanes.add(sum, v128.and(stage.get(adjoint), lanes.lt(stage.get(guard), lanes.const(2 * floor)))),
+      );
       const added = lanes.mul(divide([exposure]), lanes.const(floor / MOST_ADDED[variant.stored]));
       stage.emit(risk.set(lanes.add(risk, v128.and(added, lanes.le(remaining, v128.load(job, JOB.lengths))))));
     }
