@@ -1,9 +1,10 @@
-import type { ArrayOutput, FloatArray } from "./arrays.ts";
+import type { ArrayOutput, FloatArray, Precision } from "./arrays.ts";
 import { TempogradError } from "./errors.ts";
-import type { CpuBackend } from "./kernels/backend.ts";
+import { type CpuBackend, DEFAULT_THREADS } from "./kernels/backend.ts";
 import { wasmChain } from "./kernels/wasm/chain.ts";
-import { Heap } from "./kernels/wasm/heap.ts";
-import { LANES } from "./kernels/wasm/instructions.ts";
+import { Machine } from "./kernels/wasm/machine.ts";
+import { availableThreads } from "./kernels/wasm/threads.ts";
+import { checkInteger } from "./options.ts";
 import {
   readScoreOptions,
   SCORE_OPTIONS,
@@ -19,41 +20,34 @@ export type { ScoreOptions, ScoreResult };
 export interface CpuScoreOptions extends ScoreOptions {
   /** Default: WebAssembly. For a GPU, call that back end's own `score`. */
   readonly backend?: CpuBackend;
+  /** The most threads to use, where they pay. They never change a result. Default: one for each core, up to 8. */
+  readonly threads?: number;
 }
 
-const OPTIONS = [...SCORE_OPTIONS, "backend"];
+const OPTIONS = [...SCORE_OPTIONS, "backend", "threads"];
 
-/** Held weakly, so that the memory of one large call is given back. */
-let lastHeap: WeakRef<Heap> | undefined;
-
-function sharedHeap(): Heap {
-  let heap = lastHeap?.deref();
-  if (!heap) {
-    heap = new Heap();
-    lastHeap = new WeakRef(heap);
-  }
-  return heap;
-}
+/** Held weakly, so that the memory and the workers of one large call are given back. */
+const machines: Record<Precision, WeakRef<Machine>[]> = { f32: [], f64: [] };
 
 /** The default goes straight to its kernel, so that a program that only scores bundles no other. */
-function scoreOnHeap(request: ScoreRequest): ScoreResult {
+function scoreOnMachine(request: ScoreRequest, threads: number): ScoreResult {
   const { batch, rows, precision } = request;
-  const heap = sharedHeap();
-  const { top } = heap;
-  const { bytes } = LANES[precision];
-  // Unlike `slice`, a constructor does not first fill its copy with zeros.
-  const Copy = precision === "f32" ? Float32Array : Float64Array;
-  const read = (address: number, length: number): FloatArray => new Copy(heap.floats(precision, address, length));
+  const { length } = rows;
+  let machine = machines[precision][threads]?.deref();
+  if (!machine) {
+    machine = new Machine(precision, availableThreads(threads));
+    machines[precision][threads] = new WeakRef(machine);
+  }
+  machine.enter();
   try {
-    const input = heap.allocate(rows.length * bytes);
-    const logP = heap.allocate(batch.lengths.length * bytes);
-    const gradient = request.gradient ? heap.allocate(rows.length * bytes) : 0;
-    heap.floats(precision, input, rows.length).set(rows);
-    if (gradient) heap.floats(precision, gradient, rows.length).fill(0);
-    wasmChain(heap, precision, batch, input, logP, gradient);
-    return scoreResult(request, read(logP, batch.lengths.length), gradient ? read(gradient, rows.length) : undefined);
+    const address = machine.upload(rows);
+    const logP = machine.allocate(batch.lengths.length);
+    const gradient = request.gradient ? machine.allocate(length) : 0;
+    wasmChain(machine, batch, { address, length }, logP, gradient);
+    const slopes = gradient ? machine.read(gradient, length) : undefined;
+    return scoreResult(request, machine.read(logP, batch.lengths.length), slopes);
   } finally {
-    heap.top = top;
+    machine.leave();
   }
 }
 
@@ -76,5 +70,6 @@ export function score(options: CpuScoreOptions & { gradient: true }): ScoreResul
 export function score(options: CpuScoreOptions): ScoreResult;
 export function score(options: CpuScoreOptions): ScoreResult {
   const request = readScoreOptions(options, OPTIONS);
-  return options.backend === undefined ? scoreOnHeap(request) : scoreOnBackend(request, options.backend);
+  const threads = checkInteger("threads", options.threads ?? DEFAULT_THREADS);
+  return options.backend === undefined ? scoreOnMachine(request, threads) : scoreOnBackend(request, options.backend);
 }

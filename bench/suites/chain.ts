@@ -79,7 +79,7 @@ function formulationsFor(parts: DenseAutomaton[], batch: number, steps: number):
   const n = Math.max(...parts.map(({ final }) => final.data.length));
   const entries = parts.reduce((count, { delta }) => count + delta.data.filter((x) => x > 0).length, 0);
   const viable = {
-    vector: n <= 40 || (n <= 130 && batch * steps <= 1000),
+    vector: n <= 70 || (n <= 130 && batch * steps <= 1000),
     matrix: n <= 16,
     tree: n <= 16 && (n <= 8 || batch <= 8),
     edges: n > 8,
@@ -125,7 +125,7 @@ export function chainCell({ name, group, claims }: Task, [batch, steps]: number[
   const notes = `${confident ? ", confident" : ""}${ragged ? ", ragged" : ""}`;
   const title = `${name}${states} ${batch}×${steps}`;
   const tolerance = precision === "f32" ? 2e-3 : 1e-8;
-  return { name: title + notes, job, tolerance, kin: `${title} ${precision}`, warmUpSeconds: 0.2 };
+  return { name: title + notes, job, tolerance, kin: `${title} ${precision}`, warmUpSeconds: batch === 1 ? 1.5 : 0.4 };
 }
 
 function matrixChainCell(n: number, batch: number, steps: number): Cell {

@@ -1,5 +1,5 @@
 import { TempogradError } from "../errors.ts";
-import type { Backend, CpuBackend, Device } from "../kernels/backend.ts";
+import { type Backend, type CpuBackend, DEFAULT_THREADS, type Device } from "../kernels/backend.ts";
 import { checkInteger, checkKeys } from "../options.ts";
 import { chooseDevice, type GradOptions, type ReadBack, readTree } from "./grad.ts";
 import { inArena, place } from "./scope.ts";
@@ -11,7 +11,6 @@ export interface ResidentOptions<B extends Backend = CpuBackend> extends GradOpt
   readonly threads?: number;
 }
 
-const DEFAULT_THREADS = 8;
 export const RESIDENT_OPTIONS = ["backend", "precision", "threads"];
 
 /** Parameters that stay on a device of their own. On the CPU the garbage collector frees it. */

@@ -170,6 +170,8 @@ export interface Device<A extends DeviceArray = DeviceArray> {
   dispose(): void;
 }
 
+export const DEFAULT_THREADS = 8;
+
 export interface DeviceOptions {
   readonly precision: Precision;
   /** The most threads to use, on a back end that has them. Default: 1. */

@@ -3,7 +3,7 @@ import { rowMajorStrides, sizeOf } from "../../arrays.ts";
 import type { CpuBackend, Device, DeviceArray, DeviceOptions, Kernels, Windows } from "../backend.ts";
 import { wasmChain } from "./chain.ts";
 import { convolve, convolveInputGradient, convolveWeightGradient, inputLength } from "./convolution.ts";
-import { BINARY, COPY, dropout, filled, UNARY } from "./elementwise.ts";
+import { BINARY, COPY, dropout, UNARY } from "./elementwise.ts";
 import { Machine } from "./machine.ts";
 import { matmul } from "./matmul.ts";
 import { matrixChain } from "./matrix-chain.ts";
@@ -11,7 +11,7 @@ import { copy, copyRows, moveIndexed } from "./movement.ts";
 import { ADAM, SGD } from "./optimisers.ts";
 import { pool, poolGradient } from "./pooling.ts";
 import { reduce, softmax } from "./reductions.ts";
-import { sweep, sweepFlat } from "./sweep.ts";
+import { filled, sweep, sweepFlat } from "./sweep.ts";
 import { availableThreads } from "./threads.ts";
 
 interface HeapArray extends DeviceArray {
@@ -100,8 +100,8 @@ function kernelsOf(machine: Machine): Kernels<HeapArray> {
     },
     chain(input, batch, wantGradient) {
       const logP = blank(batch.programs.length);
-      const gradient = wantGradient ? fill(input.length, 0) : undefined;
-      wasmChain(machine.heap, machine.lanes.precision, batch, input.address, logP.address, gradient?.address ?? 0);
+      const gradient = wantGradient ? blank(input.length) : undefined;
+      wasmChain(machine, batch, input, logP.address, gradient?.address ?? 0);
       return { logP, gradient };
     },
 
@@ -116,21 +116,14 @@ function kernelsOf(machine: Machine): Kernels<HeapArray> {
 }
 
 function open({ precision, threads = 1 }: DeviceOptions): Device<HeapArray> {
-  const machine = new Machine(precision, threads > 1 ? Math.min(threads, availableThreads()) : 1);
-  const { heap } = machine;
+  const machine = new Machine(precision, availableThreads(threads));
   return {
     precision,
     kernels: kernelsOf(machine),
     enter: () => machine.enter(),
     leave: () => machine.leave(),
-    upload(data): HeapArray {
-      const address = machine.allocate(data.length);
-      heap.floats(precision, address, data.length).set(data);
-      return { length: data.length, address };
-    },
-    // Unlike `slice`, constructing does not clear the copy first.
-    read: ({ address, length }) =>
-      new (precision === "f32" ? Float32Array : Float64Array)(heap.floats(precision, address, length)),
+    upload: (data) => ({ length: data.length, address: machine.upload(data) }),
+    read: ({ address, length }) => machine.read(address, length),
     dispose: () => machine.dispose(),
   };
 }

@@ -11,7 +11,8 @@ export interface Variant {
 
 /**
  * A job is one trajectory for each lane. All end on the same step, so time is counted as the steps that remain. These
- * are the byte offsets of its fields: vectors, then words, and then the circuit's registers.
+ * are the byte offsets of its fields, which are vectors and then words. A kernel copies each job in turn to the start
+ * of its thread's workspace, where the fields that jobs share follow.
  */
 export const JOB = {
   /** Each lane's first row and the end of its last, as addresses, and its length, as a float. */
@@ -23,17 +24,20 @@ export const JOB = {
   exponent: 64,
   /** A bound on the share of P that floors have added, in units of the most that is allowed. */
   risk: 80,
-  table: 96,
   /** For each value's register, the byte offset of its column in each lane's row. */
-  columns: 100,
+  columns: 96,
+  longest: 100,
+  size: 112,
+
+  table: 112,
   /** A frame for each step of a block, the last step first. A frame has a place for each register before β. */
-  tape: 104,
-  frameBytes: 108,
-  rowBytes: 112,
+  tape: 116,
+  frameBytes: 120,
+  rowBytes: 124,
   /** What a lane reads and writes before its trajectory begins, so that padding is never touched. */
-  spareRow: 116,
+  spareRow: 128,
   /** The distance from a number to its gradient, or 0 for no gradient. */
-  toGradient: 120,
-  registerCount: 124,
-  registers: 128,
+  toGradient: 132,
+  registerCount: 136,
+  registers: 144,
 } as const;

@@ -3,10 +3,10 @@ import { Cache } from "../../cache.ts";
 import type { ChainProgram, RowLayout } from "../program.ts";
 import { buildCircuit, type Circuit, type InputShape } from "./chain-circuit.ts";
 import type { Variant } from "./chain-job.ts";
-import { emitSweeps } from "./chain-sweeps.ts";
+import { emitJobs } from "./chain-sweeps.ts";
 import { KernelModule } from "./heap.ts";
 
-export type Sweeps = KernelModule<"forward" | "backward">;
+export type Sweeps = KernelModule<"run">;
 
 export interface Plan {
   readonly circuit: Circuit;
@@ -77,9 +77,9 @@ export function sweepsFor(
   const index = +(stored === "f32") + 2 * +(computed === "f32") + 4 * +wide + 8 * +probs;
   plan.use[index] = (plan.use[index] ?? 0) + steps + jobs * TUNING.usePerJob;
   if (plan.use[index] < TUNING.leastUse || plan.circuit.table.length > TUNING.mostWords) {
-    tableDriven[index] ??= new KernelModule(() => emitSweeps(variant));
+    tableDriven[index] ??= new KernelModule(() => ({ run: emitJobs(variant) }));
     return { sweeps: tableDriven[index], needsTable: true };
   }
-  plan.unrolled[index] ??= new KernelModule(() => emitSweeps(variant, plan.circuit));
+  plan.unrolled[index] ??= new KernelModule(() => ({ run: emitJobs(variant, plan.circuit) }));
   return { sweeps: plan.unrolled[index], needsTable: false };
 }

@@ -175,6 +175,12 @@ export class Stage {
     else this.write(this.registers, register, value);
   }
 
+  /** Passes a register through memory. Otherwise V8 interleaves all the sums of a step, and spills their terms. */
+  pin(register: Word): void {
+    this.write(this.registers, register, this.get(register));
+    this.set(register, this.read(this.registers, register));
+  }
+
   /** Keeps the first register of each record from one call to the next, around what `write` emits. */
   carry(list: List, write: () => void): void {
     if (this.#locals) list.each(([register]) => this.set(register, this.read(this.registers, register)));

@@ -1,15 +1,27 @@
-/** Emits the chain's two sweeps, each over one block of a job's steps. */
-import { type Code, doWhile, func, type ValueType, type WasmFunction } from "./assembler.ts";
+/** Emits the chain's two sweeps, each over one block of a job's steps, and the loop over jobs and blocks. */
+import {
+  type Code,
+  call,
+  doWhile,
+  func,
+  select,
+  type ValueType,
+  type WasmFunction,
+  when,
+  whileLoop,
+} from "./assembler.ts";
 import { plainArithmetic, RANGES, wideArithmetic } from "./chain-arithmetic.ts";
 import type { Circuit, ListName } from "./chain-circuit.ts";
 import { JOB, type Variant } from "./chain-job.ts";
 import { readRows, type Step, writeGradient } from "./chain-rows.ts";
 import { type List, Stage, type Value } from "./chain-stage.ts";
-import { advance, i32, LANES, v128 } from "./instructions.ts";
+import { advance, forRange, i32, LANES, memory, v128 } from "./instructions.ts";
 import { exponentOf, inverseScale } from "./math.ts";
 
 /** The share of P that floors may add: a tenth or less of the error that results are allowed. */
 const MOST_ADDED = { f32: 1e-5, f64: 1e-11 };
+/** Sums of this many terms are pinned. Pinning shorter ones costs more than it saves. */
+const LONG_SUM = 3;
 
 function sumOf({ stage, arithmetic }: Step, pairs: List): Value {
   return arithmetic.sum(
@@ -22,6 +34,7 @@ function runSums(step: Step, name: ListName): void {
   const { stage } = step;
   stage.list(name).each(([register, from, to]) => {
     stage.byLength(from, to, 2, 2, (pairs) => stage.set(register, sumOf(step, pairs)));
+    if (typeof from === "number" && +to - from >= 8 * LONG_SUM) stage.pin(register);
   });
 }
 
@@ -155,7 +168,38 @@ function sweep(
   );
 }
 
-/** With a circuit, code for that one alone; without, code for any. Both give the same bits. */
-export function emitSweeps(variant: Variant, circuit?: Circuit): Record<"forward" | "backward", WasmFunction> {
-  return { forward: sweep(variant, circuit, forward), backward: sweep(variant, circuit, backward, "i32") };
+/**
+ * Runs the jobs from `next` to `end` in the workspace `job`. With a circuit, it is code for that one alone; without,
+ * code for any. Both give the same bits.
+ */
+export function emitJobs(variant: Variant, circuit?: Circuit): WasmFunction {
+  const [onward, back] = [sweep(variant, circuit, forward), sweep(variant, circuit, backward, "i32")];
+  return func(
+    { job: "i32", next: "i32", end: "i32", alpha: "i32", alphaBytes: "i32", checkpoints: "i32", blockSteps: "i32" },
+    ({ job, next, end, alpha, alphaBytes, checkpoints, blockSteps }, local) => {
+      const block = local("i32");
+      const move = (to: Code, from: Code, ...fields: number[]): Code =>
+        fields.map((field) => v128.store(to, v128.load(from, field), field));
+      const longest = i32.load(job, JOB.longest);
+      const checkpoint = i32.add(checkpoints, i32.mul(block, alphaBytes));
+      const low = i32.mul(block, blockSteps);
+      const high = select(i32.lt(i32.add(low, blockSteps), longest), i32.add(low, blockSteps), longest);
+      const forwardBlock = call(onward, job, high, low);
+      const backwardBlocks = doWhile(
+        when(block, [memory.copy(alpha, checkpoint, alphaBytes), forwardBlock]),
+        i32.and(call(back, job, low, high), [advance(block, i32.const(1)), i32.lt(low, longest)]),
+      );
+      return forRange(next, next, end, i32.const(JOB.size), [
+        move(job, next, JOB.starts, JOB.ends, JOB.lengths, JOB.columns),
+        v128.store(job, LANES.f32.const(0), JOB.risk),
+        block.set(i32.div(i32.sub(longest, i32.const(1)), blockSteps)),
+        whileLoop(block, [memory.copy(checkpoint, alpha, alphaBytes), forwardBlock, advance(block, i32.const(-1))]),
+        forwardBlock,
+        move(next, job, JOB.mantissa, JOB.exponent),
+        // Plain numbers need the backward sweep for their check, even where no gradient is wanted.
+        variant.wide ? when(i32.load(job, JOB.toGradient), backwardBlocks) : backwardBlocks,
+        move(next, job, JOB.risk),
+      ]);
+    },
+  );
 }

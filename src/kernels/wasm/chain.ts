@@ -10,8 +10,10 @@ import { RANGES } from "./chain-arithmetic.ts";
 import { VECTOR } from "./chain-circuit.ts";
 import { type Placement, type Plan, place } from "./chain-plan.ts";
 import { type Call, runAll } from "./chain-runner.ts";
-import { type Heap, KernelModule } from "./heap.ts";
+import { KernelModule } from "./heap.ts";
 import { advance, i32, LANES, type Lanes, v128 } from "./instructions.ts";
+import type { Machine } from "./machine.ts";
+import { fill } from "./sweep.ts";
 
 /** Rounding errors between paths that never meet grow with the length, so longer trajectories are computed in f64. */
 const LONGEST_F32 = 8192;
@@ -40,11 +42,12 @@ function emitFaultCheck(lanes: Lanes): WasmFunction {
 const faultChecks = new KernelModule(() => ({ f32: emitFaultCheck(LANES.f32), f64: emitFaultCheck(LANES.f64) }));
 
 /** Marks the trajectories that hold a number out of range. Those that lie back to back are first checked in one go. */
-function findFaults({ heap, precision, batch, rows }: Call): boolean[] {
+function findFaults({ machine, batch, rows }: Call): boolean[] {
+  const { precision, bytes } = machine.lanes;
   const { starts, lengths } = batch;
-  const rowBytes = batch.layout.width * LANES[precision].bytes;
+  const rowBytes = batch.layout.width * bytes;
   const [least, most] = rangeOf(batch.input, precision);
-  const check = heap.link(faultChecks)[precision];
+  const check = machine.heap.link(faultChecks)[precision];
   const hasFault = (first: number, last: number): boolean =>
     check(rows + starts[first] * rowBytes, rows + (starts[last] + lengths[last]) * rowBytes, least, most) > 0;
   const faulty: boolean[] = [];
@@ -71,31 +74,28 @@ function runGroup(call: Call, plan: Plan, members: number[]): void {
   let sorted = 1;
   while (sorted < members.length && lengths[members[sorted]] <= lengths[members[sorted - 1]]) sorted++;
   if (sorted < members.length) members.sort((a, b) => lengths[b] - lengths[a]);
-  let long = call.precision === "f64" ? members.length : 0;
+  let long = call.machine.lanes.precision === "f64" ? members.length : 0;
   while (long < members.length && lengths[members[long]] > LONGEST_F32) long++;
   if (long > 0) runIn("f64", call, plan, members.splice(0, long));
   runIn("f32", call, plan, members);
 }
 
-/**
- * Writes each trajectory's log P and, unless `gradient` is 0, d log P / d rows over the zeros there. The three are
- * addresses. The heap may grow.
- */
+/** Writes each trajectory's log P and, unless `gradient` is 0, d log P / d input. The two are addresses. */
 export function wasmChain(
-  heap: Heap,
-  precision: Precision,
+  machine: Machine,
   batch: ChainBatch,
-  rows: number,
+  input: { readonly address: number; readonly length: number },
   logP: number,
   gradient: number,
 ): void {
   const { layout, programs, starts, lengths } = batch;
   const count = programs.length;
   const placements = new Array<Placement>(count);
-  const call: Call = { heap, precision, batch, rows, gradient, placements, logP: new Array(count).fill(NaN) };
+  const call: Call = { machine, batch, rows: input.address, gradient, placements, logP: new Array(count).fill(NaN) };
   const groups = new Map<Plan, number[]>();
   const faulty = findFaults(call);
   let group: number[] = [];
+  let written = 0;
   for (let b = 0; b < count; b++) {
     if (faulty[b]) continue;
     if (programs[b].graph.stateCount === 0) {
@@ -109,14 +109,16 @@ export function wasmChain(
       groups.set(placements[b].plan, group);
     }
     group.push(b);
+    written += lengths[b] * placements[b].columns.length;
   }
+  if (gradient && written < input.length) fill(machine, gradient, input.length, 0);
   for (const [plan, members] of groups) runGroup(call, plan, members);
 
-  const results = heap.floats(precision, logP, count);
+  const results = machine.heap.floats(machine.lanes.precision, logP, count);
   for (let b = 0; b < count; b++) {
     results[b] = storedLogP(call.logP[b], results);
     if (gradient && results[b] === -Infinity) {
-      heap.floats(precision, gradient, (starts[b] + lengths[b]) * layout.width).fill(0, starts[b] * layout.width);
+      fill(machine, machine.at(gradient, starts[b] * layout.width), lengths[b] * layout.width, 0);
     }
   }
 }

@@ -3,12 +3,12 @@
  * skips zeros in the images and in the gradient as any product does.
  */
 import type { Convolution, Sweep, Windows } from "../backend.ts";
-import { ADD_INTO, COPY, filled } from "./elementwise.ts";
+import { ADD_INTO, COPY } from "./elementwise.ts";
 import type { Machine } from "./machine.ts";
 import { multiply, type Operands, plan, sparseScratch } from "./matmul.ts";
 import { type Rows, transpose } from "./movement.ts";
 import { reduce } from "./reductions.ts";
-import { type Strided, sweep } from "./sweep.ts";
+import { filled, type Strided, sweep } from "./sweep.ts";
 
 /** About how many numbers of patches exist at once on a thread. */
 const PATCH_BLOCK = 32768;

@@ -4,7 +4,7 @@ import { type Code, func, type NewLocal } from "./assembler.ts";
 import { forRange, i32, i32x4, LANES, type Lanes, v128 } from "./instructions.ts";
 import { type KernelFamily, kernelFamily, type Machine, range } from "./machine.ts";
 import { exp, log } from "./math.ts";
-import { sweeper, sweepFlat } from "./sweep.ts";
+import { sweeper } from "./sweep.ts";
 
 /** `x` is cheap to repeat. */
 function unary(formula: (lanes: Lanes, x: Code, local: NewLocal) => Code): KernelFamily {
@@ -81,19 +81,6 @@ export const COPY: KernelFamily = sweeper(2, (_, [y, x]) => y.set(x.value));
 /** These two combine the second operand into the first. */
 export const ADD_INTO: KernelFamily = sweeper(2, (lanes, [y, x]) => y.set(lanes.add(y.value, x.value)));
 export const MAX_INTO: KernelFamily = sweeper(2, (lanes, [y, x]) => y.set(larger(lanes, y.value, x.value)));
-
-const FILL = sweeper(1, (_, [y], __, [value]) => y.set(value), 1);
-
-export function fill(machine: Machine, address: number, length: number, value: number): void {
-  sweepFlat(machine, FILL, length, [address], value);
-}
-
-/** The address of `length` new copies of `value`. */
-export function filled(machine: Machine, length: number, value: number): number {
-  const address = machine.allocate(length);
-  fill(machine, address, length, value);
-  return address;
-}
 
 /** A Weyl sequence of the index, mixed by two multiply-xorshift rounds. An f64 lane holds its index twice. */
 const DROPOUT = kernelFamily((lanes) =>

@@ -31,7 +31,10 @@ export class Heap {
   readonly memory: WebAssembly.Memory;
   readonly shared: boolean;
   top: number = ALIGNMENT;
-  #buffer: ArrayBuffer;
+  /** Views of the whole memory, replaced as it grows. */
+  words!: Int32Array;
+  numbers!: Record<Precision, FloatArray>;
+  #buffer!: ArrayBuffer;
   /** The collector does not count shared memory, and would let dead heaps pile up. It counts this untouched twin. */
   #ballast: WebAssembly.Memory | undefined;
   readonly #instances = new WeakMap<KernelModule, Exports<string>>();
@@ -39,14 +42,14 @@ export class Heap {
   constructor(shared = false) {
     this.shared = shared;
     this.memory = new WebAssembly.Memory({ initial: 4, maximum: MOST_PAGES, shared });
-    this.#buffer = this.memory.buffer;
+    this.#view();
   }
 
   /** The address of `bytes` bytes with arbitrary contents. A whole vector may be read or written at the last of them. */
   allocate(bytes: number): number {
     const address = this.top;
     const end = address + Math.ceil((bytes + 16) / ALIGNMENT) * ALIGNMENT;
-    if (end > this.#buffer.byteLength) this.#grow(end);
+    if (end > 4 * this.words.length) this.#grow(end);
     this.top = end;
     return address;
   }
@@ -69,6 +72,13 @@ export class Heap {
     return exports;
   }
 
+  #view(): void {
+    const { buffer } = this.memory;
+    this.#buffer = buffer;
+    this.words = new Int32Array(buffer);
+    this.numbers = { f32: new Float32Array(buffer), f64: new Float64Array(buffer) };
+  }
+
   #grow(bytes: number): void {
     const pages = this.#buffer.byteLength / PAGE;
     try {
@@ -81,6 +91,6 @@ export class Heap {
       const message = `This needs ${Math.ceil(bytes / 2 ** 20)} MiB of WebAssembly memory at once, and at most ${(MOST_PAGES * PAGE) / 2 ** 20} MiB can be had. Use smaller batches.`;
       throw new TempogradError("limit", message, { cause });
     }
-    this.#buffer = this.memory.buffer;
+    this.#view();
   }
 }

@@ -1,5 +1,5 @@
 /** What the kernels' drivers run on: a heap of one precision, and kernels that are emitted on first use. */
-import type { Precision } from "../../arrays.ts";
+import type { FloatArray, Precision } from "../../arrays.ts";
 import type { WasmFunction } from "./assembler.ts";
 import { Governor } from "./governor.ts";
 import { Heap, KernelModule } from "./heap.ts";
@@ -35,7 +35,7 @@ const STARTUP = 100_000_000;
 export class Machine {
   readonly heap: Heap;
   readonly lanes: Lanes;
-  readonly #threads: number;
+  readonly threads: number;
   #pool: Pool | undefined;
   readonly #governor = new Governor();
   /** Cycles of work to do before the workers start. */
@@ -50,8 +50,8 @@ export class Machine {
   #peak = 0;
 
   constructor(precision: Precision, threads: number) {
+    this.threads = threads;
     this.heap = new Heap(threads > 1);
-    this.#threads = threads;
     this.lanes = LANES[precision];
   }
 
@@ -73,6 +73,19 @@ export class Machine {
     const address = this.heap.allocate(length * this.lanes.bytes);
     this.#peak = Math.max(this.#peak, this.heap.top);
     return address;
+  }
+
+  /** The address of a copy of `data`. */
+  upload(data: ArrayLike<number>): number {
+    const address = this.allocate(data.length);
+    this.heap.numbers[this.lanes.precision].set(data, address / this.lanes.bytes);
+    return address;
+  }
+
+  read(address: number, length: number): FloatArray {
+    const { precision } = this.lanes;
+    // Unlike `slice`, constructing does not clear the copy first.
+    return new (precision === "f32" ? Float32Array : Float64Array)(this.heap.floats(precision, address, length));
   }
 
   /** Frees what `body` allocates. */
@@ -116,7 +129,7 @@ export class Machine {
   }
 
   #tasksFor(count: number, cycles: number): number {
-    const threads = Math.min(this.#threads, count, Math.floor(cycles / LEAST_TASK));
+    const threads = Math.min(this.threads, count, Math.floor(cycles / LEAST_TASK));
     if (threads < 2 || this.#state !== "free") return 1;
     if (this.#pool?.dismissed) {
       this.#pool = undefined;
@@ -131,7 +144,7 @@ export class Machine {
 
   /** Records all parts but the last for the workers, and runs that one here. */
   #share(count: number, tasks: number, part: (from: number, to: number) => void): void {
-    this.#pool ??= new Pool(this.heap, this.#threads - 1);
+    this.#pool ??= new Pool(this.heap, this.threads - 1);
     const bound = (task: number): number => Math.floor((task * count) / tasks);
     try {
       this.#state = "recording";

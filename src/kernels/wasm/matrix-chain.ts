@@ -4,11 +4,11 @@
  */
 import type { MatrixChainOperands, MatrixChainShape } from "../backend.ts";
 import { type Code, func, type Local, type NewLocal, type WasmFunction } from "./assembler.ts";
-import { BINARY, COPY, filled, UNARY } from "./elementwise.ts";
+import { BINARY, COPY, UNARY } from "./elementwise.ts";
 import { advance, forRange, i32, type Lanes, v128 } from "./instructions.ts";
 import { type KernelFamily, kernelFamily, type Machine, range } from "./machine.ts";
 import { acrossLanes, reduce } from "./reductions.ts";
-import { sweep, sweeper, sweepFlat } from "./sweep.ts";
+import { filled, sweep, sweeper, sweepFlat } from "./sweep.ts";
 
 /** A step depends on the one before, so this many chains advance together to keep the processor busy. */
 const INTERLEAVED = 4;

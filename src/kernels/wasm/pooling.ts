@@ -1,9 +1,9 @@
 /** Pooling, as one sweep over each place in the window. */
 import type { Windows } from "../backend.ts";
-import { COPY, filled, MAX_INTO } from "./elementwise.ts";
+import { COPY, MAX_INTO } from "./elementwise.ts";
 import { v128 } from "./instructions.ts";
 import type { Machine } from "./machine.ts";
-import { type Strided, sweep, sweeper, sweepFlat } from "./sweep.ts";
+import { filled, type Strided, sweep, sweeper, sweepFlat } from "./sweep.ts";
 
 const ADD_PRODUCT = sweeper(3, (lanes, [y, a, b]) => y.set(lanes.multiplyAdd(a.value, b.value, y.value)));
 

@@ -1,9 +1,9 @@
 import type { Axis } from "../backend.ts";
 import { type Code, func, type Local, whileLoop } from "./assembler.ts";
-import { ADD_INTO, BINARY, fill, larger, MAX_INTO, UNARY } from "./elementwise.ts";
+import { ADD_INTO, BINARY, larger, MAX_INTO, UNARY } from "./elementwise.ts";
 import { advance, forRange, i32, type Lanes, v128 } from "./instructions.ts";
 import { kernelFamily, type Machine, range } from "./machine.ts";
-import { sweep, sweepFlat } from "./sweep.ts";
+import { fill, sweep, sweepFlat } from "./sweep.ts";
 
 /** Long sums are summed in blocks, and then the blocks' sums, so that rounding error grows with the log of the length. */
 const BLOCK = 512;

@@ -135,3 +135,16 @@ export function sweepFlat(
 function cyclesOf(bytes: number, operandCount: number): number {
   return (bytes * operandCount) / 12;
 }
+
+const FILL = sweeper(1, (_, [y], __, [value]) => y.set(value), 1);
+
+export function fill(machine: Machine, address: number, length: number, value: number): void {
+  sweepFlat(machine, FILL, length, [address], value);
+}
+
+/** The address of `length` new copies of `value`. */
+export function filled(machine: Machine, length: number, value: number): number {
+  const address = machine.allocate(length);
+  fill(machine, address, length, value);
+  return address;
+}

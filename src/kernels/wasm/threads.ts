@@ -12,6 +12,8 @@ const [POSTED, CLAIMED, FINISHED, MODULES, PAGES, FAILED, MESSAGE, BOUNDS] = [0,
 export const MOST_TASKS = 64;
 /** Where the calls lie, in doubles. A call is its kernel's number, its count of arguments, and the arguments. */
 const [CALLS, CAPACITY] = [256, 2 ** 17];
+/** A pool keeps every kernel that it has run, and formulas bring new ones without end. Past this many, it is replaced. */
+const MOST_KERNELS = 1024;
 /** How often an idle worker looks for a task before it sleeps: about the gap between the kernels of a training step. */
 const SPINS = 50_000;
 
@@ -66,10 +68,10 @@ interface Thread {
 const nodeThreads = (): typeof import("node:worker_threads") | undefined =>
   globalThis.process?.getBuiltinModule?.("node:worker_threads");
 
-/** How many threads this runtime can run at once over shared memory. */
-export function availableThreads(): number {
-  if (nodeThreads()) return process.getBuiltinModule("node:os").availableParallelism();
-  return globalThis.crossOriginIsolated && globalThis.Worker ? navigator.hardwareConcurrency : 1;
+/** How many threads, up to `most`, this runtime can run at once over shared memory. */
+export function availableThreads(most: number): number {
+  if (most > 1 && nodeThreads()) return Math.min(most, process.getBuiltinModule("node:os").availableParallelism());
+  return globalThis.crossOriginIsolated && globalThis.Worker ? Math.min(most, navigator.hardwareConcurrency) : 1;
 }
 
 function spawn(onError: (message: string) => void): Thread {
@@ -203,6 +205,7 @@ export class Pool {
       if (++spin > SPINS / 4 && !globalThis.document) Atomics.wait(control, FINISHED, done, 100);
     }
     this.#start = this.#end = CALLS;
+    if (this.#kernels.length > MOST_KERNELS) this.dispose();
     const length = Atomics.exchange(control, FAILED, 0);
     if (length) failure = `in a worker, ${String.fromCharCode(...control.subarray(MESSAGE, MESSAGE + length))}`;
     if (failure) throw new TempogradError("backend", `A task failed: ${failure}. Try threads: 1.`);

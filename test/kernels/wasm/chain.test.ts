@@ -223,6 +223,36 @@ describe("the WebAssembly chain", () => {
     expect([...data].map(Math.exp)).to.eql([0.5, NaN, NaN, NaN, 0.5]);
   });
 
+  it("gives the same bits on any number of threads, whatever an earlier call left in memory", () => {
+    const [random, vocabulary] = [new Random(1), { exclusive: [..."abcdef"] }];
+    const lengths = Array.from({ length: 203 }, () => random.between(1, 300));
+    const claims = lengths.map((_, b) => ({ satisfies: `F_0.01 ${"abc"[b % 3]} & F_0.01 d & F_0.01 e & G_0.01 !f` }));
+    const data = Float32Array.from(
+      lengths.flatMap(() => drawLogits(random, vocabulary, 300, random.pick([1, 99]))).flat(),
+    );
+    const options = { vocabulary, claims, logits: { data, shape: [203, 300, 6] }, gradient: true };
+    const bytesOf = ({ logP, gradient }) =>
+      Buffer.concat([logP, gradient.data].map(({ buffer }) => Buffer.from(buffer)));
+    const alone = bytesOf(score({ ...options, lengths, threads: 1 }));
+    for (let i = 0; i < 8; i++) {
+      score({ ...options, threads: 3 });
+      expect(bytesOf(score({ ...options, lengths, threads: 3 })).equals(alone)).to.equal(true);
+    }
+  });
+
+  it("agrees with the reference where a confident classifier errs", () => {
+    const vocabulary = { exclusive: [..."abcd"] };
+    check(
+      fc.property(seeds, fc.integer({ min: 20, max: 45 }), (random, margin) => {
+        const logits = Array.from({ length: 40 }, (_, t) => {
+          const seen = random.below(12) ? Math.floor(t / 10) : random.below(4);
+          return [0, 1, 2, 3].map((k) => (k === seen ? 0 : Math.fround(-margin - 3 * random.uniform())));
+        });
+        assertMatchesReference({ vocabulary, claims: { satisfies: "phases(a, b, c, d)" }, logits }, "f32");
+      }),
+    );
+  });
+
   for (const scale of [1, 300]) {
     it(`gives the same bits through checkpoints, with logits of ${scale}`, () => {
       const [random, lengths] = [new Random(1), [50, 47, 9, 30, 1]];
