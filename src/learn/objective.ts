@@ -4,17 +4,25 @@ import {
   chain,
   concat,
   exp,
+  gather,
   logSigmoid,
   logSoftmax,
   logsumexp,
   matmul,
+  mean,
   mul,
+  relu,
+  reshape,
   slice,
+  softplus,
+  stopGradient,
   sub,
   type Tensor,
 } from "../autodiff/index.ts";
 import { type Group, type ResolvedVocabulary, resolveVocabulary } from "../automata/vocabulary.ts";
+import type { Claim } from "../gltl/claim.ts";
 import type { Batch } from "./dataset.ts";
+import { strictForm } from "./strict.ts";
 
 export const OBJECTIVES = ["calibrated", "likelihood"] as const;
 export type ObjectiveName = (typeof OBJECTIVES)[number];
@@ -30,17 +38,45 @@ const CALIBRATION = 0.9;
  * until `F a` is met by chance and has no gradient left. Claims that chance seldom meets, and labels, do not feel it.
  */
 const EASE_PENALTY = 0.3;
+/**
+ * Strong claims, which chance misses by more than these nats, drive sigmoids to 1 at once. A name that got there on the
+ * wrong class would have no gradient left to come back, so logits beyond `SATURATED` cost something.
+ */
+const STRONG_CLAIM = 4;
+const SATURATED = 4;
+const SATURATION_PENALTY = 0.3;
 const MOST_JOINED = 8;
 
 export function createObjective(name: ObjectiveName, vocabulary: ResolvedVocabulary): Objective {
   return (logits, batch) => (name === "likelihood" ? logLikelihood : logCalibrated)(vocabulary, logits, batch);
 }
 
-/** log P(claim | frames) − β log P(claim | q), less the penalty for ease, for each trajectory. */
-export function logCalibrated(vocabulary: ResolvedVocabulary, logits: Tensor, claims: Claims): Tensor {
-  const chance = logChance(vocabulary, logits, claims);
-  const penalties = claims.lengths.map((length) => (length > 1 ? EASE_PENALTY : 0));
-  return sub(logLikelihood(vocabulary, logits, claims), add(mul(chance, CALIBRATION), mul(exp(chance), penalties)));
+/**
+ * log P(claim | frames) − β log P(claim | q), less the penalties, for each trajectory. `G_0.01 a` is met by any labelling
+ * that starts with a, once in a hundred, so it hardly teaches. Most who claim it saw no lapse, and so a claim with
+ * expiries is read as an even mixture of itself and its strict form, each with its own calibration.
+ */
+export function logCalibrated(vocabulary: ResolvedVocabulary, logits: Tensor, { claims, lengths }: Claims): Tensor {
+  const penalties = lengths.map((length) => (length > 1 ? EASE_PENALTY : 0));
+  const saturation = saturationOf(vocabulary, logits);
+  const earnedBy = (claims: Claim[]): Tensor => {
+    const chance = logChance(vocabulary, logits, { claims, lengths });
+    let cost = add(mul(chance, CALIBRATION), mul(exp(chance), penalties));
+    if (saturation) cost = add(cost, mul(relu(sub(-STRONG_CLAIM, stopGradient(chance))), saturation));
+    return sub(logLikelihood(vocabulary, logits, { claims, lengths }), cost);
+  };
+  const strict = claims.map((claim, i) => strictForm(claim, vocabulary, lengths[i]));
+  if (strict.every((claim, i) => claim === claims[i])) return earnedBy(claims);
+  const both = reshape(concat([earnedBy(claims), earnedBy(strict)]), [2, claims.length]);
+  return sub(logsumexp(both, 0), Math.LN2);
+}
+
+/** The penalty on independent names that are all but certain, for each nat by which a claim is strong. */
+function saturationOf({ layout }: ResolvedVocabulary, logits: Tensor): Tensor | undefined {
+  const columns = layout.variables.filter(({ kind }) => kind === "sigmoid").map(({ column }) => column);
+  if (columns.length < 2) return undefined;
+  const sigmoids = columns.length < layout.width ? gather(logits, columns, 1) : logits;
+  return mul(mean(softplus(sub(sigmoids, SATURATED))), SATURATION_PENALTY);
 }
 
 /** log P(claim | frames) for each trajectory. */

@@ -51,6 +51,23 @@ describe("learn", () => {
     expect(accuracy(await learn(coded.examples, { vocabulary }), test)).to.be.above(0.95);
   });
 
+  it("learns independent names from a G with an expiry, also where some have lapsed", async () => {
+    const random = new Random(1);
+    const pick = (names) => test.frames[3 * random.below(100) + NAMES.indexOf(random.pick(names))];
+    const always = Array.from({ length: 90 }, (_, i) => {
+      const pair = NAMES.toSpliced(i % 3, 1);
+      const frames = Array.from({ length: 30 }, (_, t) => pick(i % 10 === 0 && t > 10 ? NAMES : pair));
+      return { frames, satisfies: `G_0.01(${pair.join(" | ")})` };
+    });
+    const model = await learn(always, { vocabulary: { independent: NAMES } });
+    expect(accuracy(model, blobs({ seed: 2 }).test)).to.be.above(0.95);
+  });
+
+  it("takes a claim that only an expiry can meet", async () => {
+    const lapsed = { frames: test.frames.slice(0, 2), satisfies: "G_0.5 a & X b" };
+    expect(accuracy(await learn([...examples, lapsed], { vocabulary }), test)).to.be.above(0.95);
+  });
+
   it("gives the same bytes for the same seed, however the examples come", async () => {
     const save = async (given, options) => (await learn(given, { vocabulary, epochs: 5, seed: 7, ...options })).save();
     async function* lazily() {
