@@ -29,6 +29,16 @@ const OPTIONS = [...SCORE_OPTIONS, "backend", "threads"];
 /** Held weakly, so that the memory and the workers of one large call are given back. */
 const machines: Record<Precision, WeakRef<Machine>[]> = { f32: [], f64: [] };
 
+/**
+ * Threads need shared memory, which is slower to copy to and from, and they move each number between cores. That is
+ * repaid only by a few edges of work for each number, and by enough of them in all.
+ */
+function repaysThreads({ batch: { programs, lengths }, rows }: ScoreRequest): boolean {
+  let edges = 0;
+  for (let b = 0; b < programs.length; b++) edges += programs[b].graph.edgeFrom.length * lengths[b];
+  return programs.length > 2 && edges > 3 * rows.length + 50_000;
+}
+
 /** The default goes straight to its kernel, so that a program that only scores bundles no other. */
 function scoreOnMachine(request: ScoreRequest, threads: number): ScoreResult {
   const { batch, rows, precision } = request;
@@ -71,5 +81,6 @@ export function score(options: CpuScoreOptions): ScoreResult;
 export function score(options: CpuScoreOptions): ScoreResult {
   const request = readScoreOptions(options, OPTIONS);
   const threads = checkInteger("threads", options.threads ?? DEFAULT_THREADS);
-  return options.backend === undefined ? scoreOnMachine(request, threads) : scoreOnBackend(request, options.backend);
+  if (options.backend !== undefined) return scoreOnBackend(request, options.backend);
+  return scoreOnMachine(request, repaysThreads(request) ? threads : 1);
 }

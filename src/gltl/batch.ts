@@ -70,10 +70,15 @@ export function readBatch(
   }
 
   const { claims } = options;
-  let programs: ChainProgram[];
-  if (!Array.isArray(claims)) programs = new Array(count).fill(lowerClaim(claims as Claim, vocabulary).program);
+  const programs = new Array<ChainProgram>(count);
+  if (!Array.isArray(claims)) programs.fill(lowerClaim(claims as Claim, vocabulary).program);
   else if (claims.length === count) {
-    programs = Array.from(claims, (claim, b) => within(`trajectory ${b}`, () => lowerClaim(claim, vocabulary).program));
+    for (let b = 0; b < count; b++) {
+      const isRepeat = b > 0 && claims[b] === claims[b - 1];
+      programs[b] = isRepeat
+        ? programs[b - 1]
+        : within(`trajectory ${b}`, () => lowerClaim(claims[b], vocabulary).program);
+    }
   } else {
     const message = `There are ${claims.length} claims for ${count} trajectories. Give one for each, or one alone, not in an array.`;
     throw new TempogradError("bad-shape", message);

@@ -73,7 +73,14 @@ function runGroup(call: Call, plan: Plan, members: number[]): void {
   const { lengths } = call.batch;
   let sorted = 1;
   while (sorted < members.length && lengths[members[sorted]] <= lengths[members[sorted - 1]]) sorted++;
-  if (sorted < members.length) members.sort((a, b) => lengths[b] - lengths[a]);
+  if (sorted < members.length) {
+    // Sorting numbers, with the index in their fraction, is several times faster than calling a comparison.
+    const scale = 2 ** (32 - Math.clz32(lengths.length));
+    const keys = new Float64Array(members.length);
+    for (let i = 0; i < keys.length; i++) keys[i] = members[i] / scale - lengths[members[i]];
+    keys.sort();
+    for (let i = 0; i < keys.length; i++) members[i] = ((keys[i] - Math.floor(keys[i])) * scale) | 0;
+  }
   let long = call.machine.lanes.precision === "f64" ? members.length : 0;
   while (long < members.length && lengths[members[long]] > LONGEST_F32) long++;
   if (long > 0) runIn("f64", call, plan, members.splice(0, long));
