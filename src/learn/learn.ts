@@ -23,7 +23,9 @@ export async function learn(examples: Examples, options: LearnOptions): Promise<
   try {
     const search = await anchor(course);
     const taught = search?.course ?? course;
-    run = (resume && resumeRun(course, resume, taught)) ?? new Run(taught, { seed, objective });
+    run =
+      (resume && resumeRun(course, resume, taught)) ??
+      new Run(taught, { seed, objective: search?.objective ?? objective });
     await finish(course, run);
     const classifier = new Classifier(course.design, await run.weights());
     const report = await review({ run, classifier, search }, foreseen);

@@ -10,7 +10,7 @@ import type { Search } from "../signals/anchor.ts";
 import { symbolsOf } from "../symbols.ts";
 import { type Claimed, claimedOf } from "./before.ts";
 import { type ExampleFit, type Finding, finding, type Report, reportOf, showNames } from "./report.ts";
-import { compareRestarts, retrain } from "./restarts.ts";
+import { compareRestarts, type Opinion, retrain } from "./restarts.ts";
 
 export interface Trained {
   readonly run: Run;
@@ -22,6 +22,9 @@ export interface Trained {
 const LEAST_GAIN = 0.1;
 /** A run that the user cut shorter than this may only be unfinished. */
 const LEAST_STEPS = 100;
+const LEAST_EPOCHS = 3;
+/** The claims are met when their mean log probability is above this. */
+const MET = -0.1;
 /** Names that no claim tells apart matter when they hold in this share of the frames. */
 const NOTICEABLE = 0.1;
 
@@ -55,27 +58,42 @@ export async function review(trained: Trained, foreseen: readonly Finding[]): Pr
     return { ...fit, place, claim: showClaim(lowered) };
   });
 
-  const findings = foreseen.map((one): Finding => {
-    const isMoot = one.code === "loose" && search;
-    const isRare = one.severity === "fatal" && isMinor(course, one, shares);
-    return isMoot || isRare ? { ...one, severity: isMoot ? "note" : "warning" } : one;
-  });
+  const isMet = meanOf(fits.map(({ logP }) => logP)) > MET;
+  const isUnfinished = wasCutShort(run, isMet);
   const learned = [...findConstants(course, shares), ...findMisfits(course, fits, search)];
-  const isUnfinished = course.options.epochs !== undefined && run.position.step < LEAST_STEPS;
-  findings.push(...(isUnfinished && !fitsAlready(fits) ? learned.map(unfinished) : learned));
-  if (search) findings.push(...compareRestarts(course, search));
-  else if (!isUnfinished && !findings.some(({ severity }) => severity === "fatal")) {
-    findings.push(...(await retrain(trained, scored, findings)));
+  const found = [
+    ...foreseen.map((one) => (isMinor(course, one, shares) ? softened(one) : one)),
+    ...(isUnfinished ? learned.map(unfinished) : learned),
+  ];
+
+  let opinion: Opinion = { findings: [] };
+  // Claims that chance meets too show nothing either way, so a second run may still bear the labels out.
+  const isOpen = ({ code }: Finding): boolean => code === "loose" || (code === "chance" && isMet);
+  if (search) opinion = compareRestarts(course, search);
+  else if (!isUnfinished && found.every((one) => one.severity !== "fatal" || isOpen(one))) {
+    opinion = await retrain(trained, scored, found);
   }
-  return reportOf(findings, worst, shares);
+  const settled = found.map((one) => (opinion.confirms && isOpen(one) ? softened(one) : one));
+  return reportOf([...settled, ...opinion.findings], worst, shares);
 }
 
-function fitsAlready(fits: readonly { logP: number }[]): boolean {
-  return meanOf(fits.map(({ logP }) => logP)) > -0.01;
+/** Whether the user stopped the run before it could show anything, as in a quick test of a program. */
+function wasCutShort({ course: { options }, position }: Run, isMet: boolean): boolean {
+  if (options.epochs === undefined) return false;
+  const isBrief = position.step < LEAST_STEPS;
+  // Likelihood is meant for one pass, and has nothing more to learn once the claims are met.
+  if (options.objective === "likelihood") return isBrief && !isMet;
+  return isBrief || (options.epochs < LEAST_EPOCHS && !isMet);
+}
+
+/** The same finding, one step less severe. */
+function softened(one: Finding): Finding {
+  return { ...one, severity: one.severity === "fatal" ? "warning" : "note" };
 }
 
 function unfinished(one: Finding): Finding {
-  return one.severity === "fatal" ? { ...one, severity: "warning", cure: `Train for more epochs. ${one.cure}` } : one;
+  if (one.severity === "note") return one;
+  return { ...one, severity: "warning", cure: `Train for more epochs. ${one.cure}` };
 }
 
 function sharesOf({ design: { vocabulary } }: Course, scored: readonly Scored[]): Report["shares"] {
@@ -88,12 +106,12 @@ function sharesOf({ design: { vocabulary } }: Course, scored: readonly Scored[])
   return vocabulary.names.map((name) => ({ name, share: (counts.get(name) ?? 0) / frames }));
 }
 
-/** Whether a symmetry is among classes that hardly occur, so that the rest of the model stands. */
+/** Whether the names that no claim mentions are classes that hardly occur, so that the rest of the model stands. */
 function isMinor({ design: { vocabulary } }: Course, { code, names }: Finding, shares: Report["shares"]): boolean {
-  if (code !== "swappable" && code !== "unconstrained") return false;
+  if (code !== "unconstrained") return false;
   const propositions = names.map((name) => vocabulary.get(name));
   const share = propositions.reduce((total, { index }) => total + shares[index].share, 0);
-  return code === "unconstrained" && propositions[0].kind === "exclusive" && share < NOTICEABLE;
+  return propositions[0].kind === "exclusive" && share < NOTICEABLE;
 }
 
 function findConstants({ design: { vocabulary } }: Course, shares: Report["shares"]): Finding[] {

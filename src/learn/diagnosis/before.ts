@@ -20,8 +20,6 @@ export type Claimed = Recording & { readonly claim: Claim; readonly lowered: Low
 const LOOSE = 0.99;
 /** An expiry is short when its clock lasts, on average, less than this share of the trajectory. */
 const SHORT = 1 / 3;
-/** With this many examples of one claim, what they have in common may still single a name out. */
-const LEAST_TO_CONTRAST = 8;
 
 /** Finds, without training, why these examples may fail to teach. It takes the options of `learn`. */
 export async function diagnose(examples: Examples, options: LearnOptions): Promise<Report> {
@@ -95,8 +93,9 @@ function findOneSided({ dataset }: Course, claimed: readonly Claimed[]): Finding
   if (!combinations(program.graph.cellCounts).some((cells) => holdsStill(program, cells))) return [];
   const message = `Every example claims "${showClaim(first.lowered)}", which is met by giving all its frames the same label.`;
   const cure = `Add examples of the other side, such as one that satisfies G !${quoteName(pfsa.names[0])}.`;
+  // What several examples have in common may still single the name out.
   return [
-    finding("one-sided", claimed.length < LEAST_TO_CONTRAST ? "fatal" : "warning", message, cure, {
+    finding("one-sided", claimed.length === 1 ? "fatal" : "warning", message, cure, {
       names: pfsa.names,
     }),
   ];

@@ -33,14 +33,16 @@ function lingers(sketches: readonly Sketch[], lag: number): boolean {
     );
     const earlier = squaredDistance(back(1), back(2));
     return {
-      likeness: 1 - rankOf(near, early),
+      likeness: [near, squaredDistance(back(0), back(2))].map((distance) => 1 - rankOf(distance, early)),
       jump: near / earlier || 0,
       drift: squaredDistance(back(0), back(3)) / near || 0,
     };
   });
   // Ranks are uniform by chance, with a deviation of 0.29. Three deviations of their mean are asked for.
   const margin = 0.85 / Math.sqrt(ends.length);
-  const isLikeItsNeighbour = meanOf(ends.map(({ likeness }) => likeness)) > 0.5 + Math.max(0.15, margin);
+  const isLikeItsNeighbours = [0, 1].every(
+    (i) => meanOf(ends.map(({ likeness }) => likeness[i])) > 0.5 + Math.max(0.15, margin),
+  );
   const jumps = ends.map(({ jump }) => jump);
   const isSmooth = quantile(jumps, 0.5) < 1.5 && meanOf(jumps.map((jump) => Number(jump > 1))) < 0.55 + margin;
   // Something that moves smoothly up to its goal also ends near its neighbour, but three times as far from the third.
@@ -49,7 +51,7 @@ function lingers(sketches: readonly Sketch[], lag: number): boolean {
       ends.map(({ drift }) => drift),
       0.5,
     ) < 1.6;
-  return isLikeItsNeighbour && isSmooth && isAtRest;
+  return isLikeItsNeighbours && isSmooth && isAtRest;
 }
 
 export async function findLingering(course: Course): Promise<Finding[]> {

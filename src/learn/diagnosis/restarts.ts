@@ -1,24 +1,29 @@
 /** Second opinions: whether other runs, which fit as well, label the frames in the same way. */
 import { concat, tensor } from "../../autodiff/index.ts";
+import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
 import { batchCount } from "../batching.ts";
 import { Classifier } from "../classifier.ts";
 import type { Course } from "../course.ts";
 import { Dataset } from "../dataset.ts";
 import { evaluateClaims, type Scored } from "../evaluate.ts";
-import { disagreementOf, failsOnUnseen, LEAST_TO_SPLIT } from "../evidence.ts";
+import type { Recording } from "../examples.ts";
 import { Run } from "../run.ts";
 import { quantile, someOf } from "../samples.ts";
 import type { Search } from "../signals/anchor.ts";
 import { gainOf, score, type Trained } from "./after.ts";
 import { type Claimed, claimedOf } from "./before.ts";
+import { disagreementOf, failsOnUnseen, LEAST_TO_SPLIT } from "./evidence.ts";
 import { type Finding, finding, showShare } from "./report.ts";
 
 /** Restarts tie when they earn within this share of each other. */
 const TIE = 0.02;
 /** Disagreements. Good runs differ more over frames than over pieces, since they place boundaries differently. */
+const SLIGHT = 0.2;
 const NOTABLE = 0.4;
 const FATAL_FOR_PIECES = 0.6;
 const FATAL_FOR_FRAMES = 0.8;
+/** In nats, how much gains may differ however small they are. */
+const SLACK = 0.01;
 /** More frames than this take too long to train on twice, and are too many to memorise by accident. */
 const MOST_FRAMES = 50_000;
 /** Real features are found in the first few passes, and memorising takes longer. */
@@ -26,30 +31,32 @@ const QUICK_EPOCHS = 3;
 /** Fewer examples than this are memorised quickly too. */
 const FEW = 64;
 
-function findDisagreement(
-  course: Course,
-  ours: Float32Array,
-  theirs: readonly Float32Array[],
-  fatal: number,
-): Finding[] {
-  const { vocabulary } = course.design;
-  const names = new Set(claimedOf(course).flatMap(({ lowered }) => lowered.pfsa.names));
-  const most = Math.max(0, ...theirs.map((logits) => disagreementOf(vocabulary, ours, logits, names)));
-  if (most < NOTABLE) return [];
-  const message = `Two runs fit the claims equally well, and disagree on ${showShare(most)} of the labels that they give.`;
-  const cure =
-    "Add examples in other orders, claims about what does not occur, or a few labelled frames of each class.";
-  return [finding("disagreement", most < fatal ? "warning" : "fatal", message, cure)];
+/** What a second run shows. */
+export interface Opinion {
+  readonly findings: readonly Finding[];
+  /** It gave nearly the same labels, so the data decide them. */
+  readonly confirms?: boolean;
 }
 
-export function compareRestarts(course: Course, { restarts: [best, ...others] }: Search): Finding[] {
-  const rivals = others.filter(({ earned }) => best.earned - earned <= TIE * Math.abs(best.earned));
-  return findDisagreement(
-    course,
-    best.logits.data as Float32Array,
-    rivals.map(({ logits }) => logits.data as Float32Array),
-    FATAL_FOR_PIECES,
-  );
+function disagreementOn(course: Course, ours: Float32Array, theirs: Float32Array): number {
+  const names = new Set(claimedOf(course).flatMap(({ lowered }) => lowered.pfsa.names));
+  return disagreementOf(course.design.vocabulary, ours, theirs, names);
+}
+
+function findDisagreement(share: number, isFatal: boolean): Finding[] {
+  if (share < NOTABLE) return [];
+  const message = `Two runs fit the claims equally well, and disagree on ${showShare(share)} of the labels that they give.`;
+  const cure =
+    "Add examples in other orders, claims about what does not occur, or a few labelled frames of each class.";
+  return [finding("disagreement", isFatal ? "fatal" : "warning", message, cure)];
+}
+
+export function compareRestarts(course: Course, { restarts: [best, ...others] }: Search): Opinion {
+  const shares = others
+    .filter(({ earned }) => best.earned - earned <= TIE * Math.abs(best.earned))
+    .map(({ logits }) => disagreementOn(course, best.logits.data as Float32Array, logits.data as Float32Array));
+  const most = Math.max(0, ...shares);
+  return { findings: findDisagreement(most, most >= FATAL_FOR_PIECES), confirms: most < NOTABLE };
 }
 
 function learnedQuickly({ position: { history, firstLoss } }: Run): boolean {
@@ -66,59 +73,62 @@ export async function retrain(
   { run, classifier }: Trained,
   scored: readonly Scored[],
   found: readonly Finding[],
-): Promise<Finding[]> {
-  const { course, recipe, position } = run;
-  const { dataset, design } = course;
+): Promise<Opinion> {
+  const { course } = run;
   const claimed = claimedOf(course);
-  const inDoubt =
-    found.some(({ severity }) => severity === "warning") ||
-    (claimed.length >= LEAST_TO_SPLIT && (claimed.length < FEW || !learnedQuickly(run)));
-  if (!inDoubt || claimed.length === 0 || dataset.frameCount > MOST_FRAMES) return [];
+  const inDoubt = found.some(({ severity }) => severity !== "note") || claimed.length < FEW || !learnedQuickly(run);
+  if (!inDoubt || claimed.length === 0 || course.dataset.frameCount > MOST_FRAMES) return { findings: [] };
 
-  const unseen = new Set(claimed.length < LEAST_TO_SPLIT ? [] : someOf(claimed, claimed.length / 3));
-  const isUnseen = ({ recording }: Scored): boolean => unseen.has(recording as Claimed);
-  const seen = new Dataset(
-    dataset.recordings.filter((one) => !unseen.has(one as Claimed)),
+  const unseen = new Set<Recording>(claimed.length < LEAST_TO_SPLIT ? [] : someOf(claimed, claimed.length / 3));
+  const isUnseen = ({ recording }: Scored): boolean => unseen.has(recording);
+  const again = await score(course, await trainWithout(run, unseen), course.dataset.recordings);
+  const [ours, theirs] = [scored, again].map((all) => {
+    const seen = all.filter((one) => !isUnseen(one));
+    return quantile(evaluateClaims(classifier, seen)?.examples.map(gainOf) ?? [], 0.5);
+  });
+  const fitsAsWell = (share: number): boolean => theirs >= share * ours - SLACK;
+  const [first, second] = [scored, again].map((all) => (unseen.size ? all.filter(isUnseen) : all));
+  const share = disagreementOn(course, joined(first), joined(second));
+  if (share < SLIGHT) return { findings: [], confirms: true };
+
+  if (unseen.size && failsOn(course.design.vocabulary, second)) {
+    const message = "A second run fitted the claims held out from it no better than chance.";
+    const cure = "Check that each claim goes with its frames. If so, add examples, or features that show the classes.";
+    // It may only have got stuck, unless it fitted the claims that it trained on.
+    const severity = fitsAsWell(0.6) && share >= NOTABLE ? "fatal" : "warning";
+    return { findings: [finding("memorised", severity, message, cure)] };
+  }
+  if (!fitsAsWell(0.6)) return { findings: [] };
+  // With too few examples to hold some out, either run may be right by luck.
+  const isFatal = fitsAsWell(0.9) && disagreementOn(course, joined(scored), joined(again)) >= FATAL_FOR_FRAMES;
+  return { findings: findDisagreement(share, isFatal && unseen.size > 0) };
+}
+
+/** The same run from the next seed, for as many steps. */
+async function trainWithout({ course, recipe, position }: Run, unseen: ReadonlySet<Recording>): Promise<Classifier> {
+  const { design } = course;
+  const dataset = new Dataset(
+    course.dataset.recordings.filter((one) => !unseen.has(one)),
     design.preprocessor,
   );
-  const options = { ...course.options, epochs: Math.ceil(position.step / batchCount(seen, course.batchSize)) };
-  const second = new Run(
-    { ...course, options, dataset: seen, validation: undefined },
+  const options = { ...course.options, epochs: Math.ceil(position.step / batchCount(dataset, course.batchSize)) };
+  const run = new Run(
+    { ...course, options, dataset, validation: undefined },
     { ...recipe, seed: (recipe.seed + 1) % 2 ** 32 },
   );
-  let again: Scored[];
   try {
-    await second.train();
-    again = await score(course, new Classifier(design, await second.weights()), dataset.recordings);
+    await run.train();
+    return new Classifier(design, await run.weights());
   } finally {
-    second.dispose();
+    run.dispose();
   }
-  const [ours, theirs] = [scored, again].map((all) =>
-    quantile(
-      evaluateClaims(
-        classifier,
-        all.filter((one) => !isUnseen(one)),
-      )?.examples.map(gainOf) ?? [],
-      0.5,
-    ),
-  );
-  // A second run that got stuck says nothing against the first.
-  if (theirs < 0.6 * ours) return [];
+}
 
-  const held = again.filter(isUnseen);
-  if (held.length > 0) {
-    const claims = {
-      claims: held.map(({ recording }) => (recording as Claimed).claim),
-      lengths: held.map(({ recording }) => recording.length),
-    };
-    const { width } = design.vocabulary.layout;
-    const data = joined(held);
-    if (failsOnUnseen(design.vocabulary, tensor({ data, shape: [data.length / width, width] }), claims)) {
-      const message = "A second run fitted the claims that it trained on, and those held out no better than chance.";
-      const cure =
-        "Check that each claim goes with its frames. If so, add examples, or features that show the classes.";
-      return [finding("memorised", "fatal", message, cure)];
-    }
-  }
-  return theirs < 0.9 * ours ? [] : findDisagreement(course, joined(scored), [joined(again)], FATAL_FOR_FRAMES);
+function failsOn(vocabulary: ResolvedVocabulary, held: readonly Scored[]): boolean {
+  const { width } = vocabulary.layout;
+  const data = joined(held);
+  return failsOnUnseen(vocabulary, tensor({ data, shape: [data.length / width, width] }), {
+    claims: held.map(({ recording }) => (recording as Claimed).claim),
+    lengths: held.map(({ recording }) => recording.length),
+  });
 }

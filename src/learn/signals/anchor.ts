@@ -1,11 +1,10 @@
 /**
  * Learning from recordings that stay in one state for many frames. On those, a loose claim is met by chance, and a long
  * order has too many alignments for gradient descent to find the right one. So each recording is cut where it changes,
- * its pieces are named as the steps of a short trajectory, and the network trains on the orders that this gives, from
- * the middle of one run to the middle of the next. It still finds each boundary for itself.
+ * its pieces are named as the steps of a short trajectory, and the network trains on short parts under the
+ * orders that this gives. It still finds each boundary for itself.
  */
 import { mean, sub, type Tensor } from "../../autodiff/index.ts";
-import { allowsLength } from "../../automata/lengths.ts";
 import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
 import type { Claim, LoweredClaim } from "../../gltl/claim.ts";
 import type { ChainGraph } from "../../kernels/program.ts";
@@ -13,15 +12,16 @@ import { Random } from "../../random.ts";
 import { defaultBatchSize } from "../batching.ts";
 import type { Course } from "../course.ts";
 import { Dataset } from "../dataset.ts";
-import { failsOnUnseen, LEAST_TO_SPLIT } from "../evidence.ts";
+import { failsOnUnseen, LEAST_TO_SPLIT } from "../diagnosis/evidence.ts";
 import type { Recording } from "../examples.ts";
 import { symbolFormula } from "../labels.ts";
 import { logCalibrated, logChance, logLikelihood } from "../objective.ts";
 import { someOf } from "../samples.ts";
-import { likeness, noiseBound, piecesOf } from "./changes.ts";
+import { likeness } from "./changes.ts";
 import { decode } from "./decode.ts";
-import { createSketcher, type Sketcher } from "./sketch.ts";
-import { claimsOf, type Outline, type Teacher, trainTeacher } from "./teacher.ts";
+import { type Outline, outlinesOf } from "./outline.ts";
+import { createSketcher } from "./sketch.ts";
+import { claimsOf, type Teacher, trainTeacher } from "./teacher.ts";
 
 /** One of several tries at naming the pieces: what it earns, and its logits. */
 export interface Restart {
@@ -33,6 +33,8 @@ export interface Restart {
 export interface Search {
   /** The same course, with each recording in parts. */
   readonly course: Course;
+  /** Parts leave nothing to collapse to, and calibrating on them would shrink the commonest class. */
+  readonly objective: "likelihood";
   /** The best first. */
   readonly restarts: readonly Restart[];
   /** The mean of log P(claim | pieces) − log P(claim | q) in the best. */
@@ -44,25 +46,17 @@ const LAG = 4;
 const LEAST_LIKENESS = 0.015;
 /** Shorter recordings than this many windows are learned well as they are. */
 const LEAST_LENGTH = 28;
-const PIECES_A_PHASE = 3;
-const SPARE_PIECES = 6;
 const RESTARTS = 5;
 /** A teacher trains on about this many pieces at most. */
 const MOST_PIECES = 4096;
+/** The network itself places each boundary, within this share of the runs on either side. */
+const MARGIN = 0.25;
+/** Short parts let a batch hold many runs. */
+const LONGEST_PART = 16;
 
 /** Whether a run may last any time: true of orders, and false of step bounds and of `completes`. */
 function ignoresDuration({ stateCount, edgeFrom, edgeTo }: ChainGraph): boolean {
   return new Set([0, ...edgeTo.filter((state, edge) => state === edgeFrom[edge])]).size === stateCount;
-}
-
-/**
- * One missed change would shift all of an order such as `phases`, which names every step, so it keeps pieces to spare.
- * A claim that can wait at its start keeps none, since it would be met by naming one piece of a run.
- */
-function fewestPieces(graph: ChainGraph): number {
-  let shortest = 1;
-  while (!allowsLength(graph, shortest)) shortest++;
-  return graph.edgeTo.includes(0) ? shortest : PIECES_A_PHASE * shortest + SPARE_PIECES;
 }
 
 /** Gives nothing when the recordings do not persist, or the claims are not about their runs. */
@@ -80,10 +74,8 @@ export async function anchor(course: Course): Promise<Search | undefined> {
   const [next, later] = [0, LAG].map((lag) => likeness(sketcher.sample, lag + overlap));
   if (later < Math.max(LEAST_LIKENESS, next / 4)) return undefined;
 
-  const bound = noiseBound(sketcher.sample, overlap);
-  const outlinesOf = new Map<Recording, Outline[]>();
-  for (const recording of recordings) outlinesOf.set(recording, await outline(sketcher, recording, bound));
-  const all = dataset.recordings.flatMap((recording) => outlinesOf.get(recording) as Outline[]);
+  const outlined = await outlinesOf(sketcher, recordings, overlap);
+  const all = dataset.recordings.flatMap((recording) => outlined.get(recording) as Outline[]);
   const pieces = all.reduce((count, one) => count + one.pieces.length, 0);
   const outlines = someOf(all, Math.max(16, (all.length * MOST_PIECES) / pieces));
   if (await piecesMislead(course, outlines)) return undefined;
@@ -96,7 +88,7 @@ export async function anchor(course: Course): Promise<Search | undefined> {
   const cut = (whole: Dataset): Dataset =>
     new Dataset(
       whole.recordings.map((one) =>
-        one.lowered ? { ...one, parts: partsOf(one, outlinesOf.get(one) as Outline[]) } : one,
+        one.lowered ? { ...one, parts: partsOf(one, outlined.get(one) as Outline[]) } : one,
       ),
       whole.preprocessor,
     );
@@ -104,27 +96,10 @@ export async function anchor(course: Course): Promise<Search | undefined> {
   const batchSize = options.batchSize ?? defaultBatchSize(parts);
   return {
     course: { ...course, dataset: parts, validation: validation && cut(validation), batchSize },
+    objective: "likelihood",
     restarts,
     gain,
   };
-}
-
-/** One outline for a recording with a claim, and one for each run of equal labels. */
-async function outline(sketcher: Sketcher, recording: Recording, bound: number): Promise<Outline[]> {
-  const sketch = await sketcher.sketch(recording);
-  const { claim, lowered, labels = [] } = recording;
-  if (claim && lowered) {
-    return [{ claim, pieces: piecesOf(sketch, bound, fewestPieces(lowered.program.graph)) }];
-  }
-  const outlines: Outline[] = [];
-  for (let start = 0, end = 1; end <= labels.length; end++) {
-    if (end < labels.length && labels[end] === labels[start]) continue;
-    const run = { ...sketch, data: sketch.data.subarray(start * sketch.width), length: end - start };
-    const label = labels[start];
-    if (label) outlines.push({ claim: label.claim, pieces: piecesOf(run, Infinity, 1) });
-    start = end;
-  }
-  return outlines;
 }
 
 /** The claims may be about something other than the runs, such as brief events. A teacher can then only memorise. */
@@ -150,6 +125,7 @@ async function search(course: Course, outlines: readonly Outline[]): Promise<Res
   return restarts.sort((a, b) => b.earned - a.earned);
 }
 
+/** Gives a function that cuts a recording into parts, each with the order of the runs that the teacher finds in it. */
 function partMaker(
   vocabulary: ResolvedVocabulary,
   { teacher }: Restart,
@@ -162,10 +138,17 @@ function partMaker(
       end: pieces[run.end - 1].end,
       formula: symbolFormula(vocabulary, vocabulary.namesOf(run.values)),
     }));
-    const margins = runs.flatMap(({ start, end }) => [start + ((end - start) >> 2), end - ((end - start) >> 2)]);
-    const cuts = [...new Set([0, ...margins.slice(1, -1), length])];
+    const inner = runs.flatMap(({ start, end }, i) => {
+      const margin = Math.floor(MARGIN * (end - start));
+      const [from, to] = [i ? start + margin : 0, end < length ? end - margin : length];
+      const count = Math.ceil((to - from) / LONGEST_PART);
+      return Array.from({ length: count + 1 }, (_, k) => from + Math.floor((k * (to - from)) / count));
+    });
+    const cuts = [...new Set(inner)];
+    let first = 0;
     return cuts.slice(1).map((end, i) => {
-      const inside = runs.filter((run) => run.start < end && run.end > cuts[i]);
+      while (runs[first].end <= cuts[i]) first++;
+      const inside = runs.slice(first, runs[first].end < end ? first + 2 : first + 1);
       const satisfies = `phases(${inside.map(({ formula }) => formula).join(", ")})`;
       if (!claims.has(satisfies)) claims.set(satisfies, { satisfies });
       return { start: cuts[i], length: end - cuts[i], claim: claims.get(satisfies) as Claim };

@@ -44,12 +44,18 @@ export function noiseBound(sketches: readonly Sketch[], overlap: number): number
   return overlap * (middle + Math.sqrt(2 * SURPRISE * variance) + (middle && (SURPRISE * variance) / middle));
 }
 
+/** Merges single frames into pieces. It overwrites the sketch. */
+export function piecesOf(sketch: Sketch, bound: number, least: number): Piece[] {
+  const frames = Array.from({ length: sketch.length }, (_, t) => ({ start: t, end: t + 1, mean: frameOf(sketch, t) }));
+  return merge(frames, bound, least);
+}
+
 /**
  * Merges neighbours, most alike first (Ward's method), until that costs more than `bound` or only `least` are left.
- * It overwrites the sketch.
+ * It overwrites the given pieces.
  */
-export function piecesOf(sketch: Sketch, bound: number, least: number): Piece[] {
-  let pieces = Array.from({ length: sketch.length }, (_, t) => ({ start: t, end: t + 1, mean: frameOf(sketch, t) }));
+export function merge(given: readonly Piece[], bound: number, least: number): Piece[] {
+  let pieces = given;
   for (;;) {
     const costs = pieces.slice(1).map((right, i) => {
       const left = pieces[i];

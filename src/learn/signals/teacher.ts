@@ -15,18 +15,11 @@ import {
 } from "../../autodiff/index.ts";
 import { dense, dropout, sequential } from "../../autodiff/layers.ts";
 import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
-import type { Claim } from "../../gltl/claim.ts";
 import { Random } from "../../random.ts";
 import type { Course } from "../course.ts";
 import { type Claims, logCalibrated } from "../objective.ts";
 import type { Prepared } from "../preprocessor.ts";
-import type { Piece } from "./changes.ts";
-
-/** A recording as a short trajectory, with a step for each piece. */
-export interface Outline {
-  readonly claim: Claim;
-  readonly pieces: readonly Piece[];
-}
+import type { Outline } from "./outline.ts";
 
 /** From outlines to the logits of all their pieces, back to back. */
 export type Teacher = (outlines: readonly Outline[]) => Tensor;
