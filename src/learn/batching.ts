@@ -7,11 +7,13 @@ const LEAST_TRAJECTORIES = 8;
 const LEAST_FRAMES = 128;
 /** A step's frames take at most about this many numbers, unless two trajectories alone have more. */
 const MOST_NUMBERS = 2 ** 24;
+/** However small a frame is, its hidden layer takes this many. */
+const HIDDEN_NUMBERS = 128;
 
 export function defaultBatchSize({ units, frameCount, preprocessor }: Dataset): number {
   const length = frameCount / units.length;
   const wanted = Math.max(LEAST_TRAJECTORIES, LEAST_FRAMES / length, Math.sqrt(units.length) / 4);
-  return Math.ceil(Math.max(2, Math.min(wanted, MOST_NUMBERS / (length * sizeOf(preprocessor.frameShape)))));
+  return Math.ceil(Math.max(2, Math.min(wanted, MOST_NUMBERS / (length * Math.max(HIDDEN_NUMBERS, sizeOf(preprocessor.frameShape))))));
 }
 
 export function batchCount({ units }: Dataset, batchSize: number): number {
