@@ -13,7 +13,9 @@ const HIDDEN_NUMBERS = 128;
 export function defaultBatchSize({ units, frameCount, preprocessor }: Dataset): number {
   const length = frameCount / units.length;
   const wanted = Math.max(LEAST_TRAJECTORIES, LEAST_FRAMES / length, Math.sqrt(units.length) / 4);
-  return Math.ceil(Math.max(2, Math.min(wanted, MOST_NUMBERS / (length * Math.max(HIDDEN_NUMBERS, sizeOf(preprocessor.frameShape))))));
+  return Math.ceil(
+    Math.max(2, Math.min(wanted, MOST_NUMBERS / (length * Math.max(HIDDEN_NUMBERS, sizeOf(preprocessor.frameShape))))),
+  );
 }
 
 export function batchCount({ units }: Dataset, batchSize: number): number {
@@ -38,8 +40,8 @@ export function deal(dataset: Dataset, batchSize: number, seed: number): number[
 }
 
 /** The units that follow batch `index` and make it up to enough for an estimate of q. */
-export function companionsOf(batches: readonly number[][], index: number): number[] {
-  const needed = Math.max(0, LEAST_TRAJECTORIES - batches[index].length);
+export function companionsOf(dataset: Dataset, batches: readonly number[][], index: number): number[] {
+  const needed = Math.max(0, Math.min(LEAST_TRAJECTORIES, defaultBatchSize(dataset)) - batches[index].length);
   const following = Array.from({ length: Math.min(needed, batches.length - 1) }, (_, i) => index + 1 + i);
   return following.flatMap((later) => batches[later % batches.length]).slice(0, needed);
 }

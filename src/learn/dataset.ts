@@ -3,6 +3,7 @@ import { TempogradError } from "../errors.ts";
 import type { Claim } from "../gltl/claim.ts";
 import type { Recording } from "./examples.ts";
 import { type Prepared, type Preprocessor, prepare } from "./preprocessor.ts";
+import { sumOf } from "./samples.ts";
 
 /** Frames under one claim. A labelled frame is a trajectory of one step, whose claim is its label. */
 export interface Trajectory {
@@ -54,21 +55,20 @@ export class Dataset {
 
   /** The batch of the units at these indices. */
   async batch(indices: ArrayLike<number>): Promise<Batch> {
-    const units = Array.from(indices, (index) => this.units[index]);
-    const loaded = await Promise.all(units.map(([{ recording }]) => recording.load()));
-    const trajectories = units.flat();
+    const trajectories: Trajectory[] = [];
+    for (let i = 0; i < indices.length; i++) for (const one of this.units[indices[i]]) trajectories.push(one);
+    const kept = trajectories.map((trajectory) => this.#kept.get(trajectory));
+    const needed = [...new Set(trajectories.filter((_, i) => !kept[i]).map(({ recording }) => recording))];
+    const loaded = new Map(await Promise.all(needed.map(async (one) => [one, await one.load()] as const)));
     const lengths = trajectories.map(({ length }) => length);
-    const shape = [lengths.reduce((a, b) => a + b), ...this.preprocessor.frameShape];
+    const shape = [sumOf(lengths), ...this.preprocessor.frameShape];
     const size = sizeOf(shape);
     if (this.#buffer.length < size) this.#buffer = new Float32Array(size);
     let filled = 0;
-    for (const [i, unit] of units.entries()) {
-      for (const trajectory of unit) {
-        const kept = this.#kept.get(trajectory);
-        if (kept) this.#buffer.set(kept, filled);
-        filled += (kept ?? this.#scale(trajectory, loaded[i], filled)).length;
-      }
-    }
+    trajectories.forEach((trajectory, i) => {
+      if (kept[i]) this.#buffer.set(kept[i], filled);
+      filled += (kept[i] ?? this.#scale(trajectory, loaded.get(trajectory.recording) as Dense, filled)).length;
+    });
     const frames = { data: this.#buffer.subarray(0, size), shape };
     return { trajectories, claims: trajectories.map(({ claim }) => claim), lengths, frames };
   }

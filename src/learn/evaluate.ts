@@ -1,10 +1,11 @@
-import { concat, type Tensor, tensor } from "../autodiff/index.ts";
+import { type Tensor, tensor } from "../autodiff/index.ts";
 import type { Claim } from "../gltl/claim.ts";
 import type { Classifier } from "./classifier.ts";
 import { type Examples, type Recording, readExamples } from "./examples.ts";
 import type { Label } from "./labels.ts";
-import { logChance, logLikelihood } from "./objective.ts";
-import { createPulse } from "./pulse.ts";
+import { chanceUnder, logLikelihood } from "./objective.ts";
+import { createPulse, type Pulse } from "./pulse.ts";
+import { meanOf, someOf, sumOf } from "./samples.ts";
 import { symbolsOf } from "./symbols.ts";
 
 /** Each part is present when some of the examples are of its kind. */
@@ -40,6 +41,11 @@ export interface Scored {
   readonly logits: Float32Array;
 }
 
+/** Claims are scored this many logits at a time. Past the larger number, q comes from a sample of the examples. */
+const CHUNK_NUMBERS = 2 ** 16;
+const MOST_FOR_Q = 2 ** 21;
+const LEAST_FOR_Q = 32;
+
 export async function evaluate(classifier: Classifier, examples: Examples): Promise<Evaluation> {
   const { vocabulary, preprocessor } = classifier.design;
   const pulse = createPulse();
@@ -52,30 +58,52 @@ export async function evaluate(classifier: Classifier, examples: Examples): Prom
       return pulse();
     },
   });
-  return { claims: evaluateClaims(classifier, scored), labels: evaluateLabels(classifier, scored) };
+  return { claims: await evaluateClaims(classifier, scored, pulse), labels: evaluateLabels(classifier, scored) };
 }
 
-export function evaluateClaims({ design }: Classifier, scored: readonly Scored[]): ClaimEvaluation | undefined {
-  const { vocabulary } = design;
+export async function evaluateClaims(
+  { design: { vocabulary } }: Classifier,
+  scored: readonly Scored[],
+  pulse: Pulse,
+): Promise<ClaimEvaluation | undefined> {
   const claimed = scored.filter(({ recording }) => recording.claim);
   if (claimed.length === 0) return undefined;
-  const lengths = claimed.map(({ recording }) => recording.length);
-  const batch = { claims: claimed.map(({ recording }) => recording.claim as Claim), lengths };
-  const logits = concat(
-    claimed.map(({ logits }, i) => tensor({ data: logits, shape: [lengths[i], vocabulary.layout.width] })),
+  const { width } = vocabulary.layout;
+  const numbers = sumOf(claimed.map(({ logits }) => logits.length));
+  const chanceOf = chanceUnder(
+    vocabulary,
+    rowsOf(someOf(claimed, Math.max(LEAST_FOR_Q, (claimed.length * MOST_FOR_Q) / numbers)), width),
   );
-  const logP = logLikelihood(vocabulary, logits, batch);
-  const chance = logChance(vocabulary, logits, batch);
-  const mean = ({ data }: Tensor): number => (data as Float32Array).reduce((a, b) => a + b) / data.length;
+  const examples: ClaimEvaluation["examples"][number][] = [];
+  for (let start = 0, end = 0; start < claimed.length; start = end) {
+    for (let size = 0; end < claimed.length && size < CHUNK_NUMBERS; end++) size += claimed[end].logits.length;
+    const chunk = claimed.slice(start, end);
+    const batch = {
+      claims: chunk.map(({ recording }) => recording.claim as Claim),
+      lengths: chunk.map(({ recording }) => recording.length),
+    };
+    const [logP, chance] = [logLikelihood(vocabulary, rowsOf(chunk, width), batch).data, chanceOf(batch).data];
+    for (const [i, { recording }] of chunk.entries()) {
+      examples.push({ index: recording.index, logP: logP[i], logChance: chance[i] });
+    }
+    await pulse();
+  }
   return {
-    meanLogP: mean(logP),
-    meanLogChance: mean(chance),
-    examples: claimed.map(({ recording }, i) => ({
-      index: recording.index,
-      logP: logP.data[i],
-      logChance: chance.data[i],
-    })),
+    meanLogP: meanOf(examples.map(({ logP }) => logP)),
+    meanLogChance: meanOf(examples.map(({ logChance }) => logChance)),
+    examples,
   };
+}
+
+/** The examples' logits, back to back. */
+function rowsOf(scored: readonly Scored[], width: number): Tensor {
+  const data = new Float32Array(sumOf(scored.map(({ logits }) => logits.length)));
+  let filled = 0;
+  for (const { logits } of scored) {
+    data.set(logits, filled);
+    filled += logits.length;
+  }
+  return tensor({ data, shape: [data.length / width, width] });
 }
 
 function evaluateLabels({ design }: Classifier, scored: readonly Scored[]): LabelEvaluation | undefined {
@@ -97,11 +125,10 @@ function evaluateLabels({ design }: Classifier, scored: readonly Scored[]): Labe
   const columns = pairs.map(({ predicted }) => indexOf(predicted));
   const confusion = trueSymbols.map(() => symbols.map(() => 0));
   for (const [i, row] of rows.entries()) confusion[row][columns[i]]++;
-  const total = (numbers: number[]): number => numbers.reduce((a, b) => a + b);
   return {
     count: pairs.length,
-    accuracy: total(confusion.map((row, i) => row[i])) / pairs.length,
-    balancedAccuracy: total(confusion.map((row, i) => row[i] / total(row))) / confusion.length,
+    accuracy: sumOf(confusion.map((row, i) => row[i])) / pairs.length,
+    balancedAccuracy: sumOf(confusion.map((row, i) => row[i] / sumOf(row))) / confusion.length,
     symbols,
     confusion,
   };

@@ -22,6 +22,7 @@ import {
 import { type Group, type ResolvedVocabulary, resolveVocabulary } from "../automata/vocabulary.ts";
 import type { Claim } from "../gltl/claim.ts";
 import type { Batch } from "./dataset.ts";
+import { sumOf } from "./samples.ts";
 import { strictForm } from "./strict.ts";
 
 export const OBJECTIVES = ["calibrated", "likelihood"] as const;
@@ -59,8 +60,9 @@ export function createObjective(name: ObjectiveName, vocabulary: ResolvedVocabul
 export function logCalibrated(vocabulary: ResolvedVocabulary, logits: Tensor, { claims, lengths }: Claims): Tensor {
   const penalties = lengths.map((length) => (length > 1 ? EASE_PENALTY : 0));
   const saturation = saturationOf(vocabulary, logits);
+  const chanceOf = chanceUnder(vocabulary, logits);
   const earnedBy = (claims: Claim[]): Tensor => {
-    const chance = logChance(vocabulary, logits, { claims, lengths });
+    const chance = chanceOf({ claims, lengths });
     let cost = add(mul(chance, CALIBRATION), mul(exp(chance), penalties));
     if (saturation) cost = add(cost, mul(relu(sub(-STRONG_CLAIM, stopGradient(chance))), saturation));
     return sub(logLikelihood(vocabulary, logits, { claims, lengths }), cost);
@@ -86,7 +88,11 @@ export function logLikelihood(vocabulary: ResolvedVocabulary, logits: Tensor, { 
 
 /** log P(claim | q): how likely each claim is when every step is labelled by q, the mean distribution of all rows. */
 export function logChance(vocabulary: ResolvedVocabulary, logits: Tensor, claims: Claims): Tensor {
-  const { groups } = vocabulary;
+  return chanceUnder(vocabulary, logits)(claims);
+}
+
+/** `logChance` for any number of batches, under the q of these rows. */
+export function chanceUnder({ groups }: ResolvedVocabulary, logits: Tensor): (claims: Claims) => Tensor {
   let column = 0;
   const means = groups.map((group) => {
     const start = column;
@@ -94,8 +100,8 @@ export function logChance(vocabulary: ResolvedVocabulary, logits: Tensor, claims
     return meanOf(group, groups.length > 1 ? slice(logits, start, column, 1) : logits);
   });
   const q = groups.length > 1 ? concat(means.map(([, mean]) => mean)) : means[0][1];
-  const rows = broadcastTo(q, [logits.shape[0], q.size]);
-  return logLikelihood(resolveVocabulary(means.map(([group]) => group)), rows, claims);
+  const vocabulary = resolveVocabulary(means.map(([group]) => group));
+  return (claims) => logLikelihood(vocabulary, broadcastTo(q, [sumOf(claims.lengths), q.size]), claims);
 }
 
 /**

@@ -141,7 +141,7 @@ export class Run {
     const own = this.#batches[index];
     // The q of a batch that the user made small would be its own labelling, and calibration would cancel out.
     const companions =
-      options.batchSize && this.recipe.objective === "calibrated" ? companionsOf(this.#batches, index) : [];
+      options.batchSize && this.recipe.objective === "calibrated" ? companionsOf(dataset, this.#batches, index) : [];
     const batch = await dataset.batch([...own, ...companions]);
     const taught = own.flatMap((unit) => dataset.units[unit]);
     const taughtFrames = taught.reduce((total, { length }) => total + length, 0);

@@ -9,8 +9,12 @@ export function quantile(numbers: readonly number[], share: number): number {
   return Float64Array.from(numbers).sort()[Math.floor(share * numbers.length)];
 }
 
+export function sumOf(numbers: readonly number[]): number {
+  return numbers.reduce((a, b) => a + b, 0);
+}
+
 export function meanOf(numbers: readonly number[]): number {
-  return numbers.reduce((a, b) => a + b, 0) / numbers.length;
+  return sumOf(numbers) / numbers.length;
 }
 
 /** The share of `others` that `x` exceeds, with ties as halves. */

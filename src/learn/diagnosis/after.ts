@@ -52,7 +52,8 @@ export async function review(trained: Trained, foreseen: readonly Finding[]): Pr
   const { recordings } = course.dataset;
   const scored = await score(course, classifier, recordings);
   const shares = sharesOf(course, scored);
-  const fits = [...(evaluateClaims(classifier, scored)?.examples ?? [])].sort((a, b) => gainOf(a) - gainOf(b));
+  const evaluation = await evaluateClaims(classifier, scored, course.pulse);
+  const fits = [...(evaluation?.examples ?? [])].sort((a, b) => gainOf(a) - gainOf(b));
   const worst = fits.slice(0, 10).map((fit) => {
     const { place, lowered } = recordings[fit.index] as Claimed;
     return { ...fit, place, claim: showClaim(lowered) };

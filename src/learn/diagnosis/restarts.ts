@@ -82,10 +82,12 @@ export async function retrain(
   const unseen = new Set<Recording>(claimed.length < LEAST_TO_SPLIT ? [] : someOf(claimed, claimed.length / 3));
   const isUnseen = ({ recording }: Scored): boolean => unseen.has(recording);
   const again = await score(course, await trainWithout(run, unseen), course.dataset.recordings);
-  const [ours, theirs] = [scored, again].map((all) => {
-    const seen = all.filter((one) => !isUnseen(one));
-    return quantile(evaluateClaims(classifier, seen)?.examples.map(gainOf) ?? [], 0.5);
-  });
+  const [ours, theirs] = await Promise.all(
+    [scored, again].map(async (all) => {
+      const seen = all.filter((one) => !isUnseen(one));
+      return quantile((await evaluateClaims(classifier, seen, course.pulse))?.examples.map(gainOf) ?? [], 0.5);
+    }),
+  );
   const fitsAsWell = (share: number): boolean => theirs >= share * ours - SLACK;
   const [first, second] = [scored, again].map((all) => (unseen.size ? all.filter(isUnseen) : all));
   const share = disagreementOn(course, joined(first), joined(second));
