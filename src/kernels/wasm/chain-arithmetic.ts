@@ -53,8 +53,8 @@ export function plainArithmetic(stage: Stage): Arithmetic {
   return {
     one: markOne([lanes.const(1)]),
     largestLogit: -Math.log(floor),
-    from: raised,
-    // Far enough below the floor to stay there when it is multiplied by the size of a cell.
+    // These two lie far enough below the floor to end on it when their cell is normalised, where the check looks.
+    from: (x) => [max(lanes.const(floor ** 2), x)],
     exp: (x) => [flooredExp(stage, x, floor ** 1.5)],
     shift: (largest) => largest,
     sum(products) {

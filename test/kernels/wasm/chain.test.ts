@@ -223,6 +223,11 @@ describe("the WebAssembly chain", () => {
     expect([...data].map(Math.exp)).to.eql([0.5, NaN, NaN, NaN, 0.5]);
   });
 
+  it("lets no floor stand in for a zero in the chain op's rows that sum to less than 1", () => {
+    const { data } = chain({ vocabulary: { exclusive: ["a", "b"] }, claims: { satisfies: "a" }, probs: [[0, 0.01]] });
+    expect(data[0]).to.equal(-Infinity);
+  });
+
   it("gives the same bits on any number of threads, whatever an earlier call left in memory", () => {
     const [random, vocabulary] = [new Random(1), { exclusive: [..."abcdef"] }];
     const lengths = Array.from({ length: 203 }, () => random.between(1, 300));
