@@ -29,7 +29,7 @@ export interface ImitateOptions {
   values?: readonly string[];
   /** How many programs to enumerate. Default: 30,000. */
   programs?: number;
-  /** The most policies in the mixture. Default: 25. */
+  /** The most policies in the mixture. Default: 64. */
   particles?: number;
   /** Whether to favour rules that recur under reflection and rotation. Default: true. */
   symmetry?: boolean;
@@ -37,7 +37,7 @@ export interface ImitateOptions {
   onProgress?: (progress: ImitateProgress) => void;
 }
 
-export const DEFAULTS = { programs: 30_000, particles: 25 };
+export const DEFAULTS = { programs: 30_000, particles: 64 };
 const MOST_PROGRAMS = 2_000_000;
 
 /** Learns a policy from demonstrations, each a list of `{ grid, action }` steps. */

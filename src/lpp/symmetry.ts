@@ -31,12 +31,35 @@ export function indexOfOffset(offsets: readonly Offset[], [down, right]: Offset)
 }
 
 /** Where each value is that occurs just once. */
-function piecesOf(grid: ReadonlyGrid): Map<string, Cell | undefined> {
-  const pieces = new Map<string, Cell | undefined>();
+type Pieces = Map<string, Cell | undefined>;
+
+function piecesOf(grid: ReadonlyGrid): Pieces {
+  const pieces: Pieces = new Map();
   grid.forEach((cells, row) => {
     for (const [col, value] of cells.entries()) pieces.set(value, pieces.has(value) ? undefined : [row, col]);
   });
   return pieces;
+}
+
+/** If one arrow lacks its opposite, and one piece is always there but never moves or is clicked, that is taken for it. */
+function guessLastArrow(arrows: Arrows, examples: readonly Example[], pieces: readonly Pieces[]): void {
+  const missing = SIDE_NAMES.filter((side, i) => !(side in arrows) && SIDE_NAMES[i ^ 1] in arrows);
+  if (missing.length !== 1) return;
+  const isIdle = (value: string): boolean =>
+    examples.every(({ action, step }, i) => {
+      const cell = pieces[i].get(value);
+      return cell && `${cell}` !== `${action}` && (!step || `${cell}` === `${pieces[i - 1].get(value)}`);
+    });
+  const idle = [...pieces[0].keys()].filter(isIdle);
+  // Keys tend to lie together, which tells one from a goal that stands still.
+  const isBesideArrow = (value: string): boolean => {
+    const [row, col] = pieces[0].get(value) as Cell;
+    return Object.values(SIDES).some(([down, right]) =>
+      Object.values(arrows).includes(examples[0].grid[row + down]?.[col + right]),
+    );
+  };
+  const candidates = idle.length > 1 ? idle.filter(isBesideArrow) : idle;
+  if (candidates.length === 1) arrows[missing[0]] = candidates[0];
 }
 
 /**
@@ -65,6 +88,7 @@ export function findArrows(examples: readonly Example[]): Arrows {
     const most = Math.max(...moves);
     if (most >= AGREEMENT * clicks) arrows[SIDE_NAMES[moves.indexOf(most)]] ??= value;
   }
+  guessLastArrow(arrows, examples, pieces);
   return Object.fromEntries(SIDE_NAMES.filter((side) => side in arrows).map((side) => [side, arrows[side]]));
 }
 

@@ -50,6 +50,12 @@ describe("imitate", () => {
     expect((await imitate(demonstrations, QUICK)).act(upward)).to.eql([1, 1]);
   });
 
+  it("finds arrow keys from their effects, and the last one by elimination", async () => {
+    const walk = (texts, col) => texts.map((text) => ({ grid: gridOf(`${text}/pq...`), action: [1, col] }));
+    const demonstrations = [walk(["A...*", ".A..*", "..A.*", "...A*"], 1), walk([".A.*.", "..A*."], 1)];
+    expect((await imitate(demonstrations, QUICK)).arrows).to.eql({ right: "q", left: "p" });
+  });
+
   it("invents no rule for a demonstrator who picks any of several good clicks", async () => {
     const random = new Random(1);
     const steps = Array.from({ length: 40 }, () => {
