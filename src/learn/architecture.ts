@@ -19,6 +19,9 @@ export type Layer =
   | readonly ["conv1d" | "conv2d", filters: number, size: number]
   | readonly ["pool", size: number];
 
+/** What is left of the first weights after training is noise, which a small data set cannot outweigh. */
+const HIDDEN = { activation: "relu", initScale: 0.4 } as const;
+
 /** Untrained, the network gives nearly the `prior` logits for every frame. */
 export function buildNetwork(architecture: Architecture, prior?: Tensor): Network {
   return layers.sequential(...architecture.map((layer) => buildLayer(layer, prior)));
@@ -34,8 +37,7 @@ function buildLayer([kind, ...numbers]: Layer, prior?: Tensor): Network {
     case "dropout":
       return layers.dropout(first);
     case "dense": {
-      // What is left of the first weights after training is noise, which a small data set cannot outweigh.
-      const { init, apply } = layers.dense(first, { activation: "relu", initScale: 0.4 });
+      const { init, apply } = layers.dense(first, HIDDEN);
       // Without biases every unit bends at the origin, and a few features have too few directions to make up for it.
       const biased: typeof init = (shape, random) => ({
         ...init(shape, random),
@@ -49,7 +51,7 @@ function buildLayer([kind, ...numbers]: Layer, prior?: Tensor): Network {
       return { init: (shape, random) => ({ ...init(shape, random), ...(prior && { bias: prior }) }), apply };
     }
     case "conv1d":
-      return layers.conv1d(first, second, { activation: "relu" });
+      return layers.conv1d(first, second, HIDDEN);
     case "conv2d":
       return layers.conv2d(first, second, { activation: "relu" });
     case "pool":
@@ -118,5 +120,5 @@ function overSequence([length]: readonly number[]): Layer[] {
   const stack: Layer[] = [["conv1d", 32, size]];
   let extent = length - size + 1;
   for (; extent >= 24; extent = (extent >> 2) - 2) stack.push(["pool", 4], ["conv1d", 64, 3]);
-  return [...stack, ["pool", extent], ["flatten"], ["dense", 32]];
+  return [...stack, ["pool", extent], ["flatten"], ["dropout", 0.2], ["dense", 32]];
 }

@@ -110,5 +110,6 @@ function defaultLearningRate(network: NetworkName | Network, frameShape: readonl
   if (network === "linear") return 5 * rate;
   if (network === "mlp") return Math.min(0.01, rate);
   // A convolution's units see little of a frame, however large it is, and the user's network may be one.
-  return typeof network === "string" ? 0.003 : Math.min(0.01, Math.max(0.001, rate));
+  if (typeof network !== "string") return Math.min(0.01, Math.max(0.001, rate));
+  return convolvedShape(network, frameShape).length === 2 ? 0.006 : 0.003;
 }
