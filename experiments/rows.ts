@@ -30,7 +30,7 @@ function digitRow(name: string, title: string, trial: digits.Trial, kind: GroupK
   return {
     name,
     title: `${title}, ${kind}, from ${trajectories.toLocaleString("en")}`,
-    seeds: trajectories <= 1000 ? 5 : 1,
+    seeds: trajectories <= 2000 ? 5 : 1,
     task: (seed, pictures) => digits.digitTask(trial, pictures, { trajectories, seed, kind }),
   };
 }
@@ -60,6 +60,7 @@ export const ROWS: readonly Row[] = [
   },
   { name: "green-1", title: "The same, and one added example", seeds: 5, task: () => eventuallyAlwaysGreen(1) },
   ...trialRows("joint", 200),
+  digitRow("always", "Trial 3 under satisfies", digits.trial3Satisfied, "joint", 200),
   ...trialRows("joint", 4000),
   digitRow("wrong", "Trial 4, 10% of claims wrong", digits.wrongClaims, "joint", 1000),
   ...trialRows("independent", 200),

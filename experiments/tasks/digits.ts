@@ -88,6 +88,15 @@ export const trial3: Trial = {
   },
 };
 
+/** Trial 3 as most people would claim it: the formula holds, and nothing is said about where it becomes certain. */
+export const trial3Satisfied: Trial = {
+  ...trial3,
+  sample(index, random) {
+    const { digits, claim } = trial3.sample(index, random);
+    return { digits, claim: { satisfies: Object.values(claim)[0] } };
+  },
+};
+
 /** §6.5: the eight formulas of Trials 2 and 3 together. */
 export const trial4: Trial = {
   ...trial2,

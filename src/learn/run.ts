@@ -162,7 +162,9 @@ export class Run {
     );
     const loss = misfit.item();
     if (!Number.isFinite(loss)) {
-      const advice = `Try a learningRate below ${learningRate.toPrecision(2)}.`;
+      const advice = step
+        ? `Try a learningRate below ${learningRate.toPrecision(2)}.`
+        : "Nothing was learned yet, so check the network, and the size of the frames if normalize is false.";
       throw new TempogradError("diverged", `The loss became ${loss} at step ${step + 1}. ${advice}`);
     }
     if (step === 0) position.firstLoss = loss;

@@ -105,7 +105,7 @@ export function fitScaling(sample: readonly ArrayLike<number>[], width: number):
   const usual = seen.sort()[seen.length >> 1] ?? 1;
   return {
     offset: Float64Array.from(spreads, ({ offset }) => offset),
-    factor: Float64Array.from(spreads, ({ distance }) => gain / (distance || usual)),
+    factor: Float64Array.from(spreads, ({ distance }) => Math.min(gain / (distance || usual), Number.MAX_VALUE)),
   };
 }
 

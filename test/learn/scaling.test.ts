@@ -53,6 +53,8 @@ describe("scaling", () => {
       ),
     );
     expect([...scaled]).to.eql([0, 16, -16]);
+    const tiny = [Float64Array.of(0), Float64Array.of(1e-320)];
+    expect(scale(tiny[0], fitScaling(tiny, 1))[0]).to.equal(0);
   });
 });
 
