@@ -105,6 +105,9 @@ export function describePolicy({ particles, arrows, setAside, undecided }: Polic
     lines.push(`Arrows turn with a rule: ${pointers.join(", ")}.`);
   }
   if (setAside.length) lines.push(`Set aside as slips: ${showPlaces(setAside)}.`);
-  if (undecided.length) lines.push(`Accepts other cells too in ${undecided.length} of the demonstrated steps.`);
+  if (undecided.length) {
+    const causes = "either they were as good, or no rule within the budget of programs tells them apart";
+    lines.push(`Accepts other cells too in ${undecided.length} of the demonstrated steps: ${causes}.`);
+  }
   return lines.join("\n");
 }

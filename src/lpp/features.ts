@@ -1,7 +1,7 @@
 import type { Evaluation } from "./behaviours.ts";
 import type { Enumeration } from "./grammar.ts";
 import { DIAGONAL, LEFT_RIGHT, type Symmetry, UP_DOWN } from "./symmetry.ts";
-import { narrow, type Rivals, type Table } from "./table.ts";
+import { countBits, narrow, type Rivals, type Table } from "./table.ts";
 
 /** Twice a feature's index, plus 1 for its negation. */
 export type Literal = number;
@@ -58,7 +58,7 @@ export class FeatureSet {
     const found = exemptions.flatMap((reflection) => group.map((symmetry) => +!(symmetry & reflection)));
     const tuple = new Int32Array(images);
     const seen = new Map<string, Literal>();
-    for (let rank = 0; rank < codes.length; rank++) {
+    for (const rank of [...codes.keys()].sort((a, b) => enumeration.costs[a] - enumeration.costs[b])) {
       let image = 0;
       for (; image < images && enumeration.images[group[image]][rank] < codes.length; image++) {
         tuple[image] = codes[enumeration.images[group[image]][rank]] ^ (codes[rank] & 1);
@@ -132,14 +132,16 @@ export class FeatureSet {
     return this.#literals[term >> 1] ^ (term & 1);
   }
 
-  /** The images of a conjunction, less those that it is exempt from. */
-  expand(literals: readonly Literal[]): Term[][] {
+  /** A clause's images, less those that it is exempt from. The one with the most clicks leads, to be the one printed. */
+  expand({ literals, clicks }: Pairs & { literals: readonly Literal[] }): Term[][] {
+    const uses = this.group.map((_, image) => countBits(clicks.filter((_, i) => i % this.group.length === image)));
     const isExemption = (literal: Literal): boolean => this.#ranks[literal >> 1] < 0;
     const terms = literals
       .filter((literal) => !isExemption(literal))
       .map((literal) => 2 * this.#ranks[literal >> 1] + (literal & 1));
-    return this.group
-      .filter((_, image) => literals.filter(isExemption).every((literal) => this.codeOf(literal, image) & 1))
-      .map((symmetry) => terms.map((term) => 2 * this.enumeration.images[symmetry][term >> 1] + (term & 1)));
+    return [...this.group.keys()]
+      .filter((image) => literals.filter(isExemption).every((literal) => this.codeOf(literal, image) & 1))
+      .sort((a, b) => uses[b] - uses[a])
+      .map((image) => terms.map((term) => 2 * this.enumeration.images[this.group[image]][term >> 1] + (term & 1)));
   }
 }

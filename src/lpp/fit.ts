@@ -22,7 +22,7 @@ export interface Fit {
 
 const MOST_SET_ASIDE = 1 / 3;
 /** The share of a blind guess's log loss that a policy may leave. */
-const MOST_DOUBT = 2 / 3;
+const MOST_DOUBT = 1 / 2;
 
 function placesOf(verdicts: readonly Verdict[]): Place[] {
   return verdicts
@@ -41,9 +41,7 @@ export function judgeFit(verdicts: readonly Verdict[], programs: number): Fit {
   }
   const rejects = setAside.length > MOST_SET_ASIDE * verdicts.length;
   if (!rejects && doubt <= MOST_DOUBT * blind) return { setAside, undecided };
-  const [fault, places] = rejects
-    ? ["rejects the click", setAside]
-    : ["does little better than a blind guess", undecided];
+  const [fault, places] = rejects ? ["rejects the click", setAside] : ["is little better than a guess", undecided];
   throw new TempogradError(
     "no-policy",
     `No policy fits the demonstrations within ${programs} programs: the best ${fault} in ${places.length} of ${verdicts.length} steps (${showPlaces(places)}). Raise programs, or check that each click follows from the grid before it.`,

@@ -9,6 +9,7 @@ import { FeatureSet } from "./features.ts";
 import { judgeFit } from "./fit.ts";
 import { enumerate } from "./grammar.ts";
 import { mixtureOf } from "./mixture.ts";
+import { favourPieces } from "./pieces.ts";
 import { Policy } from "./policy.ts";
 import { MOST_PARTICLES } from "./policy-file.ts";
 import { ROUNDS, search } from "./search.ts";
@@ -74,7 +75,7 @@ export async function imitate(demonstrations: readonly Demonstration[], options:
   };
   await pulse();
   const arrows = findArrows(examples);
-  const enumeration = enumerate(values, programs, arrows);
+  const enumeration = favourPieces(enumerate(values, programs, arrows), examples);
   const evaluation = await evaluateAll(tabulate(examples), enumeration.programs, reporter("features", programs));
   const groups = symmetry ? GROUPS : GROUPS.slice(0, 1);
   const sets = groups.map((group) => new FeatureSet(enumeration, evaluation, group));

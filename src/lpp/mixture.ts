@@ -15,7 +15,7 @@ export function mixtureOf(found: readonly Found[], count: number): Particle[] {
   for (const { clauses, cost, posterior } of found) {
     const weight = Math.exp((found[0].cost - cost) / TEMPERATURE);
     if (particles.size === count || (particles.size && weight < LEAST_WEIGHT)) break;
-    const images = clauses.flatMap(({ literals }) => posterior.set.expand(literals));
+    const images = clauses.flatMap((clause) => posterior.set.expand(clause));
     const distinct = new Map(images.map((terms) => [terms.toSorted().join(), terms]));
     const key = [...distinct.keys()].sort().join(";");
     if (!distinct.size || particles.has(key)) continue;

@@ -68,10 +68,10 @@ class Explorer {
     if (policy.posterior === posterior || policy === this.#adopted) return;
     this.#adopted = policy;
     const [from, to] = [policy.posterior.set, posterior.set];
-    const conjunctions = policy.clauses.flatMap(({ literals }) =>
+    const conjunctions = policy.clauses.flatMap((clause) =>
       from === to
-        ? [literals]
-        : from.expand(literals).map((terms) => [...to.exemptions, ...terms.map((term) => to.literalOf(term))]),
+        ? [clause.literals]
+        : from.expand(clause).map((terms) => [...to.exemptions, ...terms.map((term) => to.literalOf(term))]),
     );
     const clauses = conjunctions.map((literals) => posterior.clause(literals.filter((literal) => literal >= 0)));
     const own = this.#polish(prune(posterior, posterior.score([...new Set(clauses)])), policy.cost);

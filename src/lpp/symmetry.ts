@@ -1,6 +1,7 @@
 import type { Example } from "./demonstrations.ts";
 import type { Condition, Offset, Program, Value } from "./dsl.ts";
-import type { Cell, ReadonlyGrid } from "./grid.ts";
+import type { Cell } from "./grid.ts";
+import { type Pieces, piecesOf } from "./pieces.ts";
 
 /** A reflection or rotation, as a sum of the three below. 0 changes nothing. */
 export type Symmetry = number;
@@ -28,17 +29,6 @@ export function turn([down, right]: Offset, symmetry: Symmetry): Offset {
 
 export function indexOfOffset(offsets: readonly Offset[], [down, right]: Offset): number {
   return offsets.findIndex((other) => other[0] === down && other[1] === right);
-}
-
-/** Where each value is that occurs just once. */
-type Pieces = Map<string, Cell | undefined>;
-
-function piecesOf(grid: ReadonlyGrid): Pieces {
-  const pieces: Pieces = new Map();
-  grid.forEach((cells, row) => {
-    for (const [col, value] of cells.entries()) pieces.set(value, pieces.has(value) ? undefined : [row, col]);
-  });
-  return pieces;
 }
 
 /** If one arrow lacks its opposite, and one piece is always there but never moves or is clicked, that is taken for it. */

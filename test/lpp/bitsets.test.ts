@@ -73,7 +73,7 @@ describe("the bitset evaluator", () => {
       const set = new FeatureSet(enumeration, await evaluate(steps, enumeration.programs), group);
       const posterior = new Posterior(set, DECISIVE);
       const policy = picks.map((literals) => posterior.clause(literals.map((n) => n % (2 * set.costs.length))));
-      const rules = policy.flatMap(({ literals }) => set.expand(literals));
+      const rules = policy.flatMap((clause) => set.expand(clause));
       for (const { example, explained, rivals } of posterior.verdicts(policy)) {
         const accepts = (cell) =>
           rules.some((tests) =>

@@ -93,11 +93,7 @@ describe("imitate", () => {
     const grid = gridOf(Array(9).fill("a".repeat(9)).join("/"));
     const steps = Array.from({ length: 30 }, () => ({ grid, action: [random.below(9), random.below(9)] }));
     await expectRefusal(() => imitate([steps], QUICK), "no-policy", /within 2000 programs.*demonstration 0, step/);
-    await expectRefusal(
-      () => imitate(demonstrationsOf(games.chase, 3), { programs: 2 }),
-      "no-policy",
-      /Raise programs/,
-    );
+    await expectRefusal(() => imitate(demonstrationsOf(nim, 11), { programs: 3 }), "no-policy", /Raise programs/);
   });
 
   it("reports progress to the end of each stage, and stops when aborted", async () => {
