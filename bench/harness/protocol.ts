@@ -44,8 +44,8 @@ export function encode(message: unknown, newFile: () => string): string {
 }
 
 export function readNumbers(file: string, dtype: keyof typeof TYPES): Numbers {
-  const bytes = readFileSync(file);
-  return new TYPES[dtype](bytes.buffer.slice(bytes.byteOffset, bytes.byteOffset + bytes.length) as ArrayBuffer);
+  const { buffer, byteOffset, length } = readFileSync(file);
+  return new TYPES[dtype](buffer as ArrayBuffer, byteOffset, length / TYPES[dtype].BYTES_PER_ELEMENT);
 }
 
 /** Seconds a call, as several samples that fill about `seconds`. Short calls are timed in groups. */
