@@ -44,24 +44,17 @@ export const i32 = {
   gt: binary(0x4a),
   le: binary(0x4c),
   ge: binary(0x4e),
-  ctz: unary(0x68),
   popcnt: unary(0x69),
   add: binary(0x6a),
   sub: binary(0x6b),
   mul: binary(0x6c),
   div: binary(0x6d),
-  rem: binary(0x6f),
   and: binary(0x71),
-  or: binary(0x72),
-  xor: binary(0x73),
   shl: binary(0x74),
-  shr: binary(0x75),
-  shrUnsigned: binary(0x76),
 };
 
 export const memory = {
   copy: (to: Code, from: Code, bytes: Code): Code => [to, from, bytes, 0xfc, 10, 0, 0],
-  zero: (at: Code, bytes: Code): Code => [at, i32.const(0), bytes, 0xfc, 11, 0],
 };
 
 export function advance(counter: Local, step: Code): Code {
@@ -82,7 +75,6 @@ export const v128 = {
     [a, b, simd(13)],
     words.map((word) => [4 * word, 4 * word + 1, 4 * word + 2, 4 * word + 3]),
   ],
-  not: unary(simd(77)),
   and: binary(simd(78)),
   /** a & ~b */
   andNot: binary(simd(79)),
@@ -98,14 +90,8 @@ export const v128 = {
 export const i32x4 = {
   const: (value: number): Code => v128.const(new Int32Array(4).fill(value)),
   splat: unary(simd(17)),
-  eq: binary(simd(55)),
   gt: binary(simd(59)),
   mul: binary(simd(181)),
-  min: binary(simd(182)),
-  max: binary(simd(184)),
-  toF32: unary(simd(250)),
-  /** Converts the low two lanes. */
-  toF64: unary(simd(254)),
 };
 
 const relaxedMultiplyAdd =
@@ -120,22 +106,10 @@ export const HAS_FUSED_MULTIPLY_ADD: boolean = WebAssembly.validate(
 /** Scalar floating point. */
 function scalarsOf(precision: Precision) {
   const pick = (single: number, double: number): number => (precision === "f32" ? single : double);
-  const compare = pick(0x5b, 0x61);
-  const arithmetic = pick(0x8b, 0x99);
   return {
     type: precision,
-    const: (value: number): Code => [pick(0x43, 0x44), floatBytes(precision, value)],
     load: load(pick(0x2a, 0x2b)),
     store: store(pick(0x38, 0x39)),
-    eq: binary(compare),
-    ne: binary(compare + 1),
-    lt: binary(compare + 2),
-    gt: binary(compare + 3),
-    abs: unary(arithmetic),
-    add: binary(arithmetic + 7),
-    sub: binary(arithmetic + 8),
-    mul: binary(arithmetic + 9),
-    div: binary(arithmetic + 10),
     fromI32: unary(pick(0xb2, 0xb7)),
     fromOtherPrecision: unary(pick(0xb6, 0xbb)),
   };
