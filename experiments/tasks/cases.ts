@@ -131,6 +131,7 @@ export const SUCCEEDING: readonly Case[] = [
   ["Runs, phases, three recordings", onActivities(phases, { trajectories: 3, ...PLAIN })],
   ["Runs, F(a & F b)", onActivities(inOrder)],
   ["Runs, F(a & F b), noisier", onActivities(inOrder, { separation: 5 })],
+  ["Runs, F(a & F b), drifting noise", onActivities(inOrder, { memory: 0.6 })],
   ["Runs, F(a & F b) & G !c", onActivities(withoutThird)],
   ["Runs, a short expiry", onActivities((a, b) => ({ satisfies: `F_0.05(${a} & F_0.05 ${b})` }))],
 ];

@@ -30,6 +30,8 @@ export interface ActivitySettings {
   readonly background?: boolean;
   /** The usual distance between two classes, in units of the noise. Default: 8. */
   readonly separation?: number;
+  /** The correlation between one frame's noise and the next's in a trajectory. Default: 0. */
+  readonly memory?: number;
   /** Default: 120. */
   readonly trajectories?: number;
 }
@@ -41,13 +43,17 @@ const ORDERS = ["abc", "bca", "cab", "bac", "cba", "acb"];
 
 /** Three activities as Gaussian clusters, two to a trajectory of 120 steps, in runs of 25 or more. */
 export function activities(seed: number, settings: ActivitySettings): Task {
-  const { claim, orders = 6, background = true, separation = 8, trajectories = 120 } = settings;
+  const { claim, orders = 6, background = true, separation = 8, memory = 0, trajectories = 120 } = settings;
   const random = new Random(seed);
   const names = background ? ["a", "b", "c", "other"] : ["a", "b", "c"];
   const centre = (): number[] => repeat(FEATURES, () => (random.normal() * separation) / Math.sqrt(2 * FEATURES));
   const centres = new Map(names.map((name) => [name, centre()]));
+  let noise = repeat(FEATURES, () => 0);
   const framesOf = (labels: string[]): number[][] =>
-    labels.map((name) => (centres.get(name) as number[]).map((x) => x + random.normal()));
+    labels.map((name) => {
+      noise = noise.map((last) => memory * last + Math.sqrt(1 - memory ** 2) * random.normal());
+      return (centres.get(name) as number[]).map((x, i) => x + noise[i]);
+    });
 
   const examples = repeat(trajectories, (index) => {
     const [a, b, c] = ORDERS[index % orders];

@@ -5,12 +5,13 @@ import type { ChainProgram } from "../../kernels/program.ts";
 import type { Course } from "../course.ts";
 import type { Recording } from "../examples.ts";
 import { meanOf, quantile, rankOf } from "../samples.ts";
+import { noiseBound, piecesOf } from "../signals/changes.ts";
 import { combinations, openEdges } from "../signals/decode.ts";
 import { createSketcher, frameOf, type Sketch, squaredDistance } from "../signals/sketch.ts";
 import { type Finding, finding } from "./report.ts";
 
 const MOST_SYMBOLS = 1024;
-/** The last frame is compared with this many from the first half. */
+/** The last frame is compared with this many from the start. */
 const EARLY_FRAMES = 16;
 
 /** Whether the last step must differ from the one before. It need not where an expiry or a count ends the claim. */
@@ -24,33 +25,48 @@ function endsOnChange(program: ChainProgram): boolean {
   });
 }
 
+/**
+ * The length of a recording's last piece, and how far that moves on from its first half to its second, as a share of
+ * the step that led to it: 0 at rest and about a half in steady motion, however many channels hold only noise.
+ */
+function lastPieceOf(sketch: Sketch, bound: number): { stay: number; momentum: number } {
+  const [before, last] = piecesOf({ ...sketch, data: sketch.data.slice() }, bound, 2).slice(-2);
+  const stay = last.end - last.start;
+  const half = stay >> 1;
+  let moved = 0;
+  for (let i = 0; i < half; i++) {
+    const [from, to] = [frameOf(sketch, last.start + i), frameOf(sketch, last.end - half + i)];
+    for (let k = 0; k < sketch.width; k++) moved += (to[k] - from[k]) * (last.mean[k] - before.mean[k]);
+  }
+  return { stay, momentum: half ? moved / half / squaredDistance(last.mean, before.mean) || 0 : 1 };
+}
+
 function lingers(sketches: readonly Sketch[], lag: number): boolean {
+  const bound = 4 * noiseBound(sketches, lag);
   const ends = sketches.map((sketch) => {
     const back = (steps: number): Float32Array => frameOf(sketch, sketch.length - 1 - steps * lag);
-    const near = squaredDistance(back(0), back(1));
+    const from = (frame: Float32Array): number => squaredDistance(back(0), frame);
+    const span = Math.max(3 * lag, sketch.length / 4);
     const early = Array.from({ length: EARLY_FRAMES }, (_, i) =>
-      squaredDistance(back(0), frameOf(sketch, Math.floor((i * sketch.length) / (2 * EARLY_FRAMES)))),
+      from(frameOf(sketch, Math.floor((i * span) / EARLY_FRAMES))),
     );
-    const earlier = squaredDistance(back(1), back(2));
     return {
-      likeness: [near, squaredDistance(back(0), back(2))].map((distance) => 1 - rankOf(distance, early)),
-      jump: near / earlier || 0,
-      drift: squaredDistance(back(0), back(3)) / near || 0,
+      next: 1 - rankOf(from(back(1)), early),
+      second: 1 - rankOf(from(back(2)), early),
+      jump: from(back(1)) / squaredDistance(back(1), back(2)) || 0,
+      drift: from(back(3)) / from(back(1)) || 0,
+      ...lastPieceOf(sketch, bound),
     };
   });
-  // Ranks are uniform by chance, with a deviation of 0.29. Three deviations of their mean are asked for.
-  const margin = 0.85 / Math.sqrt(ends.length);
-  const isLikeItsNeighbours = [0, 1].every(
-    (i) => meanOf(ends.map(({ likeness }) => likeness[i])) > 0.5 + Math.max(0.15, margin),
-  );
-  const jumps = ends.map(({ jump }) => jump);
-  const isSmooth = quantile(jumps, 0.5) < 1.5 && meanOf(jumps.map((jump) => Number(jump > 1))) < 0.55 + margin;
-  // Something that moves smoothly up to its goal also ends near its neighbour, but three times as far from the third.
-  const isAtRest =
-    quantile(
-      ends.map(({ drift }) => drift),
-      0.5,
-    ) < 1.6;
+  const all = (key: keyof (typeof ends)[0]): number[] => ends.map((end) => end[key]);
+  const median = (key: keyof (typeof ends)[0]): number => quantile(all(key), 0.5);
+  // Ranks are uniform by chance, with a deviation of 0.29. Three deviations of their mean are asked for, if possible.
+  const margin = Math.min(0.35, 0.85 / Math.sqrt(ends.length));
+  const isLikeItsNeighbours = Math.min(meanOf(all("next")), meanOf(all("second"))) > 0.5 + Math.max(0.15, margin);
+  const isSmooth = median("jump") < 1.5 && meanOf(all("jump").map((jump) => Number(jump > 1))) < 0.55 + margin;
+  // Something that moves smoothly up to its goal also ends near its neighbours, but three times as far from the third.
+  // So does noise that drifts, which is told from motion by how long it stays in one place.
+  const isAtRest = median("momentum") < 0.12 && (median("drift") < 1.6 || median("stay") >= 12 * lag);
   return isLikeItsNeighbours && isSmooth && isAtRest;
 }
 

@@ -45,7 +45,7 @@ function disagreementOn(course: Course, ours: Float32Array, theirs: Float32Array
 
 function findDisagreement(share: number, isFatal: boolean): Finding[] {
   if (share < NOTABLE) return [];
-  const message = `Two runs fit the claims equally well, and disagree on ${showShare(share)} of the labels that they give.`;
+  const message = `Two runs both fit the claims, and disagree on ${showShare(share)} of the labels that they give.`;
   const cure =
     "Add examples in other orders, claims about what does not occur, or a few labelled frames of each class.";
   return [finding("disagreement", isFatal ? "fatal" : "warning", message, cure)];
@@ -76,7 +76,10 @@ export async function retrain(
 ): Promise<Opinion> {
   const { course } = run;
   const claimed = claimedOf(course);
-  const inDoubt = found.some(({ severity }) => severity !== "note") || claimed.length < FEW || !learnedQuickly(run);
+  // With nothing held out, only a looser claim than `completes` leaves a second run room to differ.
+  const canDiffer = claimed.length >= LEAST_TO_SPLIT || claimed.some(({ lowered }) => lowered.kind !== "completes");
+  const inDoubt =
+    found.some(({ severity }) => severity !== "note") || (canDiffer && (claimed.length < FEW || !learnedQuickly(run)));
   if (!inDoubt || claimed.length === 0 || course.dataset.frameCount > MOST_FRAMES) return { findings: [] };
 
   const unseen = new Set<Recording>(claimed.length < LEAST_TO_SPLIT ? [] : someOf(claimed, claimed.length / 3));
@@ -91,7 +94,6 @@ export async function retrain(
   const fitsAsWell = (share: number): boolean => theirs >= share * ours - SLACK;
   const [first, second] = [scored, again].map((all) => (unseen.size ? all.filter(isUnseen) : all));
   const share = disagreementOn(course, joined(first), joined(second));
-  if (share < SLIGHT) return { findings: [], confirms: true };
 
   if (unseen.size && failsOn(course.design.vocabulary, second)) {
     const message = "A second run fitted the claims held out from it no better than chance.";
@@ -100,9 +102,11 @@ export async function retrain(
     const severity = fitsAsWell(0.6) && share >= NOTABLE ? "fatal" : "warning";
     return { findings: [finding("memorised", severity, message, cure)] };
   }
+  if (share < SLIGHT) return { findings: [], confirms: true };
   if (!fitsAsWell(0.6)) return { findings: [] };
   // With too few examples to hold some out, either run may be right by luck.
-  const isFatal = fitsAsWell(0.9) && disagreementOn(course, joined(scored), joined(again)) >= FATAL_FOR_FRAMES;
+  const isTie = fitsAsWell(0.9) && ours >= 0.75 * theirs - SLACK;
+  const isFatal = isTie && disagreementOn(course, joined(scored), joined(again)) >= FATAL_FOR_FRAMES;
   return { findings: findDisagreement(share, isFatal && unseen.size > 0) };
 }
 

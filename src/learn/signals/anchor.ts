@@ -5,8 +5,7 @@
  * orders that this gives. It still finds each boundary for itself.
  */
 import { mean, sub, type Tensor } from "../../autodiff/index.ts";
-import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
-import type { Claim, LoweredClaim } from "../../gltl/claim.ts";
+import type { Claim } from "../../gltl/claim.ts";
 import type { ChainGraph } from "../../kernels/program.ts";
 import { Random } from "../../random.ts";
 import { defaultBatchSize } from "../batching.ts";
@@ -14,12 +13,11 @@ import type { Course } from "../course.ts";
 import { Dataset } from "../dataset.ts";
 import { failsOnUnseen, LEAST_TO_SPLIT } from "../diagnosis/evidence.ts";
 import type { Recording } from "../examples.ts";
-import { symbolFormula } from "../labels.ts";
 import { logCalibrated, logChance, logLikelihood } from "../objective.ts";
-import { someOf } from "../samples.ts";
+import { quantile, someOf } from "../samples.ts";
 import { likeness } from "./changes.ts";
-import { decode } from "./decode.ts";
-import { type Outline, outlinesOf } from "./outline.ts";
+import { canWait, type Outline, outlinesOf } from "./outline.ts";
+import { type Named, partsOf, runsOf } from "./parts.ts";
 import { createSketcher } from "./sketch.ts";
 import { claimsOf, type Teacher, trainTeacher } from "./teacher.ts";
 
@@ -41,18 +39,19 @@ export interface Search {
   readonly gain: number;
 }
 
-/** Recordings persist when frames this many windows apart are nearer than others, by at least this share. */
-const LAG = 4;
-const LEAST_LIKENESS = 0.015;
+/**
+ * Recordings persist when frames so far apart are nearer than others, by at least this share. One lag alone could be
+ * out of step with a rhythm.
+ */
+const LAGS = [1, 2, 3, 4];
+const LEAST_LIKENESS = 0.005;
 /** Shorter recordings than this many windows are learned well as they are. */
-const LEAST_LENGTH = 28;
+const LEAST_LENGTH = 16;
+/** The share of the runs that may be as brief as an event. */
+const MOST_BRIEF = 1 / 8;
 const RESTARTS = 5;
 /** A teacher trains on about this many pieces at most. */
 const MOST_PIECES = 4096;
-/** The network itself places each boundary, within this share of the runs on either side. */
-const MARGIN = 0.25;
-/** Short parts let a batch hold many runs. */
-const LONGEST_PART = 16;
 
 /** Whether a run may last any time: true of orders, and false of step bounds and of `completes`. */
 function ignoresDuration({ stateCount, edgeFrom, edgeTo }: ChainGraph): boolean {
@@ -64,18 +63,24 @@ export async function anchor(course: Course): Promise<Search | undefined> {
   const { options, design, dataset, validation } = course;
   const { overlap } = design.preprocessor.framing;
   const claimed = dataset.recordings.filter(({ lowered }) => lowered);
-  const long = claimed.filter(({ length }) => length >= LEAST_LENGTH + 4 * overlap);
+  const everything = [...dataset.recordings, ...(validation?.recordings ?? [])];
+  const graphs = new Set(everything.map(({ lowered }) => lowered?.program.graph));
+  for (const graph of graphs) if (graph && !ignoresDuration(graph)) graphs.delete(graph);
+  const isAboutRuns = ({ lowered }: Recording): boolean => graphs.has(lowered?.program.graph);
+  const long = claimed.filter((one) => isAboutRuns(one) && one.length >= LEAST_LENGTH + 4 * overlap);
   if (options.persistence === false || options.objective === "likelihood" || 2 * long.length <= claimed.length)
     return undefined;
-  const recordings = [...dataset.recordings, ...(validation?.recordings ?? [])];
-  const graphs = new Set(recordings.map(({ lowered }) => lowered?.program.graph));
-  if (![...graphs].every((graph) => !graph || ignoresDuration(graph))) return undefined;
   const sketcher = await createSketcher(course, long);
-  const [next, later] = [0, LAG].map((lag) => likeness(sketcher.sample, lag + overlap));
+  const [next, later] = [[0], LAGS].map((lags) =>
+    likeness(
+      sketcher.sample,
+      lags.map((lag) => lag + overlap),
+    ),
+  );
   if (later < Math.max(LEAST_LIKENESS, next / 4)) return undefined;
 
-  const outlined = await outlinesOf(sketcher, recordings, overlap);
-  const all = dataset.recordings.flatMap((recording) => outlined.get(recording) as Outline[]);
+  const outlined = await outlinesOf(sketcher, everything.filter(isAboutRuns), overlap);
+  const all = dataset.recordings.flatMap((recording) => outlined.get(recording) ?? []);
   const pieces = all.reduce((count, one) => count + one.pieces.length, 0);
   const outlines = someOf(all, Math.max(16, (all.length * MOST_PIECES) / pieces));
   if (await piecesMislead(course, outlines)) return undefined;
@@ -84,11 +89,20 @@ export async function anchor(course: Course): Promise<Search | undefined> {
   const fitted = [design.vocabulary, restarts[0].logits, claimsOf(outlines)] as const;
   const gain = mean(sub(logLikelihood(...fitted), logChance(...fitted))).item();
 
-  const partsOf = partMaker(design.vocabulary, restarts[0]);
+  const runsIn = (one: Recording): Named[] =>
+    runsOf(design.vocabulary, restarts[0].teacher, one, outlined.get(one) as Outline[]);
+  const runs = new Map([...outlined.keys()].filter(({ lowered }) => lowered).map((one) => [one, runsIn(one)]));
+  // Loose claims about brief events are learned better from the frames, since pieces swallow some of the events.
+  const lengths = [...runs].flatMap(([{ lowered }, own]) =>
+    lowered && canWait(lowered.program.graph) ? own.map(({ start, end }) => end - start) : [],
+  );
+  if (quantile(lengths, MOST_BRIEF) <= overlap + 1) return undefined;
+
+  const claims = new Map<string, Claim>();
   const cut = (whole: Dataset): Dataset =>
     new Dataset(
       whole.recordings.map((one) =>
-        one.lowered ? { ...one, parts: partsOf(one, outlined.get(one) as Outline[]) } : one,
+        runs.has(one) ? { ...one, parts: partsOf(runs.get(one) as Named[], claims) } : one,
       ),
       whole.preprocessor,
     );
@@ -123,35 +137,4 @@ async function search(course: Course, outlines: readonly Outline[]): Promise<Res
     });
   }
   return restarts.sort((a, b) => b.earned - a.earned);
-}
-
-/** Gives a function that cuts a recording into parts, each with the order of the runs that the teacher finds in it. */
-function partMaker(
-  vocabulary: ResolvedVocabulary,
-  { teacher }: Restart,
-): (recording: Recording, outlines: Outline[]) => Recording["parts"] {
-  const claims = new Map<string, Claim>();
-  return ({ lowered, length }, outlines) => {
-    const [{ pieces }] = outlines;
-    const runs = decode(vocabulary, (lowered as LoweredClaim).program, teacher(outlines).data, 0).map((run) => ({
-      start: pieces[run.start].start,
-      end: pieces[run.end - 1].end,
-      formula: symbolFormula(vocabulary, vocabulary.namesOf(run.values)),
-    }));
-    const inner = runs.flatMap(({ start, end }, i) => {
-      const margin = Math.floor(MARGIN * (end - start));
-      const [from, to] = [i ? start + margin : 0, end < length ? end - margin : length];
-      const count = Math.ceil((to - from) / LONGEST_PART);
-      return Array.from({ length: count + 1 }, (_, k) => from + Math.floor((k * (to - from)) / count));
-    });
-    const cuts = [...new Set(inner)];
-    let first = 0;
-    return cuts.slice(1).map((end, i) => {
-      while (runs[first].end <= cuts[i]) first++;
-      const inside = runs.slice(first, runs[first].end < end ? first + 2 : first + 1);
-      const satisfies = `phases(${inside.map(({ formula }) => formula).join(", ")})`;
-      if (!claims.has(satisfies)) claims.set(satisfies, { satisfies });
-      return { start: cuts[i], length: end - cuts[i], claim: claims.get(satisfies) as Claim };
-    });
-  };
 }

@@ -1,6 +1,6 @@
 /** Finds, without labels, whether recordings stay in one state for long, and where they change. */
 import { Random } from "../../random.ts";
-import { quantile } from "../samples.ts";
+import { meanOf, quantile } from "../samples.ts";
 import { frameOf, type Sketch, squaredDistance } from "./sketch.ts";
 
 /** Frames [start, end) that look alike, and their mean. */
@@ -14,23 +14,26 @@ const PAIRS = 2048;
 /** Noise passes for a change with a probability of about e to the minus this. */
 const SURPRISE = 8;
 
-/** Squared distances between frames of one recording: `lag` apart, or else anywhere in it. */
-function distances(sketches: readonly Sketch[], lag?: number): number[] {
+/** Squared distances between frames of one recording: one of `lags` apart, or else anywhere in it. */
+function distances(sketches: readonly Sketch[], lags?: readonly number[]): number[] {
   const random = new Random(0);
   return Array.from({ length: PAIRS }, () => {
     const sketch = random.pick(sketches);
+    const lag = lags && random.pick(lags);
     const t = random.below(sketch.length - (lag ?? 1));
     const other = (t + (lag ?? random.between(1, sketch.length - 1))) % sketch.length;
     return squaredDistance(frameOf(sketch, t), frameOf(sketch, other));
   });
 }
 
-/** How much nearer frames `lag` apart are than any two of one recording, from 0 to 1. */
-export function likeness(sketches: readonly Sketch[], lag: number): number {
-  const [near, far] = [distances(sketches, lag), distances(sketches)].map((all) =>
-    all.reduce((a, b) => a + Math.sqrt(b), 0),
-  );
-  return 1 - near / far || 0;
+/** How much nearer frames one of `lags` apart are than any two of one recording, up to 1, less what chance could give. */
+export function likeness(sketches: readonly Sketch[], lags: readonly number[]): number {
+  const [near, far] = [distances(sketches, lags), distances(sketches)].map((all) => all.map(Math.sqrt));
+  const usual = meanOf(far);
+  const frames = sketches.reduce((count, { length }) => count + length, 0);
+  const variance = meanOf(far.map((distance) => (distance - usual) ** 2));
+  const error = Math.sqrt(variance * (2 / PAIRS + 1 / (frames * lags.length)));
+  return (usual - meanOf(near) - 3 * error) / usual || 0;
 }
 
 /**
@@ -38,10 +41,12 @@ export function likeness(sketches: readonly Sketch[], lag: number): number {
  * a χ² variable, whose scale and degrees of freedom the quartiles give, and whose tail Laurent and Massart bound.
  */
 export function noiseBound(sketches: readonly Sketch[], overlap: number): number {
-  const near = distances(sketches, overlap);
+  const near = distances(sketches, [overlap]);
   const [low, middle, high] = [0.25, 0.5, 0.75].map((share) => quantile(near, share) / 2);
   const variance = ((high - low) / 1.35) ** 2;
-  return overlap * (middle + Math.sqrt(2 * SURPRISE * variance) + (middle && (SURPRISE * variance) / middle));
+  const tail = middle + Math.sqrt(2 * SURPRISE * variance) + (middle && (SURPRISE * variance) / middle);
+  // The quartiles of switches that seldom flip are 0.
+  return overlap * Math.max(tail, meanOf(near));
 }
 
 /** Merges single frames into pieces. It overwrites the sketch. */

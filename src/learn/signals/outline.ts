@@ -3,6 +3,7 @@ import { allowsLength } from "../../automata/lengths.ts";
 import type { Claim } from "../../gltl/claim.ts";
 import type { ChainGraph } from "../../kernels/program.ts";
 import type { Recording } from "../examples.ts";
+import { quantile } from "../samples.ts";
 import { merge, noiseBound, type Piece, piecesOf } from "./changes.ts";
 import type { Sketcher } from "./sketch.ts";
 
@@ -11,7 +12,7 @@ export interface Outline {
   pieces: readonly Piece[];
 }
 
-const PIECES_A_PHASE = 2;
+const PIECES_A_RUN = 2;
 const SPARE_PIECES = 2;
 /** Pieces are real changes when this share of them outlasts a doubling of the bound. */
 const STABLE = 0.9;
@@ -33,14 +34,11 @@ export async function outlinesOf(
     if (claim && lowered) {
       const { graph } = lowered.program;
       const shortest = shortestOf(graph);
-      // One missed change would shift all of an order such as `phases`, which names every step, so it keeps pieces to
-      // spare. A claim that can wait at its start keeps none, since it would be met by naming one piece of a run.
-      const canWait = graph.edgeTo.includes(0);
-      own.push({
-        claim,
-        pieces: piecesOf(sketch, bound, canWait ? shortest : PIECES_A_PHASE * shortest + SPARE_PIECES),
-      });
-      if (canWait) loose.set(own[0], shortest);
+      // One missed change would shift all of an order such as `phases`, which names every step. A claim that can wait
+      // at its start has fewer pieces to spare, since it is met by naming one piece of a run.
+      const least = PIECES_A_RUN * shortest + (canWait(graph) ? 0 : SPARE_PIECES);
+      own.push({ claim, pieces: piecesOf(sketch, bound, least) });
+      if (canWait(graph)) loose.set(own[0], least);
     }
     for (let start = 0, end = 1; end <= labels.length; end++) {
       if (end < labels.length && labels[end] === labels[start]) continue;
@@ -50,8 +48,13 @@ export async function outlinesOf(
       start = end;
     }
   }
-  coarsen(loose, bound);
+  coarsen(loose, bound, overlap);
   return outlines;
+}
+
+/** Whether a claim is still at its start after some steps, as `F a` is and `phases(a, b)` is not. */
+export function canWait({ edgeTo }: ChainGraph): boolean {
+  return edgeTo.includes(0);
 }
 
 function shortestOf(graph: ChainGraph): number {
@@ -61,14 +64,15 @@ function shortestOf(graph: ChainGraph): number {
 }
 
 /**
- * Noise that drifts passes the bound, and breaks runs into pieces. So the bound doubles until the pieces are stable, or
- * are few more than the runs that the claims name and the gaps around them. `loose` gives the number of those runs.
+ * Drift and spikes pass the bound, and break runs into pieces. So it doubles until the pieces are long and stable, or
+ * are few more than the least that `loose` gives for each outline.
  */
-function coarsen(loose: ReadonlyMap<Outline, number>, bound: number): void {
-  const count = (): number => [...loose.keys()].reduce((total, { pieces }) => total + pieces.length, 0);
-  const enough = [...loose.values()].reduce((total, runs) => total + 2 * runs + 3, 0);
-  for (let before = Infinity, factor = 2; count() > enough && count() < STABLE * before; factor *= 2) {
-    before = count();
-    for (const [outline, runs] of loose) outline.pieces = merge(outline.pieces, factor * bound, runs);
+function coarsen(loose: ReadonlyMap<Outline, number>, bound: number, overlap: number): void {
+  const enough = [...loose.values()].reduce((total, least) => total + least + 3, 0);
+  for (let before = Infinity, factor = 2; factor < 2 ** 16; factor *= 2) {
+    const lengths = [...loose.keys()].flatMap(({ pieces }) => pieces.map(({ start, end }) => end - start));
+    if (lengths.length <= enough || (lengths.length > STABLE * before && quantile(lengths, 0.25) > overlap)) return;
+    before = lengths.length;
+    for (const [outline, least] of loose) outline.pieces = merge(outline.pieces, factor * bound, least);
   }
 }
