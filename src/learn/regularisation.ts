@@ -12,23 +12,25 @@ export interface Regularisation {
 
 /** Up to this many features leave little to memorise, and their classes need finer boundaries. */
 export const FEW_FEATURES = 8;
-const SELECTION = 0.4;
-/** Features so correlated or so sparse that the penalty would be weaker than this do better without it. */
-const LEAST_SELECTION = 0.12;
+const SELECTION = 0.7;
+/** Features are noisy when the share of them that is not 0, over their redundancy, is at least this. */
+const LEAST_NOISE = 0.3;
 
 /**
- * Hiding features is safe only as far as others repeat what is hidden, so uncorrelated features get less and few features
- * none. Those are selected instead, unless they are sparse, when each shows too seldom to pay its way.
+ * Hiding features is safe as far as others repeat what is hidden, so few features get none. Many dense and uncorrelated
+ * ones tell each frame from every other, so they are both hidden and selected. Sparse ones show too seldom for either.
  */
 export function regularisationOf(sample: readonly Float32Array[]): Regularisation {
   const size = sample[0].length;
+  if (size <= FEW_FEATURES) return { inputDropout: 0, hiddenDropout: 0.1, selection: 0 };
   const redundancy = Math.max(1, redundancyOf(sample));
-  const share = Math.min(1, Math.max(0.4, (redundancy - 1) / 6), size / 256);
-  const selection = size > FEW_FEATURES ? (SELECTION * densityOf(sample)) / redundancy : 0;
+  const noise = densityOf(sample) / redundancy;
+  const isNoisy = noise >= LEAST_NOISE;
+  const share = isNoisy ? size / 192 : Math.min(Math.max(0.4, (redundancy - 1) / 6), size / 256);
   return {
-    inputDropout: Math.floor(share * 5) / 10,
-    hiddenDropout: size > FEW_FEATURES ? 0.3 : 0.1,
-    selection: selection >= LEAST_SELECTION ? selection : 0,
+    inputDropout: Math.floor(Math.min(share, 1) * 5) / 10,
+    hiddenDropout: 0.3,
+    selection: isNoisy ? SELECTION * noise : 0,
   };
 }
 

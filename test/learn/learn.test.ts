@@ -45,6 +45,18 @@ describe("learn", () => {
     expect(accuracy(model, { ...test, frames: widen(test.frames) })).to.be.above(0.95);
   });
 
+  it("does not memorise the frames that a claim leaves open, among hundreds of noisy features", async () => {
+    const random = new Random(1);
+    const frame = (name) => Array.from({ length: 256 }, (_, i) => random.normal() + (NAMES[i % 3] === name ? 0.6 : 0));
+    const ordered = Array.from({ length: 60 }, (_, i) => {
+      const [first, last] = i % 2 ? ["a", "b"] : ["b", "a"];
+      const some = (name) => Array.from({ length: 9 }, () => random.pick([name, "c"]));
+      return { frames: [...some(last), first, ...some(first), last].map(frame), completes: `F(${first} & F ${last})` };
+    });
+    const model = await learn(ordered, { vocabulary });
+    expect(accuracy(model, { ...test, frames: test.labels.map(frame) })).to.be.above(0.95);
+  });
+
   it("learns in spite of a code for missing readings", async () => {
     const random = new Random(1);
     const coded = blobs({ count: 96, unit: (x) => (random.uniform() < 0.02 ? -9999 : x) });
