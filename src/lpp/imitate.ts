@@ -40,6 +40,7 @@ export interface ImitateOptions {
 
 export const DEFAULTS = { programs: 30_000, particles: 64 };
 const MOST_PROGRAMS = 2_000_000;
+const MOST_MISSED = 1 / 3;
 
 /** Learns a policy from demonstrations, each a list of `{ grid, action }` steps. */
 export async function imitate(demonstrations: readonly Demonstration[], options: ImitateOptions = {}): Promise<Policy> {
@@ -81,5 +82,26 @@ export async function imitate(demonstrations: readonly Demonstration[], options:
   const sets = groups.map((group) => new FeatureSet(enumeration, evaluation, group));
   const found = await search(sets, random, reporter("search", ROUNDS));
   const fit = judgeFit(found[0].posterior.verdicts(found[0].clauses), programs);
-  return new Policy({ values, arrows, particles: mixtureOf(found, particles), ...fit });
+  const policy = new Policy({ values, arrows, particles: mixtureOf(found, particles), ...fit });
+  if (programs < DEFAULTS.programs) await refuseIfStarved(policy, demonstrations, options);
+  return policy;
+}
+
+/** A policy that often clicks elsewhere has a demonstrator who chooses freely, or too few programs. More of them tell. */
+async function refuseIfStarved(
+  policy: Policy,
+  demonstrations: readonly Demonstration[],
+  options: ImitateOptions,
+): Promise<void> {
+  const steps = demonstrations.flat();
+  const missesOf = (player: Policy): number =>
+    steps.filter(({ grid, action }) => `${player.act(grid)}` !== `${action}`).length;
+  const misses = missesOf(policy);
+  if (misses <= MOST_MISSED * steps.length) return;
+  const fewer = missesOf(await imitate(demonstrations, { ...options, ...DEFAULTS, onProgress: undefined }));
+  if (2 * fewer > misses) return;
+  throw new TempogradError(
+    "no-policy",
+    `No policy fits the demonstrations within ${options.programs} programs: the best clicks elsewhere in ${misses} of ${steps.length} steps, against ${fewer} with ${DEFAULTS.programs}. Raise programs.`,
+  );
 }

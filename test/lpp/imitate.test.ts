@@ -94,6 +94,9 @@ describe("imitate", () => {
     const steps = Array.from({ length: 30 }, () => ({ grid, action: [random.below(9), random.below(9)] }));
     await expectRefusal(() => imitate([steps], QUICK), "no-policy", /within 2000 programs.*demonstration 0, step/);
     await expectRefusal(() => imitate(demonstrationsOf(nim, 11), { programs: 3 }), "no-policy", /Raise programs/);
+    // Far better than a guess, since it keeps to the arrow keys, but it cannot tell which to press.
+    const vague = () => imitate(demonstrationsOf(games.chase, 4), { programs: 100 });
+    await expectRefusal(vague, "no-policy", /within 100 programs: the best clicks elsewhere/);
   });
 
   it("reports progress to the end of each stage, and stops when aborted", async () => {
