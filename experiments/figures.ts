@@ -6,11 +6,13 @@ import { element, type Markup } from "../src/report/markup.ts";
 import { colour, FAINT, label, picture } from "../src/report/svg.ts";
 import type { Splits } from "./images.ts";
 import { measure, THESIS_METHOD } from "./measure.ts";
+import { drawOverview } from "./overview.ts";
 import { digitTask, figure6, trial2, trial3, trial4 } from "./tasks/digits.ts";
 import { eventuallyAlwaysGreen, gridworld } from "./tasks/gridworld.ts";
 
-/** Our versions of the thesis's figures, under its numbers. */
+/** The README's picture, and our versions of the thesis's figures under its numbers. */
 export const FIGURES: readonly { name: string; draw: (pictures: Splits) => Markup | Promise<Markup> }[] = [
+  { name: "overview", draw: drawOverview },
   { name: "figure-1", draw: () => drawAutomaton(compile("F_0.01(a & F_0.01 b)")) },
   { name: "figure-2", draw: drawGrids },
   { name: "figure-4", draw: drawLearningCurves },

@@ -50,9 +50,13 @@ function arrow(path: string, points: readonly Point[], paint: string): Markup[] 
   ];
 }
 
+/** Each line stands on white, so that an arrow that crosses it passes behind. */
 function caption({ x, y }: Point, lines: readonly string[], fill: string): Markup[] {
-  const halo = { stroke: "white", "stroke-width": 4, "stroke-linejoin": "round", "paint-order": "stroke" };
-  return lines.map((line, i) => label(x, y + (i - (lines.length - 1) / 2) * LINE, line, { fill, ...halo }));
+  return lines.flatMap((line, i) => {
+    const [middle, width, height] = [y + (i - (lines.length - 1) / 2) * LINE, 0.9 * textWidth(line), LINE - 2];
+    const ground = element("rect", { x: x - width / 2, y: middle - height / 2, width, height, fill: "white" });
+    return [ground, label(x, middle, line, { fill })];
+  });
 }
 
 /** Where the segment from a state's middle towards `point` leaves its outline. */
