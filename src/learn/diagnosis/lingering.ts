@@ -63,7 +63,8 @@ function lingers(sketches: readonly Sketch[], lag: number): boolean {
   // Ranks are uniform by chance, with a deviation of 0.29. Three deviations of their mean are asked for, if possible.
   const margin = Math.min(0.35, 0.85 / Math.sqrt(ends.length));
   const isLikeItsNeighbours = Math.min(meanOf(all("next")), meanOf(all("second"))) > 0.5 + Math.max(0.15, margin);
-  const isSmooth = median("jump") < 1.5 && meanOf(all("jump").map((jump) => Number(jump > 1))) < 0.55 + margin;
+  const jumped = meanOf(all("jump").map((jump) => Number(jump > 1)));
+  const isSmooth = median("jump") < Math.max(1.5, 1 + 4 * margin) && jumped < 0.55 + margin;
   // Something that moves smoothly up to its goal also ends near its neighbours, but three times as far from the third.
   // So does noise that drifts, which is told from motion by how long it stays in one place.
   const isAtRest = median("momentum") < 0.12 && (median("drift") < 1.6 || median("stay") >= 12 * lag);
