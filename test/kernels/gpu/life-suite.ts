@@ -64,7 +64,8 @@ export function lifeSuite(GPU, mode, calls) {
       expect(accuracy(model, test)).to.be.above(0.9);
       const [[firstStep, firstBytes], [lastStep, lastBytes]] = [reads[0], reads.at(-1)];
       expect(lastStep).to.be.above(firstStep);
-      expect(lastBytes - firstBytes).to.equal(4 * (lastStep - firstStep));
+      // Two numbers a step: the loss with and without the penalty on the weights.
+      expect(lastBytes - firstBytes).to.equal(8 * (lastStep - firstStep));
       expect(gpu.usage().bytesHeld).to.equal(0);
       const expected = (await learn(examples, options)).predict(test.frames).data;
       for (const [i, p] of model.predict(test.frames).data.entries()) expect(p).to.be.closeTo(expected[i], 0.01);
