@@ -18,6 +18,8 @@ export function scratchFile(name: string): string {
 /** A contestant's process, started when it is first asked and again after `stop`. */
 export class Runner {
   readonly name: string;
+  /** The name without its settings, which follow a comma. */
+  readonly library: string;
   readonly team: Team;
   startedAt = 0;
   readonly #command: string[];
@@ -25,6 +27,7 @@ export class Runner {
 
   constructor(name: string, team: Team, command: string[]) {
     this.name = name;
+    this.library = name.split(",")[0];
     this.team = team;
     this.#command = command;
   }
@@ -72,11 +75,18 @@ export function nodeCommand(folder: string, name: string): string[] {
   return [process.execPath, outfile];
 }
 
+const PYTHON_PEERS = {
+  "jax, 1 thread": ["run_jax.py", "--one-thread"],
+  jax: ["run_jax.py"],
+  pytorch: ["run_torch.py"],
+};
+
 /** Ours first, and then the peers that `wanted` lets through. */
 export function contestants(python: string | undefined, wanted: (name: string) => boolean): Runner[] {
   const runners = [new Runner("tempograd", "ours", nodeCommand("bench", "ours"))];
-  for (const [name, script] of Object.entries({ jax: "run_jax.py", pytorch: "run_torch.py" })) {
-    if (python && wanted(name)) runners.push(new Runner(name, "python", [python, `bench/peers/${script}`]));
+  for (const [name, [script, ...flags]] of Object.entries(PYTHON_PEERS)) {
+    const runner = new Runner(name, "python", [python ?? "", `bench/peers/${script}`, ...flags]);
+    if (python && wanted(runner.library)) runners.push(runner);
   }
   for (const name of ["jax-js", "tfjs"].filter(wanted)) {
     if (!existsSync("bench/peers/node_modules"))

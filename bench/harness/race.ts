@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { type Runner, scratchFile, type Team } from "./contestants.ts";
 import { type Job, readNumbers } from "./protocol.ts";
 
@@ -45,8 +46,8 @@ interface Entry extends Timing {
 const ROUNDS = 3;
 /** A formulation is dropped when its first call, compiling included, takes longer. */
 const PATIENCE_SECONDS = 20;
-/** How many times slower than its contestant's best a formulation must be to sit out. */
-const FAR_BEHIND = 2;
+/** A formulation this many times slower than its library's best sits out the library's other settings, and kindred cells. */
+const FAR_BEHIND = Math.max(2, availableParallelism());
 const sittingOut = new Set<string>();
 
 export function quantile(samples: readonly number[], share: number): number {
@@ -91,7 +92,7 @@ async function enter(
   agree: (values: ArrayLike<number>) => boolean,
 ): Promise<Entry | undefined> {
   const file = scratchFile("values");
-  const keyOf = (formulation: string): string => `${kin} ${runner.name} ${formulation}`;
+  const keyOf = (formulation: string): string => `${kin} ${runner.library} ${formulation}`;
   const entries: Entry[] = [];
   for (const formulation of await runner.ask<string[]>({ action: "load", job })) {
     if (sittingOut.has(keyOf(formulation))) continue;

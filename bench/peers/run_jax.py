@@ -1,4 +1,6 @@
 """Jitted JAX as a contestant. Without --card, its inputs are on its device before the clock starts."""
+import os
+import sys
 from functools import partial
 
 import jax
@@ -7,6 +9,10 @@ import jax.numpy as jnp
 import chains
 import training
 from protocol import ON_CARD, serve
+
+# XLA hands even small jobs from thread to thread, and can be several times faster with one. It reads this just once.
+if "--one-thread" in sys.argv:
+    os.environ["NPROC"] = "1"
 
 
 class Jax:
