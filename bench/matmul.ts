@@ -18,17 +18,18 @@ const SHAPES = [
 ];
 const [CHAINS, UNROLLED, ROUNDS] = [12, 8, 2000];
 
-/** GFLOP/s of independent multiplies and adds on registers alone, fused or apart, whichever is faster. */
+/**
+ * GFLOP/s on registers alone: of fused multiply-adds, or of multiplies plus that of adds. Mixed, they wait on each
+ * other and understate the peak. Where the two share their units, the sum overstates it, which counts against us.
+ */
 function peak(precision: Precision): number {
   const lanes = LANES[precision];
   const heap = new Heap();
   const ones = heap.allocate(16 * (CHAINS + 1));
-  const measure = (fused: boolean): number => {
+  const measure = (op: "add" | "mul" | "multiplyAdd"): number => {
     const kernel = func({ left: "i32" }, ({ left }, local) => {
       const [one, ...sums] = range(CHAINS + 1).map(() => local("v128"));
-      const step = sums.map((x, i) =>
-        x.set(fused ? lanes.multiplyAdd(one, one, x) : (i % 2 ? lanes.add : lanes.mul)(x, one)),
-      );
+      const step = sums.map((x) => x.set(op === "multiplyAdd" ? lanes[op](one, one, x) : lanes[op](x, one)));
       return [
         [one, ...sums].map((x, i) => x.set(v128.load(i32.const(ones), 16 * i))),
         doWhile(
@@ -40,9 +41,9 @@ function peak(precision: Precision): number {
     });
     heap.floats(precision, ones, lanes.count * (CHAINS + 1)).fill(1);
     const { run } = heap.link(new KernelModule(() => ({ run: kernel })));
-    return (ROUNDS * UNROLLED * CHAINS * lanes.count * (fused ? 2 : 1)) / secondsPerCall(() => run(ROUNDS)) / 1e9;
+    return (ROUNDS * UNROLLED * CHAINS * lanes.count) / secondsPerCall(() => run(ROUNDS)) / 1e9;
   };
-  return Math.max(measure(false), HAS_FUSED_MULTIPLY_ADD ? measure(true) : 0);
+  return Math.max(measure("mul") + measure("add"), HAS_FUSED_MULTIPLY_ADD ? 2 * measure("multiplyAdd") : 0);
 }
 
 console.log(`Node ${process.version}, ${HAS_FUSED_MULTIPLY_ADD ? "with" : "without"} fused multiply-add.`);
