@@ -59,8 +59,9 @@ export function plainArithmetic(stage: Stage): Arithmetic {
     shift: (largest) => largest,
     sum(products) {
       products((a, b, first) => {
-        if (isOne(b)) stage.emit(total.set(first ? a : add(a, total)));
-        else stage.emit(total.set(first ? mul(a, b) : lanes.multiplyAdd(a, b, total)));
+        // Each term waits for the one before, and a fused multiply-add would make that wait longer.
+        const term = isOne(b) ? a : mul(a, b);
+        stage.emit(total.set(first ? term : add(term, total)));
       });
       return raised(total);
     },

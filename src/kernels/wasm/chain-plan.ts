@@ -31,6 +31,8 @@ export const TUNING = {
   usePerJob: 150,
   /** Past this many words of table, unrolled code outgrows the processor's caches, and compiles slowly. */
   mostWords: 16_000,
+  /** Each column that is read brings an exponential, which is as fast in a loop, and counts as this many words. */
+  wordsPerValue: 200,
   /** A longer tape is cut into blocks, each computed again from a checkpoint when the backward sweep reaches it. */
   tapeBytes: 2 ** 24,
 };
@@ -76,7 +78,8 @@ export function sweepsFor(
   const { stored, computed, wide, probs } = variant;
   const index = +(stored === "f32") + 2 * +(computed === "f32") + 4 * +wide + 8 * +probs;
   plan.use[index] = (plan.use[index] ?? 0) + steps + jobs * TUNING.usePerJob;
-  if (plan.use[index] < TUNING.leastUse || plan.circuit.table.length > TUNING.mostWords) {
+  const words = plan.circuit.table.length + TUNING.wordsPerValue * plan.circuit.values.length;
+  if (plan.use[index] < TUNING.leastUse || words > TUNING.mostWords) {
     tableDriven[index] ??= new KernelModule(() => ({ run: emitJobs(variant) }));
     return { sweeps: tableDriven[index], needsTable: true };
   }
