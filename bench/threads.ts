@@ -5,11 +5,22 @@ import { mnist } from "../experiments/images.ts";
 import { aligned } from "../experiments/table.ts";
 import { secondsPerCall } from "./timing.ts";
 
-const { conv2d, dense, flatten, maxPool, sequential } = ad.layers;
+const { apply, conv2d, dense, flatten, maxPool, sequential } = ad.layers;
 const relu = { activation: "relu" } as const;
 const NETWORKS: [name: string, network: ad.Network, batches: number[]][] = [
   ["784-4", sequential(flatten(), dense(4)), [8]],
   ["784-128-16", sequential(flatten(), dense(128, relu), dense(16)), [25, 200, 1600]],
+  // Shifted pixels leave no zeros to skip.
+  [
+    "dense inputs",
+    sequential(
+      apply((x) => ad.sub(x, 0.13)),
+      flatten(),
+      dense(128, relu),
+      dense(16),
+    ),
+    [1600],
+  ],
   [
     "conv",
     sequential(conv2d(8, 5, relu), maxPool(2), conv2d(16, 5, relu), maxPool(2), flatten(), dense(16)),

@@ -13,6 +13,12 @@ const INFIX = {
   strongRelease: "M",
 };
 
+/** Spot takes bounds up to 254, so a longer range becomes ranges inside one another. */
+function bounded(op: "F" | "G", [from, to]: readonly [number, number], body: string): string {
+  const near = Math.min(to, 250);
+  return `${op}[${from}:${near}${op === "F" ? "!" : ""}](${near < to ? bounded(op, [0, to - near], body) : body})`;
+}
+
 /**
  * A formula without expiry, in Spot's syntax. Spot has no exclusive classes, so each becomes a pattern of log₂ n bits,
  * which suits it far better than n propositions under a constraint. Unused patterns act as the last class.
@@ -41,8 +47,8 @@ export function toSpot(formula: Formula, vocabulary?: Vocabulary): string {
       not: `!(${a})`,
       next: `X[${steps}!](${a})`,
       weakNext: `X[${steps}](${a})`,
-      eventually: bounds ? `F[${bounds.join(":")}!](${a})` : `F(${a})`,
-      always: bounds ? `G[${bounds.join(":")}](${a})` : `G(${a})`,
+      eventually: bounds ? bounded("F", bounds, a) : `F(${a})`,
+      always: bounds ? bounded("G", bounds, a) : `G(${a})`,
     };
     return texts[op] ?? op;
   });
