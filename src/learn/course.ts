@@ -1,6 +1,7 @@
 import { type Dense, sizeOf } from "../arrays.ts";
 import type { Network } from "../autodiff/layers.ts";
 import { resolveVocabulary } from "../automata/vocabulary.ts";
+import { createPause, type Pause } from "../event-loop.ts";
 import { Random } from "../random.ts";
 import { architectureOf, buildNetwork, convolvedShape, type NetworkName } from "./architecture.ts";
 import { defaultBatchSize } from "./batching.ts";
@@ -9,7 +10,6 @@ import type { Design } from "./design.ts";
 import { type Examples, type Reader, readExamples } from "./examples.ts";
 import type { LearnOptions } from "./options.ts";
 import { priorLogits } from "./prior.ts";
-import { createPulse, type Pulse } from "./pulse.ts";
 import { regularisationOf } from "./regularisation.ts";
 import { fitScaling, scale } from "./scaling.ts";
 import { chooseFraming } from "./signals/framing.ts";
@@ -26,7 +26,7 @@ export interface Course {
   readonly selection: number;
   /** A weighted sum of some of each example's numbers, by which a checkpoint knows its data. */
   readonly checksum: number;
-  readonly pulse: Pulse;
+  readonly pause: Pause;
 }
 
 /** Scaling is fitted to about this many numbers, and at least this many frames. */
@@ -37,7 +37,7 @@ const CHECKED_NUMBERS = 64;
 export async function planCourse(examples: Examples, options: LearnOptions): Promise<Course> {
   const vocabulary = resolveVocabulary(options.vocabulary);
   const framing = chooseFraming(options);
-  const pulse = createPulse(options.signal);
+  const pause = createPause(options.signal);
   const sample: Dense["data"][] = [];
   const random = new Random(0);
   let frameShape: readonly number[] = [];
@@ -49,12 +49,12 @@ export async function planCourse(examples: Examples, options: LearnOptions): Pro
       checksum += (index + 1) * checksumOf(frames);
       frameShape = frames.shape.slice(1);
       sampleFrames(frames, 1 / count, random, sample);
-      return pulse();
+      return pause();
     },
   };
   const recordings = await readExamples(examples, "example", reader);
   const held =
-    options.validation && (await readExamples(options.validation, "validation example", { ...reader, visit: pulse }));
+    options.validation && (await readExamples(options.validation, "validation example", { ...reader, visit: pause }));
 
   const { network = "mlp", normalize = true } = options;
   const scaling = normalize ? fitScaling(sample, scaledWidth(network, frameShape)) : undefined;
@@ -77,7 +77,7 @@ export async function planCourse(examples: Examples, options: LearnOptions): Pro
     learningRate: options.learningRate ?? defaultLearningRate(network, frameShape),
     selection: regularisation?.selection ?? 0,
     checksum,
-    pulse,
+    pause,
   };
 }
 

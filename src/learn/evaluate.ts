@@ -1,10 +1,10 @@
 import { type Tensor, tensor } from "../autodiff/index.ts";
+import { createPause, type Pause } from "../event-loop.ts";
 import type { Claim } from "../gltl/claim.ts";
 import type { Classifier } from "./classifier.ts";
 import { type Examples, type Recording, readExamples } from "./examples.ts";
 import type { Label } from "./labels.ts";
 import { chanceUnder, logLikelihood } from "./objective.ts";
-import { createPulse, type Pulse } from "./pulse.ts";
 import { meanOf, someOf, sumOf } from "./samples.ts";
 import { symbolsOf } from "./symbols.ts";
 
@@ -48,23 +48,23 @@ const LEAST_FOR_Q = 32;
 
 export async function evaluate(classifier: Classifier, examples: Examples): Promise<Evaluation> {
   const { vocabulary, preprocessor } = classifier.design;
-  const pulse = createPulse();
+  const pause = createPause();
   const scored: Scored[] = [];
   await readExamples(examples, "example", {
     vocabulary,
     ...preprocessor,
     visit(frames, recording) {
       scored.push({ recording, logits: classifier.logits(frames) });
-      return pulse();
+      return pause();
     },
   });
-  return { claims: await evaluateClaims(classifier, scored, pulse), labels: evaluateLabels(classifier, scored) };
+  return { claims: await evaluateClaims(classifier, scored, pause), labels: evaluateLabels(classifier, scored) };
 }
 
 export async function evaluateClaims(
   { design: { vocabulary } }: Classifier,
   scored: readonly Scored[],
-  pulse: Pulse,
+  pause: Pause,
 ): Promise<ClaimEvaluation | undefined> {
   const claimed = scored.filter(({ recording }) => recording.claim);
   if (claimed.length === 0) return undefined;
@@ -86,7 +86,7 @@ export async function evaluateClaims(
     for (const [i, { recording }] of chunk.entries()) {
       examples.push({ index: recording.index, logP: logP[i], logChance: chance[i] });
     }
-    await pulse();
+    await pause();
   }
   return {
     meanLogP: meanOf(examples.map(({ logP }) => logP)),

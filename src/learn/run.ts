@@ -93,7 +93,7 @@ export class Run {
   /** Trains until the run is done or has taken `steps` in all. `afterStep` may take a snapshot. */
   async train(steps = Infinity, afterStep?: () => unknown): Promise<void> {
     while (!this.done && this.#position.step < steps) {
-      await this.course.pulse();
+      await this.course.pause();
       await this.#step();
       await afterStep?.();
     }

@@ -61,7 +61,7 @@ function groupByBase(programs: readonly Program[]): Iterable<number[]> {
 export async function evaluateAll(
   table: Table,
   programs: readonly Program[],
-  pulse: (done: number) => Promise<void>,
+  pause: (done: number) => Promise<void>,
 ): Promise<Evaluation> {
   const planes = new Planes(table, programs);
   const blocks = table.blocks.length;
@@ -89,7 +89,7 @@ export async function evaluateAll(
   for (const group of groupByBase(programs)) {
     for (const index of group) codes[index] = evaluate(programs[index]);
     done += group.length;
-    await pulse(done);
+    await pause(done);
   }
   return { table, bits: store.words, codes };
 }

@@ -1,5 +1,5 @@
 import { TempogradError } from "../errors.ts";
-import { createPulse } from "../learn/pulse.ts";
+import { createPause } from "../event-loop.ts";
 import { checkInteger, checkKeys } from "../options.ts";
 import { Random } from "../random.ts";
 import { show } from "../text.ts";
@@ -64,17 +64,17 @@ export async function imitate(demonstrations: readonly Demonstration[], options:
   const random = new Random(seed);
   const examples = readDemonstrations(demonstrations);
   const values = readValues(examples, options.values);
-  const pulse = createPulse(signal);
+  const pause = createPause(signal);
   const reporter = (stage: ImitateProgress["stage"], total: number) => {
     let percent = -1;
     return (done: number): Promise<void> => {
       const now = Math.floor((100 * done) / total);
       if (now > percent) onProgress?.({ stage, done, total });
       percent = now;
-      return pulse();
+      return pause();
     };
   };
-  await pulse();
+  await pause();
   const arrows = findArrows(examples);
   const enumeration = favourPieces(enumerate(values, programs, arrows), examples);
   const evaluation = await evaluateAll(tabulate(examples), enumeration.programs, reporter("features", programs));

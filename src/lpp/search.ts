@@ -117,7 +117,7 @@ class Explorer {
 export async function search(
   sets: readonly FeatureSet[],
   random: Random,
-  pulse: (rounds: number) => Promise<void>,
+  pause: (rounds: number) => Promise<void>,
 ): Promise<Found[]> {
   const explorers = [DECISIVE, INDIFFERENT].flatMap((demonstrator) =>
     sets.map((set) => new Explorer(new Posterior(set, demonstrator), random)),
@@ -128,12 +128,12 @@ export async function search(
     const before = leader().cost;
     for (let move = 0; move < MOVES * Math.max(1, 2 / running.length); move++) {
       for (const explorer of running) {
-        await pulse(round - 1);
+        await pause(round - 1);
         explorer.move(leader().cost);
       }
     }
     for (const explorer of explorers) {
-      await pulse(round - 1);
+      await pause(round - 1);
       explorer.adopt(leader());
     }
     idle = leader().cost < before - TOLERANCE ? 0 : idle + 1;
@@ -142,6 +142,6 @@ export async function search(
       .sort((a, b) => a.best.cost - b.best.cost)
       .slice(0, sets.length);
   }
-  await pulse(ROUNDS);
+  await pause(ROUNDS);
   return explorers.flatMap(({ met }) => [...met.values()]).sort((a, b) => a.cost - b.cost);
 }

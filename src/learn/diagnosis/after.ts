@@ -29,13 +29,13 @@ const MET = -0.1;
 const NOTICEABLE = 0.1;
 
 export async function score(
-  { pulse }: Course,
+  { pause }: Course,
   classifier: Classifier,
   recordings: readonly Recording[],
 ): Promise<Scored[]> {
   const scored: Scored[] = [];
   for (const recording of recordings) {
-    await pulse();
+    await pause();
     scored.push({ recording, logits: classifier.logits(await recording.load()) });
   }
   return scored;
@@ -52,7 +52,7 @@ export async function review(trained: Trained, foreseen: readonly Finding[]): Pr
   const { recordings } = course.dataset;
   const scored = await score(course, classifier, recordings);
   const shares = sharesOf(course, scored);
-  const evaluation = await evaluateClaims(classifier, scored, course.pulse);
+  const evaluation = await evaluateClaims(classifier, scored, course.pause);
   const fits = [...(evaluation?.examples ?? [])].sort((a, b) => gainOf(a) - gainOf(b));
   const worst = fits.slice(0, 10).map((fit) => {
     const { place, lowered } = recordings[fit.index] as Claimed;

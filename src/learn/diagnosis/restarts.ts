@@ -88,7 +88,7 @@ export async function retrain(
   const [ours, theirs] = await Promise.all(
     [scored, again].map(async (all) => {
       const seen = all.filter((one) => !isUnseen(one));
-      return quantile((await evaluateClaims(classifier, seen, course.pulse))?.examples.map(gainOf) ?? [], 0.5);
+      return quantile((await evaluateClaims(classifier, seen, course.pause))?.examples.map(gainOf) ?? [], 0.5);
     }),
   );
   const fitsAsWell = (share: number): boolean => theirs >= share * ours - SLACK;

@@ -38,8 +38,8 @@ export async function createSketcher(course: Course, recordings: readonly Record
   return { sample: unscaled.map(scaled), sketch: async (recording) => scaled(await sketchOf(course, recording)) };
 }
 
-async function sketchOf({ design: { preprocessor }, pulse }: Course, recording: Recording): Promise<Sketch> {
-  await pulse();
+async function sketchOf({ design: { preprocessor }, pause }: Course, recording: Recording): Promise<Sketch> {
+  await pause();
   const { length } = recording;
   const { window, settings } = preprocessor.framing;
   let { data } = prepare(preprocessor, await recording.load());

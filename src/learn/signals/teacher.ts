@@ -54,7 +54,7 @@ function entropyOf({ layout }: ResolvedVocabulary, logits: Tensor): Tensor | num
  * way back from that. `balanced` prevents it by paying, for the first half, for classes of even size.
  */
 export async function trainTeacher(
-  { design: { vocabulary }, pulse }: Course,
+  { design: { vocabulary }, pause }: Course,
   outlines: readonly Outline[],
   seed: number,
   balanced: boolean,
@@ -72,7 +72,7 @@ export async function trainTeacher(
   try {
     const held = optimiser.hold(means);
     for (let step = 0; step < STEPS; step++) {
-      await pulse();
+      await pause();
       optimiser.step((weights) => {
         const logits = network.apply(weights, held, random);
         const earned = mean(logCalibrated(vocabulary, logits, claims));

@@ -2,9 +2,9 @@
 const SLICE_MS = 20;
 
 /** To be awaited often in long work: it lets the event loop turn, and throws once `signal` has aborted. */
-export type Pulse = () => Promise<void>;
+export type Pause = () => Promise<void>;
 
-export function createPulse(signal?: AbortSignal): Pulse {
+export function createPause(signal?: AbortSignal): Pause {
   let due = performance.now() + SLICE_MS;
   return async () => {
     if (performance.now() > due) {
