@@ -19,14 +19,30 @@ export type ErrorCode =
   | "undetermined"
   | "no-policy";
 
+export interface RefusalOptions extends ErrorOptions {
+  /** The option at fault. Default: the first that `advice` names. */
+  readonly option?: string;
+  /**
+   * The message's last words, which name options in backticks, as in "Set `header: true`." The command spells those as
+   * flags, so they must hold no text of the user's.
+   */
+  readonly advice?: string;
+}
+
 /** Every refusal. The message names the bad value and what to do instead. */
 export class TempogradError extends Error {
   override readonly name: string = "TempogradError";
   readonly code: ErrorCode;
+  /** The option that is at fault, or that would settle the matter. */
+  readonly option?: string;
+  /** @internal */
+  readonly advice?: string;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
-    super(message, options);
+  constructor(code: ErrorCode, message: string, options: RefusalOptions = {}) {
+    super(options.advice ? `${message} ${options.advice}` : message, options);
     this.code = code;
+    this.option = options.option ?? options.advice?.match(/`(\w+)/)?.[1];
+    this.advice = options.advice;
   }
 }
 
