@@ -34,7 +34,7 @@ export {
   tanh,
   where,
 } from "./ops/elementwise.ts";
-export { logMatrixChain, matrixChain } from "./ops/matrix-chain.ts";
+export { logMatrixChain, type MatrixChainOptions, matrixChain } from "./ops/matrix-chain.ts";
 export {
   broadcastTo,
   concat,

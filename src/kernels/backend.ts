@@ -76,7 +76,7 @@ export interface MatrixChainShape {
   readonly batch: number;
   readonly steps: number;
   readonly size: number;
-  /** Give log |product|, rescaling at each step. A product of 0 gives −∞ and a zero gradient. */
+  /** Give log |product|. A product of 0 gives −∞ and a zero gradient. In either form, no state may underflow. */
   readonly log: boolean;
 }
 
@@ -86,11 +86,16 @@ export interface MatrixChainOperands<A> {
   readonly end: A;
 }
 
+export interface OperandsWithEmissions<A> extends MatrixChainOperands<A> {
+  /** [batch, steps, size], only for `sharedMatrixChain`. */
+  readonly emissions?: A;
+}
+
 export interface MatrixChainResult<A> {
   /** [batch] */
   readonly value: A;
   /** The gradient of Σ upstream × value. Called at most once, within the same arena. */
-  gradient(upstream: A): MatrixChainOperands<A>;
+  gradient(upstream: A): OperandsWithEmissions<A>;
 }
 
 /** velocity ← momentum × velocity + gradient; weights ← shrink × weights − rate × velocity */
@@ -143,6 +148,11 @@ export interface Kernels<A extends DeviceArray = DeviceArray> {
   dropout(x: A, rate: number, seed: number): A;
 
   matrixChain(operands: MatrixChainOperands<A>, shape: MatrixChainShape): MatrixChainResult<A>;
+  /**
+   * As `matrixChain`, where `matrices` is one [size, size] for all steps, whose columns each step's `emissions`
+   * multiply. On a back end without it, the op writes out every step's matrix.
+   */
+  sharedMatrixChain?(operands: OperandsWithEmissions<A>, shape: MatrixChainShape): MatrixChainResult<A>;
   /** log P for each trajectory and, if wanted, d log P / d input, as [rows, width] like the input. */
   chain(input: A, batch: ChainBatch, wantGradient: boolean): { logP: A; gradient?: A };
 

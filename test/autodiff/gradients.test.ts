@@ -53,6 +53,13 @@ const CASES = {
   meanPool: [(x) => ad.meanPool(x, 3), [2, 7, 2]],
   matrixChain: [ad.matrixChain, [3], [2, 4, 3, 3], [2, 3]],
   logMatrixChain: [ad.logMatrixChain, [2], [5, 2, 2], [2]],
+  "logMatrixChain with emissions": [
+    (v, a, w, emissions) => ad.logMatrixChain(v, a, w, { emissions }),
+    [2, 3],
+    [3, 3],
+    [3],
+    [2, 4, 3],
+  ],
   "chain, padded": [
     (logits) => ad.chain({ vocabulary: VOCABULARY, claims: CLAIMS, logits, lengths: [3, 4] }),
     [2, 4, 4],

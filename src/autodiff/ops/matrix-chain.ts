@@ -1,40 +1,66 @@
+import type { DeviceArray, Kernels } from "../../kernels/backend.ts";
+import { checkKeys } from "../../options.ts";
 import { op, result } from "../scope.ts";
 import { sameShape, shapeError } from "../shapes.ts";
 import type { Operand, Tensor } from "../tensor.ts";
-import { broadcastTo } from "./movement.ts";
+import { mul } from "./elementwise.ts";
+import { broadcastTo, reshape } from "./movement.ts";
 
-function chainProduct(name: string, operands: Operand[], log: boolean): Tensor {
-  return op(name, operands, (kernels, v, matrices, w) => {
-    const leading = matrices.shape.slice(0, -3);
-    const [steps, size, columns] = matrices.shape.slice(-3);
-    const vectors = [...leading, size];
-    const fits = ({ shape }: Tensor): boolean => sameShape(shape, vectors) || sameShape(shape, [size]);
-    if (leading.length > 1 || !columns || size !== columns || !fits(v) || !fits(w)) {
-      const advice = "It needs [B, T, n, n] or [T, n, n] between two vectors, each [B, n] or [n].";
-      throw shapeError(name, [v.shape, matrices.shape, w.shape], advice);
-    }
-    const [start, end] = [broadcastTo(v, vectors), broadcastTo(w, vectors)];
-    const product = kernels.matrixChain(
-      { start: start.array, matrices: matrices.array, end: end.array },
-      { batch: leading[0] ?? 1, steps, size, log },
+export interface MatrixChainOptions {
+  /**
+   * [B, T, n] or [T, n]. With them, `matrices` is one transition matrix A, [n, n], and step t's matrix is A with its
+   * columns multiplied by the step's emissions, as in a hidden Markov model.
+   */
+  readonly emissions?: Operand;
+}
+
+function multiplyOut(name: string, kernels: Kernels, log: boolean, ...operands: Tensor[]): Tensor {
+  const [v, matrices, w, emissions] = operands as [Tensor, Tensor, Tensor, Tensor?];
+  const stepped = emissions?.shape ?? matrices.shape.slice(0, -1);
+  const leading = stepped.slice(0, -2);
+  const [steps, size] = stepped.slice(-2);
+  const vectors = [...leading, size];
+  const fits = ({ shape }: Tensor): boolean => sameShape(shape, vectors) || sameShape(shape, [size]);
+  const isSquare = sameShape(matrices.shape, emissions ? [size, size] : [...stepped, size]);
+  if (leading.length > 1 || !size || !isSquare || !fits(v) || !fits(w)) {
+    const middle = emissions ? "[n, n], with emissions [B, T, n] or [T, n]," : "[B, T, n, n] or [T, n, n]";
+    const shapes = operands.map(({ shape }) => shape);
+    throw shapeError(name, shapes, `It needs ${middle} between two vectors, each [B, n] or [n].`);
+  }
+  const kernel = emissions ? kernels.sharedMatrixChain : kernels.matrixChain;
+  if (!kernel) {
+    const eachStep = mul(matrices, reshape(emissions as Tensor, stepped.toSpliced(-1, 0, 1)));
+    return multiplyOut(name, kernels, log, v, eachStep, w);
+  }
+  const inputs = [broadcastTo(v, vectors), matrices, broadcastTo(w, vectors), ...operands.slice(3)];
+  const product = kernel.call(
+    kernels,
+    { start: inputs[0].array, matrices: matrices.array, end: inputs[2].array, emissions: emissions?.array },
+    { batch: leading[0] ?? 1, steps, size, log },
+  );
+  return result(product.value, leading, inputs, (g) => {
+    const slopes = product.gradient(g.array);
+    const arrays = [slopes.start, slopes.matrices, slopes.end, slopes.emissions as DeviceArray];
+    return inputs.map(
+      ({ shape }, i) =>
+        () =>
+          result(arrays[i], shape),
     );
-    return result(product.value, leading, [start, matrices, end], (g) => {
-      const gradient = product.gradient(g.array);
-      return [
-        () => result(gradient.start, vectors),
-        () => result(gradient.matrices, matrices.shape),
-        () => result(gradient.end, vectors),
-      ];
-    });
   });
 }
 
-/** v M₁ M₂ ⋯ M_T w for each of a batch: matrices [B, T, n, n] and vectors [B, n] or [n] give [B]. */
-export function matrixChain(v: Operand, matrices: Operand, w: Operand): Tensor {
-  return chainProduct("matrixChain", [v, matrices, w], false);
+function chainProduct(name: string, operands: Operand[], options: MatrixChainOptions, log: boolean): Tensor {
+  checkKeys(name, options, ["emissions"]);
+  const all = options.emissions === undefined ? operands : [...operands, options.emissions];
+  return op(name, all, (kernels, ...inputs) => multiplyOut(name, kernels, log, ...inputs));
 }
 
-/** log |v M₁ M₂ ⋯ M_T w|, rescaled at each step so that long chains neither underflow nor overflow. */
-export function logMatrixChain(v: Operand, matrices: Operand, w: Operand): Tensor {
-  return chainProduct("logMatrixChain", [v, matrices, w], true);
+/** v M₁ M₂ ⋯ M_T w for each of a batch: matrices [B, T, n, n] and vectors [B, n] or [n] give [B]. */
+export function matrixChain(v: Operand, matrices: Operand, w: Operand, options: MatrixChainOptions = {}): Tensor {
+  return chainProduct("matrixChain", [v, matrices, w], options, false);
+}
+
+/** log |v M₁ M₂ ⋯ M_T w|. No state is lost to underflow or overflow, however long the chain. */
+export function logMatrixChain(v: Operand, matrices: Operand, w: Operand, options: MatrixChainOptions = {}): Tensor {
+  return chainProduct("logMatrixChain", [v, matrices, w], options, true);
 }

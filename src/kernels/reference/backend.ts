@@ -4,8 +4,9 @@ import ops from "ndarray-ops";
 import { asFloats, type FloatArray, type Precision, sizeOf } from "../../arrays.ts";
 import { Random } from "../../random.ts";
 import type { Axis, BinaryOp, CpuBackend, Device, DeviceOptions, Kernels, UnaryOp } from "../backend.ts";
+import { boundGradient, mapOperands, operandsOfChain, WideMatrixChain } from "../wide-matrix-chain.ts";
 import { referenceChain } from "./chain.ts";
-import { convolutionTerms, matrixChain, poolTerms, productTerms, sumOfProducts } from "./products.ts";
+import { convolutionTerms, poolTerms, productTerms, sumOfProducts } from "./products.ts";
 
 const UNARY: Record<UnaryOp, (x: number) => number> = {
   neg: (x) => -x,
@@ -62,6 +63,21 @@ function kernelsOf(precision: Precision): Kernels<FloatArray> {
   const round = (x: FloatArray): FloatArray => asFloats(x, precision);
   const finish = (y: Float64Array, bias: FloatArray | undefined, relu: boolean | undefined): FloatArray =>
     round(y.map((value, i) => Math.max(value + (bias?.[i % bias.length] ?? 0), relu ? 0 : -Infinity)));
+  const matrixChain: Kernels<FloatArray>["matrixChain"] = (operands, shape) => {
+    const sweeps = new WideMatrixChain(shape);
+    const chains = Array.from({ length: shape.batch }, (_, b) => operandsOfChain(operands, shape, b));
+    return {
+      value: round(Float64Array.from(chains, (chain) => sweeps.value(chain))),
+      gradient(upstream) {
+        const sums = mapOperands(operands, ({ length }) => new Float64Array(length));
+        for (const [b, chain] of chains.entries())
+          sweeps.addGradient(chain, upstream[b], operandsOfChain(sums, shape, b));
+        const gradient = mapOperands(sums, round);
+        if (shape.log) boundGradient(gradient, operands);
+        return gradient;
+      },
+    };
+  };
 
   return {
     fill: (length, value) => round(new Float64Array(length).fill(value)),
@@ -122,16 +138,8 @@ function kernelsOf(precision: Precision): Kernels<FloatArray> {
       return x.map((value) => (random.uniform() < rate ? 0 : value / (1 - rate)));
     },
 
-    matrixChain(operands, shape) {
-      const { value, gradient } = matrixChain(operands, shape);
-      return {
-        value: round(value),
-        gradient(upstream) {
-          const { start, matrices, end } = gradient(upstream);
-          return { start: round(start), matrices: round(matrices), end: round(end) };
-        },
-      };
-    },
+    matrixChain,
+    sharedMatrixChain: matrixChain,
     chain(input, batch, wantGradient) {
       const logP = round(new Float64Array(batch.programs.length));
       const gradient = wantGradient ? input.map(() => 0) : undefined;

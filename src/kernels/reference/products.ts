@@ -1,13 +1,6 @@
 /** The reference's products, straight from their definitions. */
 import type { FloatArray } from "../../arrays.ts";
-import type {
-  Convolution,
-  MatrixChainOperands,
-  MatrixChainResult,
-  MatrixChainShape,
-  Product,
-  Windows,
-} from "../backend.ts";
+import type { Convolution, Product, Windows } from "../backend.ts";
 
 /** A bilinear map: y[i] is the sum of a[j] × b[k] over its terms (i, j, k). `lengths` are those of y, a and b. */
 interface Terms {
@@ -93,47 +86,4 @@ export function poolTerms(shape: Windows): number[][] {
     }
   });
   return windows;
-}
-
-export function matrixChain(
-  { start, matrices, end }: MatrixChainOperands<FloatArray>,
-  { batch, steps, size, log }: MatrixChainShape,
-): MatrixChainResult<FloatArray> {
-  const part = (x: FloatArray, index: number, length: number): FloatArray =>
-    x.subarray(index * length, (index + 1) * length);
-  const times = (a: FloatArray, b: FloatArray, m: number, k: number, n: number): Float64Array =>
-    sumOfProducts(productTerms({ batch: 1, m, k, n, transposeA: false, transposeB: false }), 0, a, b);
-  const scaled = (x: FloatArray, factor: number): Float64Array => Float64Array.from(x, (value) => value * factor);
-
-  const chains = Array.from({ length: batch }, (_, b) => {
-    const alphas = [part(start, b, size)];
-    const scales: number[] = [];
-    for (let t = 0; t < steps; t++) {
-      const alpha = times(alphas[t], part(matrices, b * steps + t, size * size), 1, size, size);
-      scales.push(1 / ((log && Math.max(...alpha.map(Math.abs))) || 1));
-      alphas.push(scaled(alpha, scales[t]));
-    }
-    return { alphas, scales, product: times(alphas[steps], part(end, b, size), 1, size, 1)[0] };
-  });
-
-  return {
-    value: Float64Array.from(chains, ({ scales, product }) =>
-      log ? scales.reduce((sum, scale) => sum - Math.log(scale), Math.log(Math.abs(product))) : product,
-    ),
-    gradient(upstream) {
-      const [dStart, dMatrices, dEnd] = [start, matrices, end].map(({ length }) => new Float64Array(length));
-      chains.forEach(({ alphas, scales, product }, b) => {
-        const weight = log ? product && upstream[b] / product : upstream[b];
-        dEnd.set(scaled(alphas[steps], weight), b * size);
-        let beta = scaled(part(end, b, size), weight);
-        for (let t = steps - 1; t >= 0; t--) {
-          beta = scaled(beta, scales[t]);
-          dMatrices.set(times(alphas[t], beta, size, 1, size), (b * steps + t) * size * size);
-          beta = times(part(matrices, b * steps + t, size * size), beta, size, size, 1);
-        }
-        dStart.set(beta, b * size);
-      });
-      return { start: dStart, matrices: dMatrices, end: dEnd };
-    },
-  };
 }

@@ -1,6 +1,7 @@
 /** The default back end: WebAssembly SIMD, emitted at run time. */
 import { rowMajorStrides, sizeOf } from "../../arrays.ts";
 import type { CpuBackend, Device, DeviceArray, DeviceOptions, Kernels, Windows } from "../backend.ts";
+import { mapOperands } from "../wide-matrix-chain.ts";
 import { wasmChain } from "./chain.ts";
 import { convolve, convolveInputGradient, convolveWeightGradient, inputLength } from "./convolution.ts";
 import { BINARY, COPY, dropout, UNARY } from "./elementwise.ts";
@@ -29,6 +30,19 @@ function kernelsOf(machine: Machine): Kernels<HeapArray> {
     return array;
   };
   const addresses = (...arrays: HeapArray[]): number[] => arrays.map(({ address }) => address);
+  const anyMatrixChain: Kernels<HeapArray>["matrixChain"] = (operands, shape) => {
+    const value = blank(shape.batch);
+    const addressOf = ({ address }: HeapArray): number => address;
+    const backward = matrixChain(machine, value.address, mapOperands(operands, addressOf), shape);
+    return {
+      value,
+      gradient(upstream) {
+        const gradient = mapOperands(operands, ({ length }) => blank(length));
+        machine.withScratch(() => backward(mapOperands(gradient, addressOf), upstream.address));
+        return gradient;
+      },
+    };
+  };
 
   return {
     fill,
@@ -85,19 +99,8 @@ function kernelsOf(machine: Machine): Kernels<HeapArray> {
       written(fill(x.length, 0), (y) => poolGradient(machine, op, y, x.address, upstream.address, shape)),
     dropout: (x, rate, seed) => written(blank(x.length), (y) => dropout(machine, y, x.address, x.length, rate, seed)),
 
-    matrixChain({ start, matrices, end }, shape) {
-      const value = blank(shape.batch);
-      const operands = { start: start.address, matrices: matrices.address, end: end.address };
-      const backward = matrixChain(machine, value.address, operands, shape);
-      return {
-        value,
-        gradient(upstream) {
-          const [v, m, w] = [start, matrices, end].map(({ length }) => blank(length));
-          backward({ start: v.address, matrices: m.address, end: w.address }, upstream.address);
-          return { start: v, matrices: m, end: w };
-        },
-      };
-    },
+    matrixChain: anyMatrixChain,
+    sharedMatrixChain: anyMatrixChain,
     chain(input, batch, wantGradient) {
       const logP = blank(batch.programs.length);
       const gradient = wantGradient ? blank(input.length) : undefined;

@@ -1,208 +1,204 @@
-/**
- * v M₁ ⋯ M_T w by a sweep of row vectors α forward and of column vectors β backward; then dMₜ = αₜ₋₁ βₜᵀ. In the log
- * form each α is scaled by a power of two, which is exact, and the backward sweep reuses the same scales.
- */
-import type { MatrixChainOperands, MatrixChainShape } from "../backend.ts";
-import { type Code, func, type Local, type NewLocal, type WasmFunction } from "./assembler.ts";
-import { BINARY, COPY, UNARY } from "./elementwise.ts";
-import { advance, forRange, i32, type Lanes, v128 } from "./instructions.ts";
-import { type KernelFamily, kernelFamily, type Machine, range } from "./machine.ts";
-import { acrossLanes, reduce } from "./reductions.ts";
-import { filled, sweep, sweeper, sweepFlat } from "./sweep.ts";
+/** v M₁ ⋯ M_T w. Every chain is swept on plain floats, and one that leaves their range is redone on wide numbers. */
+import type { FloatArray } from "../../arrays.ts";
+import type { MatrixChainShape, OperandsWithEmissions as Operands } from "../backend.ts";
+import { boundGradient, operandsOfChain, WideMatrixChain } from "../wide-matrix-chain.ts";
+import { type KernelFamily, type Machine, range } from "./machine.ts";
+import { multiply } from "./matmul.ts";
+import { BACKWARD, FORWARD, unitOf } from "./matrix-chain-sweeps.ts";
+import { fill, filled } from "./sweep.ts";
 
 /** A step depends on the one before, so this many chains advance together to keep the processor busy. */
 const INTERLEAVED = 4;
-/** The most vectors of sums held in registers, and the most rows unrolled. */
-const HELD = 6;
-const UNROLLED_ROWS = 8;
+/** From this size, one chain keeps the processor busy, and reads its matrices in order. */
+const LARGE = 16;
 
-interface Step {
-  /** Addresses: the vector before, the vector after, the matrix, and the scale of the later α. */
-  readonly from: Code;
-  readonly to: Code;
-  readonly matrix: Code;
-  readonly scale: Code;
-  /** The row's vectors, and a function that clears the lanes past its end. */
-  readonly vectors: number[];
-  trim(value: Code, vector: number): Code;
-  /** Runs `body` for each row, with `row` at the matrix's row and `entry` at the matching number of `vector`. */
-  eachRow(vector: Code, body: (row: Local, entry: Local) => Code): Code;
+/**
+ * Whether every state leads to every other, and not too faintly. Then a small state is refilled at the next step, and
+ * cannot decide the result, so sharp emissions need no wide numbers.
+ */
+function isConnected(transition: FloatArray): boolean {
+  return transition.every((x) => x >= 2 ** -30 && x <= 2 ** 10);
 }
 
-/** The variant is the size, doubled, plus 1 for the log form. */
-function stepper(
-  direction: 1 | -1,
-  write: (lanes: Lanes, local: NewLocal, step: Step, log: boolean) => Code,
-): KernelFamily {
-  return kernelFamily((lanes, variant): WasmFunction => {
-    const size = variant >> 1;
-    const vectors = range(Math.ceil(size / lanes.count));
-    const [rowBytes, vectorBytes] = [size * lanes.bytes, 16 * vectors.length];
-    const parameters = {
-      states: "i32",
-      matrices: "i32",
-      scales: "i32",
-      first: "i32",
-      last: "i32",
-      steps: "i32",
-    } as const;
-    return func(parameters, ({ states, matrices, scales, first, last, steps }, local) => {
-      const [done, chain, index, from, matrix, row, entry, count] = range(8).map(() => local("i32"));
-      const [zero, one] = [i32.const(0), i32.const(1)];
-      const item = (base: Code, i: Code, bytes: number): Code => i32.add(base, i32.mul(i, i32.const(bytes)));
-      const t = direction > 0 ? done : i32.sub(i32.sub(steps, done), one);
-      const inRow = Int32Array.from(range(4), (word) => -+(4 * word < ((rowBytes - 1) % 16) + 1));
-      const step: Step = {
-        from,
-        to: i32.add(from, i32.const(direction * vectorBytes)),
-        matrix,
-        scale: item(scales, i32.add(index, one), lanes.bytes),
-        vectors,
-        trim: (value, v) => (16 * v + 16 > rowBytes ? v128.and(value, v128.const(inRow)) : value),
-        eachRow(vector, body): Code {
-          const once = [body(row, entry), advance(row, i32.const(rowBytes)), advance(entry, i32.const(lanes.bytes))];
-          const all =
-            size > UNROLLED_ROWS ? forRange(count, zero, i32.const(size), one, once) : range(size).map(() => once);
-          return [row.set(matrix), entry.set(vector), all];
-        },
-      };
-      return forRange(done, zero, steps, one, [
-        forRange(chain, first, last, one, [
-          matrix.set(item(matrices, index.tee(i32.add(i32.mul(chain, steps), t)), size * rowBytes)),
-          // Each chain has one more vector than it has matrices.
-          from.set(item(states, i32.add(index.tee(i32.add(index, chain)), direction > 0 ? zero : one), vectorBytes)),
-          write(lanes, local, step, (variant & 1) === 1),
-        ]),
-      ]);
+class PlainSweeps {
+  readonly #machine: Machine;
+  readonly #operands: Operands<number>;
+  readonly #shape: MatrixChainShape;
+  readonly #stride: number;
+  readonly #alphas: number;
+  readonly #scales: number;
+  readonly #faults: number;
+  readonly #predicted: number;
+  readonly #checked: boolean;
+  /** Each chain's product is its mantissa × 2^exponent. */
+  readonly #mantissas: Float64Array;
+  readonly #exponents: Float64Array;
+
+  constructor(machine: Machine, operands: Operands<number>, shape: MatrixChainShape) {
+    const { batch, steps, size } = shape;
+    this.#machine = machine;
+    this.#operands = operands;
+    this.#shape = shape;
+    this.#stride = machine.padded(size);
+    const states = batch * (steps + 1);
+    this.#alphas = machine.allocate(states * this.#stride);
+    this.#scales = machine.allocate(states);
+    this.#faults = filled(machine, batch, 0);
+    this.#predicted = operands.emissions ? filled(machine, (states + 1) * this.#stride, 0) : 0;
+    this.#checked = !operands.emissions || !isConnected(this.views(operands).matrices);
+    this.#mantissas = new Float64Array(batch);
+    this.#exponents = new Float64Array(batch);
+  }
+
+  /** Good until the heap next grows. */
+  views({ start, matrices, end, emissions }: Operands<number>): Operands<FloatArray> {
+    const { batch, steps, size } = this.#shape;
+    const { heap, lanes } = this.#machine;
+    const view = (address: number, length: number): FloatArray => heap.floats(lanes.precision, address, length);
+    return {
+      start: view(start, batch * size),
+      matrices: view(matrices, (emissions ? 1 : batch * steps) * size * size),
+      end: view(end, batch * size),
+      emissions: emissions ? view(emissions, batch * steps * size) : undefined,
+    };
+  }
+
+  /** The chains that have left the range so far. */
+  failed(): number[] {
+    const faults = this.#machine.heap.ints(this.#faults, this.#shape.batch);
+    return faults.includes(1) ? range(faults.length).filter((b) => faults[b]) : [];
+  }
+
+  forward(value: number): void {
+    const { batch, steps, size, log } = this.#shape;
+    const { heap, lanes } = this.#machine;
+    const [numbers, stride] = [heap.numbers[lanes.precision], this.#stride];
+    const [start, end, alphas] = this.#indices(this.#operands.start, this.#operands.end, this.#alphas);
+    for (let b = 0; b < batch; b++) {
+      const alpha = alphas + b * (steps + 1) * stride;
+      for (let i = 0; i < stride; i++) numbers[alpha + i] = i < size ? numbers[start + b * size + i] : 0;
+    }
+    this.#sweep(FORWARD, 0, 0);
+
+    const { words } = heap;
+    const unit = unitOf(lanes);
+    // The word of a scale that has its exponent.
+    const [width, shift, bias] = lanes.bytes === 4 ? [1, 23, 127] : [2, 20, 1023];
+    for (let b = 0, scale = this.#scales / 4 + width - 1; b < batch; b++) {
+      const alpha = alphas + (b * (steps + 1) + steps) * stride;
+      let product = 0;
+      let exponent = Math.log2(unit);
+      for (let i = 0; i < size; i++) product += numbers[alpha + i] * numbers[end + b * size + i];
+      for (let t = 0; t <= steps; t++, scale += width) exponent -= (words[scale] >> shift) - bias;
+      const mantissa = product / unit;
+      const isInRange = Math.abs(mantissa) > 2 ** -800 && Math.abs(mantissa) < Infinity;
+      if (!isInRange || (!log && Math.abs(exponent) > 1000)) words[this.#faults / 4 + b] = 1;
+      numbers[value / lanes.bytes + b] = log
+        ? Math.log(Math.abs(mantissa)) + exponent * Math.LN2
+        : mantissa * 2 ** exponent;
+      this.#mantissas[b] = mantissa;
+      this.#exponents[b] = exponent;
+    }
+  }
+
+  /** Writes the gradients of the chains that stay in range. A shared matrix gets the sum of theirs. */
+  backward(gradient: Operands<number>, upstream: number): void {
+    const { batch, steps, size, log } = this.#shape;
+    const machine = this.#machine;
+    const stride = this.#stride;
+    const betas = filled(machine, 2 * batch * stride, 0);
+    const [numbers, words] = [machine.heap.numbers[machine.lanes.precision], machine.heap.words];
+    const unit = unitOf(machine.lanes);
+    const [end, alphas, scales, beta] = this.#indices(this.#operands.end, this.#alphas, this.#scales, betas);
+    const [seeds, dStart, dEnd] = this.#indices(upstream, gradient.start, gradient.end);
+    for (let b = 0; b < batch; b++) {
+      const seed = log ? numbers[seeds + b] / this.#mantissas[b] : numbers[seeds + b] * 2 ** this.#exponents[b];
+      const alpha = alphas + (b * (steps + 1) + steps) * stride;
+      // Unchecked, β's small entries are dropped, which is harmless only beside large ones.
+      const isFaint = !this.#checked && numbers[seeds + b] !== 0 && Math.abs(seed * this.#mantissas[b]) < 2 ** -30;
+      if (isFaint) words[this.#faults / 4 + b] = 1;
+      for (let i = 0; i < size; i++) {
+        const slope = seed * numbers[end + b * size + i];
+        const isZero = numbers[seeds + b] === 0 || numbers[end + b * size + i] === 0;
+        if (!isZero && !(Math.abs(slope) > 1 / unit && Math.abs(seed) < unit)) words[this.#faults / 4 + b] = 1;
+        numbers[beta + 2 * b * stride + i] = slope;
+        numbers[dEnd + b * size + i] = (numbers[alpha + i] / unit) * seed;
+      }
+    }
+    this.#sweep(BACKWARD, betas, gradient.emissions ?? gradient.matrices);
+    for (let b = 0; b < batch; b++) {
+      const scale = numbers[scales + b * (steps + 1)] / unit;
+      for (let i = 0; i < size; i++) {
+        const slope = numbers[beta + 2 * b * stride + i] * scale;
+        if (!(Math.abs(slope) < unit)) words[this.#faults / 4 + b] = 1;
+        numbers[dStart + b * size + i] = slope;
+      }
+    }
+    if (gradient.emissions) this.#sumTransitionGradient(gradient.matrices);
+  }
+
+  /** Σ αₜ₋₁ βₜᵀ, as one product. A chain's last α meets the next chain's step 0, whose β is left at zeros. */
+  #sumTransitionGradient(target: number): void {
+    const { batch, steps, size } = this.#shape;
+    const machine = this.#machine;
+    const stride = this.#stride;
+    const length = (steps + 1) * stride;
+    for (const b of this.failed()) {
+      for (const states of [this.#alphas, this.#predicted]) fill(machine, machine.at(states, b * length), length, 0);
+    }
+    const k = batch * (steps + 1);
+    machine.split(size, (k * size * size) / 8, (from, to) => {
+      const a = { address: machine.at(this.#alphas, from), stride, transposed: true };
+      const b = { address: machine.at(this.#predicted, stride), stride };
+      multiply(machine, { m: to - from, k, n: size, a, b, c: [machine.at(target, from * size), size] });
     });
-  });
+  }
+
+  #indices(...addresses: number[]): number[] {
+    return addresses.map((address) => address / this.#machine.lanes.bytes);
+  }
+
+  #sweep(kernel: KernelFamily, betas: number, gradient: number): void {
+    const { batch, steps, size } = this.#shape;
+    const { matrices, emissions = 0 } = this.#operands;
+    const addresses = [this.#alphas, this.#scales, this.#faults, matrices, emissions, this.#predicted, betas, gradient];
+    const together = size < LARGE ? INTERLEAVED : 1;
+    this.#machine.split(batch, batch * steps * (15 + (size * size) / 3), (from, to) => {
+      this.#machine.run(kernel, 2 * size + +(emissions > 0), [...addresses, from, to, together, steps, +this.#checked]);
+    });
+  }
 }
-
-/** The edge of the range that scaled vectors are kept in: clear of overflow above it, and of denormals below its inverse. */
-const largest = (lanes: Lanes): number => (lanes.precision === "f32" ? 2 ** 120 : 2 ** 1000);
-
-const FORWARD = stepper(1, (lanes, local, { from, to, scale, vectors, trim, eachRow }, log) => {
-  const [x, factor] = [local("v128"), local("v128")];
-  const sums = range(HELD).map(() => local("v128"));
-  const groups = range(Math.ceil(vectors.length / HELD)).map((g) => vectors.slice(g * HELD, (g + 1) * HELD));
-  const product = groups.map((group) => [
-    group.map((_, i) => sums[i].set(lanes.const(0))),
-    eachRow(from, (row, entry) => [
-      x.set(lanes.loadSplat(entry)),
-      group.map((v, i) => sums[i].set(lanes.multiplyAdd(x, v128.load(row, 16 * v), sums[i]))),
-    ]),
-    group.map((v, i) => v128.store(to, trim(sums[i], v), 16 * v)),
-  ]);
-  if (!log) return product;
-  const bounded = lanes.min(lanes.max(factor, lanes.const(1 / largest(lanes))), lanes.const(largest(lanes)));
-  const twiceOne = lanes.bits.add(lanes.const(1), lanes.const(1));
-  const tiny = lanes.const(lanes.precision === "f32" ? 2 ** -126 : 2 ** -1022);
-  return [
-    product,
-    factor.set(vectors.map((v) => lanes.abs(v128.load(to, 16 * v))).reduce(lanes.max)),
-    acrossLanes(lanes, factor, lanes.max),
-    // Infinity's bits mask the exponent, and negating the exponent inverts a power of two.
-    lanes.storeLane(scale, factor.tee(lanes.bits.sub(twiceOne, v128.and(bounded, lanes.const(Infinity)))), 0),
-    vectors.map((v) => [
-      x.set(lanes.mul(v128.load(to, 16 * v), factor)),
-      v128.store(to, v128.andNot(x, lanes.lt(lanes.abs(x), tiny)), 16 * v),
-    ]),
-  ];
-});
-
-const BACKWARD = stepper(-1, (lanes, local, { from, to, scale, vectors, trim, eachRow }, log) => {
-  const sum = local("v128");
-  const beta = (v: number): Code => v128.load(from, 16 * v);
-  // A state that α never reaches may have a β without bound; saturating keeps 0 × ∞ out of the other states.
-  const saturated = (x: Code): Code =>
-    lanes.min(lanes.max(x, lanes.const(-largest(lanes))), lanes.const(largest(lanes)));
-  return [
-    log ? vectors.map((v) => v128.store(from, saturated(lanes.mul(beta(v), lanes.loadSplat(scale))), 16 * v)) : [],
-    eachRow(to, (row, entry) => [
-      vectors.map((v) => {
-        const [m, b] = [v128.load(row, 16 * v), beta(v)];
-        const term = trim(lanes.mul(m, b), v);
-        return sum.set(v === 0 ? term : lanes.add(sum, term));
-      }),
-      acrossLanes(lanes, sum, lanes.add),
-      lanes.storeLane(entry, sum, 0),
-    ]),
-  ];
-});
-
-const DIVIDE_NONZERO = sweeper(3, (lanes, [y, a, b]) =>
-  y.set(v128.and(lanes.div(a.value, b.value), lanes.ne(b.value, lanes.const(0)))),
-);
 
 /** Writes `value`, and gives the function that writes the gradients. What it allocates must last until then. */
 export function matrixChain(
   machine: Machine,
   value: number,
-  { start, matrices, end }: MatrixChainOperands<number>,
-  { batch, steps, size, log }: MatrixChainShape,
-): (gradient: MatrixChainOperands<number>, upstream: number) => void {
-  const stride = machine.padded(size);
-  const chainStride = (steps + 1) * stride;
-  const [vectors, ofOperand, ofStates, ofEach] = [
-    [batch, size],
-    [size, 1],
-    [chainStride, 1],
-    [1, 0],
-  ];
-  const alphas = machine.allocate(batch * chainStride);
-  const lastAlpha = machine.at(alphas, steps * stride);
-  const scales = log ? filled(machine, batch * (steps + 1), 1) : 0;
-  const runSteps = (kernel: KernelFamily, states: number): void =>
-    machine.split(batch, batch * steps * (10 + (size * size) / 3), (from, to) => {
-      for (let first = from; first < to; first += INTERLEAVED) {
-        machine.run(kernel, 2 * size + +log, [
-          states,
-          matrices,
-          scales,
-          first,
-          Math.min(first + INTERLEAVED, to),
-          steps,
-        ]);
-      }
-    });
+  operands: Operands<number>,
+  shape: MatrixChainShape,
+): (gradient: Operands<number>, upstream: number) => void {
+  const plain = new PlainSweeps(machine, operands, shape);
+  const perChain = (address: number): FloatArray => machine.heap.floats(machine.lanes.precision, address, shape.batch);
+  const chainOf = (addresses: Operands<number>, b: number): Operands<FloatArray> =>
+    operandsOfChain(plain.views(addresses), shape, b);
+  let wide: WideMatrixChain | undefined;
 
-  sweep(machine, COPY, vectors, [alphas, ofStates], [start, ofOperand]);
-  runSteps(FORWARD, alphas);
-  const terms = machine.allocate(batch * size);
-  const product = log ? machine.allocate(batch) : value;
-  sweep(machine, BINARY.mul, vectors, [terms, ofOperand], [lastAlpha, ofStates], [end, ofOperand]);
-  reduce(machine, "sum", product, terms, { outer: batch, size, inner: 1 });
-  if (log) {
-    const [logs, total] = [machine.allocate(batch * (steps + 1)), machine.allocate(batch)];
-    sweepFlat(machine, UNARY.log, batch * (steps + 1), [logs, scales]);
-    reduce(machine, "sum", total, logs, { outer: batch, size: steps + 1, inner: 1 });
-    sweepFlat(machine, UNARY.abs, batch, [value, product]);
-    sweepFlat(machine, UNARY.log, batch, [value, value]);
-    sweepFlat(machine, BINARY.sub, batch, [value, value, total]);
+  plain.forward(value);
+  for (const b of plain.failed()) {
+    wide ??= new WideMatrixChain(shape);
+    perChain(value)[b] = wide.value(chainOf(operands, b));
   }
-
   return (gradient, upstream) => {
-    const weight = log ? machine.allocate(batch) : upstream;
-    if (log) sweepFlat(machine, DIVIDE_NONZERO, batch, [weight, upstream, product]);
-    const betas = filled(machine, batch * chainStride, 0);
-    sweep(
-      machine,
-      BINARY.mul,
-      vectors,
-      [machine.at(betas, steps * stride), ofStates],
-      [end, ofOperand],
-      [weight, ofEach],
-    );
-    runSteps(BACKWARD, betas);
-    sweep(machine, COPY, vectors, [gradient.start, ofOperand], [betas, ofStates]);
-    sweep(machine, BINARY.mul, vectors, [gradient.end, ofOperand], [lastAlpha, ofStates], [weight, ofEach]);
-    sweep(
-      machine,
-      BINARY.mul,
-      [batch, steps, size, size],
-      [gradient.matrices, [steps * size * size, size * size, size, 1]],
-      [alphas, [chainStride, stride, 1, 0]],
-      [machine.at(betas, stride), [chainStride, stride, 0, 1]],
-    );
+    if (shape.batch === 0) {
+      plain.views(gradient).matrices.fill(0);
+      return;
+    }
+    plain.backward(gradient, upstream);
+    for (const b of plain.failed()) {
+      const [own, slopes] = [chainOf(operands, b), chainOf(gradient, b)];
+      for (const part of [slopes.start, slopes.end, slopes.emissions ?? slopes.matrices]) part.fill(0);
+      wide ??= new WideMatrixChain(shape);
+      wide.addGradient(own, perChain(upstream)[b], slopes);
+      if (shape.log) boundGradient(slopes, own);
+    }
   };
 }
