@@ -4,7 +4,7 @@ export type { Backend, CpuBackend } from "../kernels/backend.ts";
 export { wasm } from "../kernels/wasm/backend.ts";
 export { Random } from "../random.ts";
 export { type GradOptions, grad, type ReadBack, valueAndGrad } from "./grad.ts";
-export type { Affine, Layer, Network } from "./layers.ts";
+export type { Affine, GruParameters, Layer, Network } from "./layers.ts";
 export * as layers from "./layers.ts";
 export { type ChainOptions, chain } from "./ops/chain.ts";
 export { defineOp, type OpDefinition } from "./ops/custom.ts";
@@ -34,21 +34,14 @@ export {
   tanh,
   where,
 } from "./ops/elementwise.ts";
+export { gather, type Indices, scatterAdd, slice, unstack } from "./ops/indexing.ts";
+export { crossEntropy } from "./ops/losses.ts";
 export { logMatrixChain, type MatrixChainOptions, matrixChain } from "./ops/matrix-chain.ts";
-export {
-  broadcastTo,
-  concat,
-  gather,
-  type Indices,
-  reshape,
-  scatterAdd,
-  slice,
-  stack,
-  transpose,
-} from "./ops/movement.ts";
+export { broadcastTo, concat, pad, reshape, stack, transpose } from "./ops/movement.ts";
 export { linear, matmul } from "./ops/products.ts";
 export {
   type Axes,
+  argmax,
   logSoftmax,
   logsumexp,
   max,
@@ -58,6 +51,7 @@ export {
   softmax,
   sum,
 } from "./ops/reductions.ts";
+export { cumsum, type ScanOptions, scan } from "./ops/scans.ts";
 export { type ConvolutionOptions, conv1d, conv2d, maxPool, meanPool, type PoolOptions } from "./ops/windows.ts";
 export { type AdamOptions, adam, type Optimiser, type OptimiserOptions, type SgdOptions, sgd } from "./optimisers.ts";
 export { type Resident, type ResidentOptions, resident } from "./resident.ts";

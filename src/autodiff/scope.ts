@@ -4,7 +4,15 @@ import { TempogradError } from "../errors.ts";
 import type { Backend, Device, DeviceArray, Kernels } from "../kernels/backend.ts";
 import { wasm } from "../kernels/wasm/backend.ts";
 import type { Shape } from "./shapes.ts";
-import { type Home, numbersOf, type Operand, type Pullback, type TapeNode, Tensor } from "./tensor.ts";
+import {
+  type DeferredTerm,
+  type Home,
+  numbersOf,
+  type Operand,
+  type Pullback,
+  type TapeNode,
+  Tensor,
+} from "./tensor.ts";
 
 interface Scope extends Home {
   /** Absent when nothing is being recorded. */
@@ -52,10 +60,17 @@ export function commonPrecision(arrays: readonly ReturnType<typeof numbersOf>[])
 export function result(array: DeviceArray, shape: Shape, inputs?: readonly Tensor[], pullback?: Pullback): Tensor {
   const made = new Tensor(array, shape, current);
   if (pullback && inputs?.some(isTracked)) {
-    made.node = { inputs, pullback, gradient: undefined };
+    made.node = { shape, inputs, pullback, gradient: undefined, deferred: undefined };
     active().tape?.push(made.node);
   }
   return made;
+}
+
+const SAME_NUMBERS: Pullback = (g) => [() => g];
+
+/** The numbers of `x` in another shape. */
+export function reshaped(x: Tensor, shape: Shape): Tensor {
+  return result(x.array, shape, [x], SAME_NUMBERS);
 }
 
 export function isTracked(x: Tensor): boolean {
@@ -125,6 +140,35 @@ export function unrecorded<T>(body: () => T): T {
   }
 }
 
+/** Up to this many deferred terms are written out one by one, which is as fast as joining them. */
+const FEW_TERMS = 4;
+
+function addTo(node: TapeNode, term: DeviceArray): void {
+  const flat = { shape: [term.length], aStrides: [1], bStrides: [1] };
+  node.gradient = node.gradient ? active().device.kernels.binary("add", node.gradient, term, flat) : term;
+}
+
+/** Adds the deferred terms to a node's gradient, and gives it. */
+function settle(node: TapeNode): DeviceArray | undefined {
+  const { deferred } = node;
+  if (!deferred) return node.gradient;
+  const groups = new Map<string | number, DeferredTerm[]>();
+  deferred.forEach((term, i) => {
+    const key = deferred.length > FEW_TERMS ? term.kind : i;
+    if (!groups.get(key)?.push(term)) groups.set(key, [term]);
+  });
+  for (const terms of groups.values()) addTo(node, terms[0].sum(terms));
+  node.deferred = undefined;
+  return node.gradient;
+}
+
+function accumulate(node: TapeNode, term: Tensor | DeferredTerm): void {
+  if (term instanceof Tensor) {
+    settle(node);
+    addTo(node, term.array);
+  } else if (!node.deferred?.push(term)) node.deferred = [term];
+}
+
 /**
  * Reverse mode. `forward` is given tracked aliases of `parameters`, and gives the loss. The tape is in the order of
  * execution, so one loop from its end visits each op after all that used its result.
@@ -132,15 +176,9 @@ export function unrecorded<T>(body: () => T): T {
 export function differentiate(parameters: readonly Tensor[], forward: (tracked: Tensor[]) => Tensor): Tensor[] {
   const scope = active();
   const { kernels } = scope.device;
-  const accumulate = (node: TapeNode | undefined, term: Tensor): void => {
-    if (node?.gradient) {
-      const flat = { shape: [term.size], aStrides: [1], bStrides: [1] };
-      node.gradient = result(kernels.binary("add", node.gradient.array, term.array, flat), term.shape);
-    } else if (node) node.gradient = term;
-  };
   const tracked = parameters.map(({ array, shape }) => {
     const alias = result(array, shape);
-    alias.node = { inputs: [], pullback: () => [], gradient: undefined };
+    alias.node = { shape, inputs: [], pullback: () => [], gradient: undefined, deferred: undefined };
     return alias;
   });
 
@@ -149,13 +187,19 @@ export function differentiate(parameters: readonly Tensor[], forward: (tracked: 
   const loss = forward(tracked);
   scope.tape = undefined;
 
-  accumulate(loss.node, result(kernels.fill(1, 1), loss.shape));
+  if (loss.node) addTo(loss.node, kernels.fill(1, 1));
   for (let node = tape.pop(); node; node = tape.pop()) {
-    if (!node.gradient) continue;
-    const rules = node.pullback(node.gradient);
+    if (node.pullback === SAME_NUMBERS && node.deferred && !node.gradient) {
+      // A loop may reshape the whole before it takes each part.
+      for (const term of node.deferred) accumulate(node.inputs[0].node as TapeNode, term);
+      continue;
+    }
+    const gradient = settle(node);
+    if (!gradient) continue;
+    const rules = node.pullback(result(gradient, node.shape));
     node.inputs.forEach((input, i) => {
       if (input.node) accumulate(input.node, rules[i]());
     });
   }
-  return tracked.map(({ node, size, shape }) => node?.gradient ?? result(kernels.fill(size, 0), shape));
+  return tracked.map(({ node, size, shape }) => result(settle(node as TapeNode) ?? kernels.fill(size, 0), shape));
 }

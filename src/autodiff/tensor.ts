@@ -26,14 +26,28 @@ export interface Home {
   open: boolean;
 }
 
+/**
+ * A term of a gradient that is small to keep and large to write out, such as that of one slice. A loop makes one at each
+ * step, so they wait, and are written out together.
+ */
+export interface DeferredTerm {
+  /** Equal for terms that can be summed in one go. */
+  readonly kind: string;
+  /** The sum of terms of this kind. */
+  sum(terms: readonly DeferredTerm[]): DeviceArray;
+}
+
 /** Given the gradient of an op's result, a function for each input's gradient. Only the needed ones are called. */
-export type Pullback = (upstream: Tensor) => readonly (() => Tensor)[];
+export type Pullback = (upstream: Tensor) => readonly (() => Tensor | DeferredTerm)[];
 
 /** An entry of the tape. */
 export interface TapeNode {
+  readonly shape: readonly number[];
   readonly inputs: readonly Tensor[];
   readonly pullback: Pullback;
-  gradient: Tensor | undefined;
+  /** The gradient so far is the sum of these two. */
+  gradient: DeviceArray | undefined;
+  deferred: DeferredTerm[] | undefined;
 }
 
 /** An array that ops never change. It lives on a device inside `grad`, `step` and `run`, and on the host elsewhere. */

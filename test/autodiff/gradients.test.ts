@@ -2,75 +2,7 @@ import { expect } from "chai";
 import * as ad from "../../src/autodiff/index.ts";
 import { reference } from "../../src/reference.ts";
 import { expectClose } from "../kernels/suite.ts";
-
-const OPS = { ...ad };
-const positive = (x) => ad.add(ad.square(x), 0.5);
-const VOCABULARY = [{ exclusive: ["a", "b", "c"] }, { independent: ["d"] }];
-const CLAIMS = [{ completes: "F_0.1(a & F b)" }, { violates: "G(d -> X a)" }];
-
-/** A function, then the shapes of its arguments. */
-const CASES = {
-  ...Object.fromEntries(
-    ["neg", "abs", "exp", "relu", "tanh", "sigmoid", "softplus", "logSigmoid", "square"].map((name) => [
-      name,
-      [OPS[name], [3, 3]],
-    ]),
-  ),
-  ...Object.fromEntries(
-    ["add", "sub", "mul", "maximum", "minimum"].map((name) => [name, [OPS[name], [2, 1, 3], [4, 1]]]),
-  ),
-  ...Object.fromEntries(
-    ["sum", "mean", "max", "min", "logsumexp"].flatMap((name) => [
-      [`${name} of all`, [(x) => OPS[name](x), [2, 3]]],
-      [`${name} over axes apart`, [(x) => OPS[name](x, [0, -1]), [2, 3, 4]]],
-      [`${name} keeping an axis`, [(x) => OPS[name](x, 1, { keepDims: true }), [2, 3, 4]]],
-    ]),
-  ),
-  ...Object.fromEntries([-2, 0, 1, 3, 0.3].map((p) => [`pow ${p}`, [(x) => ad.pow(p % 1 ? positive(x) : x, p), [4]]])),
-  log: [(x) => ad.log(positive(x)), [5]],
-  sqrt: [(x) => ad.sqrt(positive(x)), [5]],
-  div: [(a, b) => ad.div(a, positive(b)), [], [2, 3]],
-  clip: [(x, most) => ad.clip(x, -0.5, positive(most)), [20], []],
-  where: [(a, b) => ad.where(ad.greater(a, b), ad.exp(a), b), [3, 4], [4]],
-  softmax: [(x) => ad.softmax(x), [3, 5]],
-  logSoftmax: [(x) => ad.logSoftmax(x, 0), [3, 2, 2]],
-  reshape: [(x) => ad.reshape(x, [-1, 2]), [2, 3]],
-  transpose: [(x) => ad.transpose(x, [1, 2, 0]), [2, 3, 4]],
-  broadcastTo: [(x) => ad.broadcastTo(x, [2, 3, 4]), [3, 1]],
-  slice: [(x) => ad.slice(x, 1, -1, 1), [2, 5, 3]],
-  gather: [(x) => ad.gather(x, [2, 0, 2], 1), [2, 4, 3]],
-  scatterAdd: [(x) => ad.scatterAdd(x, [2, 0, 2], 4), [3, 2]],
-  concat: [(a, b) => ad.concat([a, b, a], -1), [2, 3], [2, 1]],
-  stack: [(a, b) => ad.stack([a, b], 1), [2, 3], [2, 3]],
-  matmul: [ad.matmul, [2, 3, 4], [4, 5]],
-  "batched matmul": [ad.matmul, [2, 1, 3, 4], [3, 4, 2]],
-  "matmul of a vector and matrices": [ad.matmul, [4], [2, 4, 3]],
-  "matmul of a matrix and a vector": [ad.matmul, [3, 4], [4]],
-  linear: [(x, w, b) => ad.linear(x, w, b, { relu: true }), [5, 4], [4, 3], [3]],
-  conv1d: [(x, w, bias) => ad.conv1d(x, w, { bias, padding: "same" }), [2, 6, 3], [4, 3, 2], [2]],
-  conv2d: [(x, w, bias) => ad.conv2d(x, w, { bias, relu: true, stride: [2, 1] }), [2, 6, 4, 2], [3, 2, 2, 3], [3]],
-  maxPool: [(x) => ad.maxPool(x, 2, { stride: 1 }), [2, 4, 3, 2]],
-  meanPool: [(x) => ad.meanPool(x, 3), [2, 7, 2]],
-  matrixChain: [ad.matrixChain, [3], [2, 4, 3, 3], [2, 3]],
-  logMatrixChain: [ad.logMatrixChain, [2], [5, 2, 2], [2]],
-  "logMatrixChain with emissions": [
-    (v, a, w, emissions) => ad.logMatrixChain(v, a, w, { emissions }),
-    [2, 3],
-    [3, 3],
-    [3],
-    [2, 4, 3],
-  ],
-  "chain, padded": [
-    (logits) => ad.chain({ vocabulary: VOCABULARY, claims: CLAIMS, logits, lengths: [3, 4] }),
-    [2, 4, 4],
-  ],
-  "chain, ragged": [(logits) => ad.chain({ vocabulary: VOCABULARY, claims: CLAIMS, logits, lengths: [5, 2] }), [7, 4]],
-  "chain on probabilities": [
-    (x) => ad.chain({ vocabulary: VOCABULARY[0], claims: CLAIMS[0], probs: ad.softmax(x) }),
-    [4, 3],
-  ],
-  "a value used many times": [(x) => ad.mul(ad.add(x, ad.tanh(x)), ad.sum(x)), [4]],
-};
+import { CASES, SEQUENCE_CASES } from "./cases.ts";
 
 function checkGradient(f, shapes, backend) {
   const random = new ad.Random(3);
@@ -90,7 +22,7 @@ function checkGradient(f, shapes, backend) {
 
 for (const backend of [ad.wasm, reference]) {
   describe(`gradients on ${backend.name}, against central differences`, () => {
-    for (const [name, [f, ...shapes]] of Object.entries(CASES)) {
+    for (const [name, [f, ...shapes]] of Object.entries({ ...CASES, ...SEQUENCE_CASES })) {
       it(name, () => {
         const { value, eager } = checkGradient(f, shapes, backend);
         expectClose([value], [eager], 1e-12);

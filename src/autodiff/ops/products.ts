@@ -1,9 +1,9 @@
 import { sizeOf } from "../../arrays.ts";
-import type { DeviceArray, Epilogue, Kernels } from "../../kernels/backend.ts";
+import type { DeviceArray, Epilogue, Kernels, Product } from "../../kernels/backend.ts";
 import { checkKeys } from "../../options.ts";
 import { op, result } from "../scope.ts";
 import { broadcastShapes, type Shape, sameShape, shapeError } from "../shapes.ts";
-import type { Operand, Pullback, Tensor } from "../tensor.ts";
+import type { DeferredTerm, Operand, Pullback, Tensor } from "../tensor.ts";
 import { gate } from "./elementwise.ts";
 import { broadcastTo, reshape } from "./movement.ts";
 import { sumTo } from "./reductions.ts";
@@ -30,6 +30,47 @@ export function withEpilogue(name: string, product: Bilinear, bias: Tensor | und
   return y;
 }
 
+/** An operand's gradient, as AᵀB or ABᵀ. A sum of these is one product of their factors, joined along the inner axis. */
+class ProductGradient implements DeferredTerm {
+  readonly product: Product;
+  readonly #kernels: Kernels;
+  readonly #a: DeviceArray;
+  readonly #b: DeviceArray;
+
+  constructor(kernels: Kernels, a: DeviceArray, b: DeviceArray, product: Product) {
+    this.product = product;
+    this.#kernels = kernels;
+    this.#a = a;
+    this.#b = b;
+  }
+
+  get kind(): string {
+    return `product ${this.product.transposeA} ${this.product.m}`;
+  }
+
+  sum(terms: readonly ProductGradient[]): DeviceArray {
+    const { product } = this;
+    if (terms.length === 1) return this.#kernels.matmul(this.#a, this.#b, product);
+    const joined = (parts: DeviceArray[], rows: number): DeviceArray =>
+      this.#kernels.concat(parts, product.transposeA ? 1 : rows);
+    const a = joined(
+      terms.map((term) => term.#a),
+      product.m,
+    );
+    const b = joined(
+      terms.map((term) => term.#b),
+      product.n,
+    );
+    return this.#kernels.matmul(a, b, { ...product, k: a.length / product.m });
+  }
+}
+
+/** Defers a gradient that is larger than its factors, as a weight's is at each step of a recurrent network. */
+function termOf(term: ProductGradient, shape: Shape): Tensor | DeferredTerm {
+  const { batch, m, k, n } = term.product;
+  return batch === 1 && k * (m + n) < m * n ? term : result(term.sum([term]), shape);
+}
+
 /** `b` is [...batch, k, n]. `a` is [...batch, m, k], or [..., k] when `b` has no batch. */
 function matrixProduct(kernels: Kernels, a: Tensor, b: Tensor): Bilinear {
   const [k, n] = b.shape.slice(-2);
@@ -41,8 +82,14 @@ function matrixProduct(kernels: Kernels, a: Tensor, b: Tensor): Bilinear {
     forward: (epilogue) =>
       kernels.matmul(a.array, b.array, { batch, m, k, n, transposeA: false, transposeB: false }, epilogue),
     pullback: ({ array: g }) => [
-      () => result(kernels.matmul(g, b.array, { batch, m, k: n, n: k, transposeA: false, transposeB: true }), a.shape),
-      () => result(kernels.matmul(a.array, g, { batch, m: k, k: m, n, transposeA: true, transposeB: false }), b.shape),
+      () => {
+        const product = { batch, m, k: n, n: k, transposeA: false, transposeB: true };
+        return termOf(new ProductGradient(kernels, g, b.array, product), a.shape);
+      },
+      () => {
+        const product = { batch, m: k, k: m, n, transposeA: true, transposeB: false };
+        return termOf(new ProductGradient(kernels, a.array, g, product), b.shape);
+      },
     ],
   };
 }

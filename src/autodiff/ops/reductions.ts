@@ -83,6 +83,24 @@ export function min(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor
   return reduction("min", x, axes, options, (kernels, x, kept) => neg(reduce(kernels, "max", neg(x), kept)));
 }
 
+/** The position of the first largest entry along an axis, or of the first NaN. It passes no gradient. */
+export function argmax(x: Operand, axis = -1): Tensor {
+  return op("argmax", [x], (_, x) =>
+    unrecorded(() => {
+      const chosen = checkAxis("argmax", x.shape, axis);
+      const size = x.shape[chosen];
+      if (size === 0) throw shapeError("argmax", [x.shape], `Axis ${chosen} is empty.`);
+      if (size > 2 ** 24 && x.precision === "f32") {
+        throw shapeError("argmax", [x.shape], "f32 cannot hold a position past 2^24. Use f64.");
+      }
+      const isLargest = add(equal(x, max(x, chosen, { keepDims: true })), sub(1, equal(x, x)));
+      const data = Float64Array.from({ length: size }, (_, i) => size - i);
+      const fromEnd = { data, shape: x.shape.slice(chosen).fill(1, 1) };
+      return sub(size, max(mul(isLargest, fromEnd), chosen));
+    }),
+  );
+}
+
 /** log Σ eˣ, without overflow. Where every entry is −∞ it gives −∞ and a zero gradient. */
 export function logsumexp(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor {
   return reduction("logsumexp", x, axes, options, (kernels, x, kept) => {

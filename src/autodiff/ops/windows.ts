@@ -4,10 +4,15 @@ import { checkChoice, checkInteger, checkKeys } from "../../options.ts";
 import { op, result } from "../scope.ts";
 import { type Shape, shapeError } from "../shapes.ts";
 import type { Operand, Tensor } from "../tensor.ts";
+import { gather } from "./indexing.ts";
+import { pad } from "./movement.ts";
 import { withEpilogue } from "./products.ts";
 
 /** One number for every spatial axis, or one for each. */
 export type Extents = number | readonly number[];
+
+const PADDINGS = ["valid", "same", "causal"] as const;
+type Padding = (typeof PADDINGS)[number];
 
 export interface ConvolutionOptions {
   /** [filters] */
@@ -15,8 +20,13 @@ export interface ConvolutionOptions {
   readonly relu?: boolean;
   /** Default: 1. */
   readonly stride?: Extents;
-  /** "same" pads with zeros to give ⌈input / stride⌉ outputs, with any odd zero at the end. Default: "valid", none. */
-  readonly padding?: "valid" | "same";
+  /** The distance between the positions that a window reads. Default: 1. */
+  readonly dilation?: Extents;
+  /**
+   * "same" pads with zeros to give ⌈input / stride⌉ outputs, with any odd zero at the end. "causal" gives as many, with
+   * all zeros at the start, so that no output reads a later position. Default: "valid", none.
+   */
+  readonly padding?: Padding;
 }
 
 export interface PoolOptions {
@@ -26,38 +36,67 @@ export interface PoolOptions {
 
 const ONE_ROW: Sweep = { input: 1, output: 1, window: 1, stride: 1, padding: 0 };
 
-/** The windows over `shape`, and the result's shape but for its channels. */
-function windowsOver(name: string, shape: Shape, size: Extents, step: Extents, same: boolean): [Windows, Shape] {
-  const spatial = shape.slice(1, -1);
-  const onAxis = (option: string, extents: Extents, axis: number): number => {
-    if (!Array.isArray(extents)) return checkInteger(`${name}'s ${option}`, extents);
-    if (extents.length === spatial.length) return onAxis(option, extents[axis], axis);
-    throw shapeError(name, [shape], `Give a ${option} for each of its ${spatial.length} spatial axes.`);
-  };
-  const sweeps = spatial.map((input, axis): Sweep => {
-    const window = onAxis("window", size, axis);
-    const stride = onAxis("stride", step, axis);
-    const output = Math.ceil((same ? input : input - window + 1) / stride);
+/** An option's number for each spatial axis of `shape`. */
+function perAxis(name: string, shape: Shape, option: string, extents: Extents): number[] {
+  const count = shape.length - 2;
+  const list = Array.isArray(extents) ? extents : new Array(count).fill(extents);
+  if (list.length === count) return list.map((extent) => checkInteger(`${name}'s ${option}`, extent));
+  throw shapeError(name, [shape], `Give a ${option} for each of its ${count} spatial axes.`);
+}
+
+function sweepsOver(name: string, shape: Shape, size: Extents, step: Extents, padding: Padding): Sweep[] {
+  const strides = perAxis(name, shape, "stride", step);
+  return perAxis(name, shape, "window", size).map((window, axis): Sweep => {
+    const [input, stride] = [shape[axis + 1], strides[axis]];
+    const output = Math.ceil((padding === "valid" ? input - window + 1 : input) / stride);
     if (output < 1) throw shapeError(name, [shape], `Axis ${axis + 1} is shorter than the window of ${window}.`);
-    return { input, output, window, stride, padding: Math.max(0, (output - 1) * stride + window - input) >> 1 };
+    const before = padding === "causal" ? window - 1 : Math.max(0, (output - 1) * stride + window - input) >> 1;
+    return { input, output, window, stride, padding: before };
   });
+}
+
+/** The windows over `shape`, and the result's shape but for its channels. */
+function windowsOver(shape: Shape, sweeps: readonly Sweep[]): [Windows, Shape] {
   const [rows, columns] = [ONE_ROW, ...sweeps].slice(-2);
   const batch = shape[0];
   return [{ batch, rows, columns, channels: shape[shape.length - 1] }, [batch, ...sweeps.map(({ output }) => output)]];
 }
 
+/** Copies the positions that each dilated window reads next to one another, and gives the plain sweep over the copy. */
+function undilate(
+  x: Tensor,
+  axis: number,
+  { input, output, window, stride, padding }: Sweep,
+  dilation: number,
+): [Tensor, Sweep] {
+  const taps = (window - 1) / dilation + 1;
+  const positions = Int32Array.from({ length: output * taps }, (_, i) => {
+    const position = Math.floor(i / taps) * stride + (i % taps) * dilation - padding;
+    return position >= 0 && position < input ? position : input;
+  });
+  const copy = gather(pad(x, 0, +positions.includes(input), axis), positions, axis);
+  return [copy, { input: positions.length, output, window: taps, stride: taps, padding: 0 }];
+}
+
 function convolve(name: string, axes: string[], x: Operand, weights: Operand, options: ConvolutionOptions): Tensor {
-  checkKeys(name, options, ["bias", "relu", "stride", "padding"]);
-  const { bias, relu = false, stride = 1, padding = "valid" } = options;
-  const same = checkChoice("padding", padding, ["valid", "same"]) === "same";
-  return op(name, bias === undefined ? [x, weights] : [x, weights, bias], (kernels, x, weights, bias?: Tensor) => {
+  checkKeys(name, options, ["bias", "relu", "stride", "dilation", "padding"]);
+  const { bias, relu = false, stride = 1, dilation = 1, padding = "valid" } = options;
+  checkChoice("padding", padding, PADDINGS);
+  return op(name, bias === undefined ? [x, weights] : [x, weights, bias], (kernels, input, weights, bias?: Tensor) => {
+    let x = input;
     const rank = axes.length + 2;
     if (x.shape.length !== rank || weights.shape.length !== rank || x.shape.at(-1) !== weights.shape.at(-2)) {
       const wanted = `[batch, ${axes.join(", ")}, channels] and [${axes.join(", ")}, channels, filters]`;
       throw shapeError(name, [x.shape, weights.shape], `It needs ${wanted}.`);
     }
     if (weights.size === 0) throw shapeError(name, [x.shape, weights.shape], "The weights are empty.");
-    const [windows, positions] = windowsOver(name, x.shape, weights.shape.slice(0, -2), stride, same);
+    const dilations = perAxis(name, x.shape, "dilation", dilation);
+    const spans = dilations.map((gap, axis) => (weights.shape[axis] - 1) * gap + 1);
+    const sweeps = sweepsOver(name, x.shape, spans, stride, padding);
+    dilations.forEach((gap, axis) => {
+      if (spans[axis] > weights.shape[axis]) [x, sweeps[axis]] = undilate(x, axis + 1, sweeps[axis], gap);
+    });
+    const [windows, positions] = windowsOver(x.shape, sweeps);
     const convolution = { ...windows, filters: weights.shape[rank - 1] };
     return withEpilogue(
       name,
@@ -93,7 +132,7 @@ function pool(kind: "max" | "mean", x: Operand, size: Extents, options: PoolOpti
     if (x.shape.length !== 3 && x.shape.length !== 4) {
       throw shapeError(name, [x.shape], "It needs [batch, length, channels] or [batch, height, width, channels].");
     }
-    const [windows, positions] = windowsOver(name, x.shape, size, options.stride ?? size, false);
+    const [windows, positions] = windowsOver(x.shape, sweepsOver(name, x.shape, size, options.stride ?? size, "valid"));
     return result(kernels.pool(kind, x.array, windows), [...positions, windows.channels], [x], (g) => [
       () => result(kernels.poolGradient(kind, x.array, g.array, windows), x.shape),
     ]);
