@@ -15,9 +15,11 @@ export interface BatchOptions<Rows> {
   readonly probs?: Rows;
   /** [B]. Padding is never read, and its gradient is 0. */
   readonly lengths?: ArrayLike<number>;
+  /** Steps a second, for claims that have times with units. */
+  readonly rate?: number;
 }
 
-export const BATCH_OPTIONS = ["vocabulary", "claims", "logits", "probs", "lengths"];
+export const BATCH_OPTIONS = ["vocabulary", "claims", "logits", "probs", "lengths", "rate"];
 
 export function inputOf(caller: string, { logits, probs }: BatchOptions<unknown>): ChainBatch["input"] {
   if ((logits === undefined) !== (probs === undefined)) return probs === undefined ? "logits" : "probs";
@@ -69,15 +71,15 @@ export function readBatch(
     throw misfit("bad-shape", `Trajectories back to back need ${rows} rows, the sum of their lengths.`);
   }
 
-  const { claims } = options;
+  const { claims, rate } = options;
   const programs = new Array<ChainProgram>(count);
-  if (!Array.isArray(claims)) programs.fill(lowerClaim(claims as Claim, vocabulary).program);
+  if (!Array.isArray(claims)) programs.fill(lowerClaim(claims as Claim, vocabulary, rate).program);
   else if (claims.length === count) {
     for (let b = 0; b < count; b++) {
       const isRepeat = b > 0 && claims[b] === claims[b - 1];
       programs[b] = isRepeat
         ? programs[b - 1]
-        : within(`trajectory ${b}`, () => lowerClaim(claims[b], vocabulary).program);
+        : within(`trajectory ${b}`, () => lowerClaim(claims[b], vocabulary, rate).program);
     }
   } else {
     const message = `There are ${claims.length} claims for ${count} trajectories. Give one for each, or one alone, not in an array.`;

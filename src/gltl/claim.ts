@@ -33,10 +33,10 @@ export function readClaim(claim: unknown): { kind: ClaimKind; subject: Subject }
   return { kind: "completes", subject: completes as Subject };
 }
 
-/** A claim's automaton and program. The same claim gives the same object while it stays cached. */
-export function lowerClaim(claim: Claim, vocabulary: ResolvedVocabulary): LoweredClaim {
+/** A claim's automaton and program, at `rate` steps a second. The same claim gives the same object while it stays cached. */
+export function lowerClaim(claim: Claim, vocabulary: ResolvedVocabulary, rate?: number): LoweredClaim {
   const { kind, subject } = readClaim(claim);
-  const pfsa = compileCached(subject, vocabulary);
+  const pfsa = compileCached(subject, vocabulary, rate);
   let known = loweredClaims.get(pfsa);
   if (!known) {
     known = { satisfies: undefined, violates: undefined, completes: undefined };

@@ -1,19 +1,18 @@
 import { Alphabet } from "../automata/alphabet.ts";
 import { type Automaton, footprint } from "../automata/automaton.ts";
 import type { Diagram } from "../automata/diagrams.ts";
-import { Budget, DEFAULT_LIMITS, type LimitOptions, type Limits, resolveLimits } from "../automata/limits.ts";
+import { Budget, DEFAULT_LIMITS, type Limits } from "../automata/limits.ts";
 import { minimise } from "../automata/minimise.ts";
 import { Pfsa, type PfsaEdge, type Source } from "../automata/pfsa.ts";
 import { independent, type ResolvedVocabulary, resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { Cache } from "../cache.ts";
-import { TempogradError } from "../errors.ts";
-import { show } from "../text.ts";
 import { describeEdges, labelStates } from "./describe.ts";
-import { Formula } from "./formula.ts";
+import { type CompileOptions, checkRate, readCompileOptions } from "./durations.ts";
+import { type Formula, TIMED } from "./formula.ts";
 import { explainGrowth } from "./growth.ts";
-import { parseWithin } from "./parse.ts";
 import { Progression } from "./progression.ts";
-import { translate } from "./translate.ts";
+import { formulaOf, readFormula } from "./read.ts";
+import { memoriesOf, Translation } from "./translate.ts";
 
 /** A formula's text, a built formula, or an automaton. */
 export type Subject = string | Formula | Pfsa;
@@ -39,25 +38,31 @@ const byObject = new WeakMap<Formula | Pfsa, Pfsa>();
 
 /** A formula with everything that compiling it needs. */
 export class FormulaSource implements Source {
+  /** With its times in steps. */
   readonly formula: Formula;
+  /** The rate that turned its times into steps, if it had any. */
+  readonly rate: number | undefined;
   readonly declared: boolean;
   readonly alphabet: Alphabet;
   /** Equal for formulas that differ only in their names. */
   readonly shape: string;
   readonly #limits: Limits;
   readonly #clockCount: number;
+  readonly #memoryCount: number;
 
-  constructor(formula: Formula, vocabulary: ResolvedVocabulary | undefined, limits: Limits) {
-    const budget = new Budget(limits);
-    budget.check("size", formula.size);
-    budget.check("nesting", formula.depth);
+  constructor(written: Formula, vocabulary: ResolvedVocabulary | undefined, limits: Limits, rate?: number) {
+    const formula = readFormula(written, vocabulary, limits, rate);
+    this.rate = written.features & TIMED ? rate : undefined;
     const numbers = new Map<string, number>();
     let shape = "";
     let clockCount = 0;
-    formula.fold<void>(({ op, operands, name, expiry, bounds }) => {
+    let memoryCount = 0;
+    formula.fold<void>((part) => {
+      const { op, operands, name, expiry, bounds, counted = "" } = part;
+      memoryCount += memoriesOf(part);
       if (op === "name" && !numbers.has(name)) numbers.set(name, numbers.size);
       if (expiry > 0) clockCount++;
-      shape += op === "name" ? `${numbers.get(name)} ` : `${op}${operands.length}_${bounds ?? expiry} `;
+      shape += op === "name" ? `${numbers.get(name)} ` : `${op}${operands.length}_${bounds ?? expiry}${counted} `;
     });
     const names = [...numbers.keys()];
     const own = vocabulary ?? independent(names);
@@ -67,6 +72,7 @@ export class FormulaSource implements Source {
     this.shape = `${shape};${this.alphabet.shape}`;
     this.#limits = limits;
     this.#clockCount = clockCount;
+    this.#memoryCount = memoryCount;
   }
 
   compile(): Pfsa {
@@ -103,40 +109,49 @@ export class FormulaSource implements Source {
 
   #build(): { automaton: Automaton; progression: Progression; owed: Diagram[] } {
     const budget = this.budget();
-    const progression = new Progression(this.alphabet, this.#clockCount, budget);
-    const explored = progression.explore(translate(this.formula, progression));
+    const progression = new Progression(this.alphabet, this.#clockCount, this.#memoryCount, budget);
+    const explored = progression.explore(new Translation(progression).of(this.formula));
     const { automaton, origins } = minimise(explored.automaton, budget);
-    return { automaton, progression, owed: origins.map((origin) => explored.owed[origin]) };
+    return { automaton, progression, owed: origins.map((origin) => progression.owedBy(explored.owed[origin])) };
   }
 }
 
-function compileAfresh(subject: Subject, vocabulary: ResolvedVocabulary | undefined, limits: Limits): Pfsa {
+function compileAfresh(
+  subject: Subject,
+  vocabulary: ResolvedVocabulary | undefined,
+  limits: Limits,
+  rate?: number,
+): Pfsa {
   if (subject instanceof Pfsa) return vocabulary ? subject.source.over(vocabulary) : subject;
-  const formula = typeof subject === "string" ? parseWithin(subject, vocabulary, limits) : subject;
-  if (formula instanceof Formula) return new FormulaSource(formula, vocabulary, limits).compile();
-  const message = `Expected a formula such as "F(a & F b)", a built formula or an automaton, not ${show(subject)}.`;
-  throw new TempogradError("bad-claim", message);
+  return new FormulaSource(formulaOf(subject, vocabulary, limits), vocabulary, limits, rate).compile();
 }
 
 function isOver(pfsa: Pfsa, vocabulary: ResolvedVocabulary | undefined): boolean {
   return pfsa.source.declared ? pfsa.vocabulary.key === vocabulary?.key : vocabulary === undefined;
 }
 
+/** Whether a formula's automaton serves for this vocabulary and rate. */
+function serves(pfsa: Pfsa, vocabulary: ResolvedVocabulary | undefined, rate: number | undefined): boolean {
+  return isOver(pfsa, vocabulary) && ((pfsa.source as FormulaSource).rate ?? rate) === rate;
+}
+
 /** `compile` under the default limits, from the cache where it can be. */
-export function compileCached(subject: Subject, vocabulary: ResolvedVocabulary | undefined): Pfsa {
+export function compileCached(subject: Subject, vocabulary: ResolvedVocabulary | undefined, rate?: number): Pfsa {
+  checkRate(rate);
   if (typeof subject === "string") {
     const build = (): Entry<Pfsa> => {
-      const value = compileAfresh(subject, vocabulary, DEFAULT_LIMITS);
+      const value = compileAfresh(subject, vocabulary, DEFAULT_LIMITS, rate);
       const own = 2 * subject.length + BYTES_PER_PART * (value.source as FormulaSource).formula.size;
       return { value, bytes: own + footprint(value.automaton) + 4 * value.vocabulary.layout.width };
     };
     const first = byText.get(subject, build).value;
-    return isOver(first, vocabulary) ? first : byTextAndVocabulary.get(`${vocabulary?.id}:${subject}`, build).value;
+    if (serves(first, vocabulary, rate)) return first;
+    return byTextAndVocabulary.get(`${vocabulary?.id}:${rate}:${subject}`, build).value;
   }
   if (subject instanceof Pfsa && isOver(subject, vocabulary)) return subject;
   const known = byObject.get(subject);
-  if (known && isOver(known, vocabulary)) return known;
-  const pfsa = compileAfresh(subject, vocabulary, DEFAULT_LIMITS);
+  if (known && (subject instanceof Pfsa ? isOver(known, vocabulary) : serves(known, vocabulary, rate))) return known;
+  const pfsa = compileAfresh(subject, vocabulary, DEFAULT_LIMITS, rate);
   byObject.set(subject, pfsa);
   return pfsa;
 }
@@ -145,8 +160,13 @@ export function compileCached(subject: Subject, vocabulary: ResolvedVocabulary |
  * The smallest PFSA of a formula. Without a vocabulary, the formula's names are independent.
  * An automaton is made again for the vocabulary, under the limits that it was first made with.
  */
-export function compile(formula: Subject, vocabulary?: Vocabulary | ResolvedVocabulary, options?: LimitOptions): Pfsa {
+export function compile(
+  formula: Subject,
+  vocabulary?: Vocabulary | ResolvedVocabulary,
+  options?: CompileOptions,
+): Pfsa {
   const resolved = vocabulary === undefined ? undefined : resolveVocabulary(vocabulary);
-  const limits = resolveLimits("compile", options);
-  return limits === DEFAULT_LIMITS ? compileCached(formula, resolved) : compileAfresh(formula, resolved, limits);
+  const { limits, rate } = readCompileOptions("compile", options);
+  if (limits === DEFAULT_LIMITS) return compileCached(formula, resolved, rate);
+  return compileAfresh(formula, resolved, limits, rate);
 }

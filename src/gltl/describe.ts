@@ -2,7 +2,7 @@ import type { Alphabet } from "../automata/alphabet.ts";
 import { type Diagram, type Diagrams, FALSE, TRUE } from "../automata/diagrams.ts";
 import { Edges } from "../automata/edges.ts";
 import type { Pfsa, PfsaEdge } from "../automata/pfsa.ts";
-import { Formula, negated } from "./formula.ts";
+import { connect, Formula, negated } from "./formula.ts";
 import type { Obligation, Progression } from "./progression.ts";
 
 /** The most operators and names in a state's label. */
@@ -21,12 +21,6 @@ type Interval = readonly [least: Diagram, most: Diagram];
 
 function constant(diagram: Diagram): Cover {
   return { formula: new Formula(diagram === TRUE ? "true" : "false"), diagram };
-}
-
-function connect(op: "and" | "or", parts: readonly Formula[]): Formula {
-  const neutral = op === "and" ? "true" : "false";
-  const operands = parts.flatMap((part) => (part.op === op ? part.operands : part.op === neutral ? [] : [part]));
-  return operands.length === 1 ? operands[0] : new Formula(operands.length > 0 ? op : neutral, operands);
 }
 
 /** The negation of a cover, by De Morgan's laws. Recursion stops at `depth`, below which a plain `!` serves. */
@@ -143,10 +137,10 @@ class Describer {
 
   /** That one of `ways` is taken, where way i is `levels[i]`, and the way past the last is none of them. */
   #literal(levels: readonly number[], ways: readonly number[]): Formula {
-    const label = this.#obligationAt(levels[0])?.label;
+    const label = this.#obligationAt(levels[0])?.label();
     if (label) return ways.length > 1 ? new Formula("true") : ways[0] === 0 ? label : negated(label);
     const { tested, vocabulary } = this.#alphabet;
-    const offset = this.#progression ? this.#progression.ending + 1 : 0;
+    const offset = this.#progression?.firstProposition ?? 0;
     const listed = levels.map((level) => tested[level - offset]);
     const anyOf = (propositions: readonly { name: string }[]): Formula =>
       connect(

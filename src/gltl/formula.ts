@@ -1,25 +1,13 @@
+import type { Pfsa } from "../automata/pfsa.ts";
 import { print } from "./print.ts";
+import { type Operator, SYNTAX } from "./syntax.ts";
 
-export type Operator =
-  | "true"
-  | "false"
-  | "last"
-  | "name"
-  | "not"
-  | "next"
-  | "weakNext"
-  | "eventually"
-  | "always"
-  | "until"
-  | "release"
-  | "weakUntil"
-  | "strongRelease"
-  | "and"
-  | "xor"
-  | "or"
-  | "implies"
-  | "iff"
-  | "phases";
+export type { Operator };
+
+/** A number of steps, or a time with its unit, such as `"2s"`, which a rate turns into steps. */
+export type Duration = number | string;
+/** Whether to count each step on which a formula holds, or each unbroken run of such steps. */
+export type Counted = "steps" | "runs";
 
 /** What an operator carries besides its operands. */
 export interface Details {
@@ -27,9 +15,22 @@ export interface Details {
   readonly name?: string;
   /** ε: the chance that the operator's clock expires on each step. */
   readonly expiry?: number;
-  /** Step bounds: `F[from..to]`, `G[from..to]`, or `X[from]` with both the same. */
+  /** Step bounds, a run's length, a number of repetitions or a count. One number is given twice; `to` can be ∞. */
   readonly bounds?: readonly [from: number, to: number];
+  /** In place of `bounds`, if either has a unit. */
+  readonly times?: readonly [from: Duration, to: Duration];
+  readonly counted?: Counted;
+  readonly automaton?: Pfsa;
 }
+
+/** The bits of `Formula.features`. */
+export const TEMPORAL = 1;
+export const EXPIRING = 2;
+export const PAST = 4;
+export const TIMED = 8;
+export const AUTOMATON = 16;
+
+const NO_DETAILS: Details = {};
 
 /** A GLTL formula as it is written. One that is used twice in another counts as written twice, with its own clocks. */
 export class Formula {
@@ -38,34 +39,53 @@ export class Formula {
   readonly name: string;
   readonly expiry: number;
   readonly bounds: readonly [from: number, to: number] | undefined;
+  readonly times: readonly [from: Duration, to: Duration] | undefined;
+  readonly counted: Counted | undefined;
+  readonly automaton: Pfsa | undefined;
   /** The number of operators and names. */
   readonly size: number;
   readonly depth: number;
+  /** @internal What occurs anywhere in it, as bits. */
+  readonly features: number;
 
-  constructor(op: Operator, operands: readonly Formula[] = [], { name = "", expiry = 0, bounds }: Details = {}) {
+  constructor(op: Operator, operands: readonly Formula[] = [], details: Details = NO_DETAILS) {
     this.op = op;
     this.operands = operands;
-    this.name = name;
-    this.expiry = expiry;
-    this.bounds = bounds;
-    this.size = 1;
-    this.depth = 0;
-    for (const { size, depth } of operands) {
-      this.size += size;
-      this.depth = Math.max(this.depth, depth + 1);
+    this.name = details.name ?? "";
+    this.expiry = details.expiry ?? 0;
+    this.bounds = details.bounds;
+    this.times = details.times;
+    this.counted = details.counted;
+    this.automaton = details.automaton;
+    const { propositional, past } = SYNTAX[op];
+    let features = (propositional ? 0 : TEMPORAL) | (past ? PAST : 0) | (this.expiry > 0 ? EXPIRING : 0);
+    let size = 1;
+    let depth = 0;
+    for (const operand of operands) {
+      size += operand.size;
+      depth = Math.max(depth, operand.depth + 1);
+      features |= operand.features;
     }
+    this.size = size;
+    this.depth = depth;
+    this.features = features | (this.times ? TIMED : 0) | (this.automaton ? AUTOMATON : 0);
   }
 
   /** Computes a value from those of the operands, left to right, without recursion. */
   fold<T>(combine: (formula: Formula, operands: T[]) => T): T {
     const path: Formula[] = [this];
     const values: T[][] = [[]];
+    const none: T[] = [];
     for (;;) {
       const formula = path[path.length - 1];
       const operands = values[values.length - 1];
       if (operands.length < formula.operands.length) {
-        path.push(formula.operands[operands.length]);
-        values.push([]);
+        const operand = formula.operands[operands.length];
+        if (operand.size === 1) operands.push(combine(operand, none));
+        else {
+          path.push(operand);
+          values.push([]);
+        }
         continue;
       }
       const value = combine(formula, operands);
@@ -76,17 +96,18 @@ export class Formula {
     }
   }
 
-  /** Text that parses back to the same formula. */
+  /** Text that parses back to the same formula. An automaton among the operands is written as its formula, if it has one. */
   toString(): string {
-    return print(this);
+    return print(this, (this.features & PAST) !== 0);
   }
 }
 
 /** The propositions of a formula, in order of first mention. */
 export function namesOf(formula: Formula): string[] {
   const names = new Set<string>();
-  formula.fold<void>(({ op, name }) => {
+  formula.fold<void>(({ op, name, automaton }) => {
     if (op === "name") names.add(name);
+    else if (automaton) for (const own of automaton.names) names.add(own.normalize());
   });
   return [...names];
 }
@@ -100,4 +121,11 @@ export function substitute(formula: Formula, replace: (name: string) => Formula)
 
 export function negated(formula: Formula): Formula {
   return formula.op === "not" ? formula.operands[0] : new Formula("not", [formula]);
+}
+
+/** A conjunction or disjunction of any number of parts, flattened, and without those that change nothing. */
+export function connect(op: "and" | "or", parts: readonly Formula[]): Formula {
+  const neutral = op === "and" ? "true" : "false";
+  const operands = parts.flatMap((part) => (part.op === op ? part.operands : part.op === neutral ? [] : [part]));
+  return operands.length === 1 ? operands[0] : new Formula(operands.length > 0 ? op : neutral, operands);
 }

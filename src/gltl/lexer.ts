@@ -1,8 +1,19 @@
 import type { ResolvedVocabulary } from "../automata/vocabulary.ts";
 import { type ErrorCode, TempogradError } from "../errors.ts";
 import { printable, show, suggest } from "../text.ts";
-import type { Details, Operator } from "./formula.ts";
-import { keywordIn, operatorOf, RUN_TOGETHER, SYNTAX, startsExpiry, wordAt } from "./syntax.ts";
+import { boundsOf, DURATION, isReversed, readDuration } from "./durations.ts";
+import type { Counted, Details, Duration, Operator } from "./formula.ts";
+import {
+  isReserved,
+  keywordIn,
+  operatorOf,
+  PREFIX,
+  quoteName,
+  RUN_TOGETHER,
+  SYNTAX,
+  startsExpiry,
+  wordAt,
+} from "./syntax.ts";
 
 export interface Token {
   readonly kind: Operator | "(" | ")" | "," | "end";
@@ -13,14 +24,21 @@ export interface Token {
 const SPACE = /\s*/y;
 const SYMBOL = /\\mathcal\{U\}|\\\p{L}+|<[-=]>|[-=]>|<>|\[\]|&&|\|\||./suy;
 const EXPIRY = /_(?:\{\s*((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*\}|(\d+(?:\.\d+)?(?:e[-+]?\d+)?))/iy;
-const BOUNDS = /\[\s*(\d+)\s*(?:\.\.\s*(\d+)\s*)?\]/y;
+const BOUNDS = new RegExp(`\\[\\s*(?:(${DURATION})\\s*)?(?:(\\.\\.)\\s*(?:(${DURATION})\\s*)?)?\\]`, "y");
+const COUNT = new RegExp(`\\s*\\(\\s*(${DURATION})\\s*,`, "y");
+const COUNTED = /\s*("?)(steps|runs)\1\s*\)/y;
+const REPETITIONS = /[?*+]|\{\s*(?:(\d+)\s*)?(?:(,)\s*(?:(\d+)\s*)?)?\}/y;
+const SHORT_REPETITIONS: Record<string, [number, number]> = { "?": [0, 1], "*": [0, Infinity], "+": [1, Infinity] };
+const UNITS = "A time has the unit ms, s, min or h, and needs a rate.";
 /** Characters of context on each side of a caret. */
 const CONTEXT = 50;
 
 const HINTS: [RegExp, string][] = [
   [/^["“”'`]/, 'Put a name between two straight double quotes: "living room".'],
   [/^\[/, "Step bounds touch their operator, and take no expiry: X[3] a, F[2..5] a, G[0..3] a."],
-  [/^[.{]/, "Only F, G, U, R, W and M take an expiry, as in F_0.01 a. Put a name with other characters in quotes."],
+  [/^[?*+]/, "A repetition follows a run or a group in phases: phases(pause?, (up, down)+)."],
+  [/^\{/, "A repetition is written {3}, {2,5} or {2,}, in phases. Only F, G, U, R, W and M take an expiry."],
+  [/^\./, "Only F, G, U, R, W and M take an expiry, as in F_0.01 a. Put a name with other characters in quotes."],
   [/^\\/, "A LaTeX command takes all the letters that follow it, so put a space before a name."],
   [/^/, 'Put a name with spaces or punctuation in quotes: "living-room".'],
 ];
@@ -39,6 +57,8 @@ function excerpt(text: string, at: number): string {
 export class Lexer {
   readonly #text: string;
   readonly #vocabulary: ResolvedVocabulary | undefined;
+  /** The words that were found to be names, since a long formula repeats a few. */
+  readonly #names = new Map<string, Details>();
   #at = 0;
 
   constructor(text: string, vocabulary: ResolvedVocabulary | undefined) {
@@ -47,7 +67,22 @@ export class Lexer {
   }
 
   fail(at: number, message: string, code: ErrorCode = "syntax"): never {
-    throw new TempogradError(code, `${message}\n${excerpt(this.#text, at)}`);
+    const name = code === "limit" ? undefined : this.#unquotedNameAt(at);
+    const advice =
+      name && `${show(name)} is a declared name, but not one word. Put it in quotes: ${printable(quoteName(name))}.`;
+    throw new TempogradError(code, `${advice ?? message}\n${excerpt(this.#text, at)}`);
+  }
+
+  /** The longest declared name of several words, such as `living room`, that is written without quotes across `at`. */
+  #unquotedNameAt(at: number): string | undefined {
+    const text = this.#text;
+    const isWritten = (name: string): boolean => {
+      const start = text.lastIndexOf(name, at);
+      const end = start + name.length;
+      return start >= 0 && at < end && text[start - 1] !== '"' && !wordAt(text, end);
+    };
+    const names = this.#vocabulary?.names.filter((name) => wordAt(name, 0) !== name && isWritten(name));
+    return names?.sort((a, b) => b.length - a.length)[0];
   }
 
   /** The token that was read last, for a message. */
@@ -55,23 +90,95 @@ export class Lexer {
     return kind === "end" ? "the end of the formula" : show(this.#text.slice(at, this.#at));
   }
 
-  next(): Token {
+  /** The next token, where the grammar wants an operand or else where it wants an operator. */
+  next(wantsOperand: boolean): Token {
     const text = this.#text;
-    SPACE.lastIndex = this.#at;
-    SPACE.test(text);
-    const at = SPACE.lastIndex;
+    const at = this.#skipSpace(this.#at);
+    if (at === text.length) return { kind: "end", at };
     const first = text[at];
     this.#at = at + 1;
-    if (at === text.length) return { kind: "end", at };
     if (first === "(" || first === ")" || first === ",") return { kind: first, at };
+    if (first === "!") return { kind: "not", at };
+    if (first === "&" || first === "|") {
+      if (text[at + 1] === first) this.#at++;
+      return { kind: first === "&" ? "and" : "or", at };
+    }
     if (first === '"') return this.#quoted(at);
     this.#at = at;
     const word = wordAt(text, at);
-    if (word) return this.#word(word, at);
+    if (word) return this.#word(word, at, wantsOperand);
+    const suffix = wantsOperand ? undefined : this.#suffix(at);
+    if (suffix) return suffix;
+    this.#at = at;
     const [symbol] = this.#match(SYMBOL) as RegExpExecArray;
     const op = operatorOf(symbol);
     if (op) return this.#operator(op, at);
     return this.fail(at, `Unexpected ${show(symbol)}. ${HINTS.find(([start]) => start.test(symbol))?.[1]}`);
+  }
+
+  /** Reads the end of a count, after its second comma. */
+  counted(): Counted {
+    const match = this.#match(COUNTED);
+    return match
+      ? (match[2] as Counted)
+      : this.fail(this.#at, "A count ends with steps or runs: exactly(2, walk, runs).");
+  }
+
+  #skipSpace(at: number): number {
+    const text = this.#text;
+    while (at < text.length && text.charCodeAt(at) === 32) at++;
+    if (at === text.length || (text.charCodeAt(at) > 32 && text.charCodeAt(at) < 128)) return at;
+    SPACE.lastIndex = at;
+    SPACE.test(text);
+    return SPACE.lastIndex;
+  }
+
+  /** A run's length or a repetition, if one stands here. */
+  #suffix(at: number): Token | undefined {
+    if (this.#text[at] === "[") {
+      return this.#text[at + 1] === "]" ? undefined : { kind: "lasting", at, details: this.#bounds("length") };
+    }
+    const match = this.#match(REPETITIONS);
+    if (!match) return undefined;
+    const [whole, least, comma, most] = match;
+    if (whole.length === 1) return { kind: "repeat", at, details: { bounds: SHORT_REPETITIONS[whole] } };
+    if (!least && !most) return undefined;
+    const from = this.#duration(least ?? "0", at);
+    const to = most ? this.#duration(most, at) : comma ? Infinity : from;
+    if (from > to) this.fail(at, "The smaller number of repetitions comes first, as in {2,5}.");
+    return { kind: "repeat", at, details: boundsOf(from, to) };
+  }
+
+  /** Whether an operand begins at `at`, which shows that a word such as `H` before it is an operator. */
+  #startsOperand(from: number, looksPastInfix = true): boolean {
+    const text = this.#text;
+    const at = this.#skipSpace(from);
+    if (text[at] === "(" || text[at] === '"') return true;
+    const word = wordAt(text, at);
+    SYMBOL.lastIndex = at;
+    const op = operatorOf(word ? (keywordIn(word, text, at) ?? word) : (SYMBOL.exec(text)?.[0] ?? ""));
+    if (!op) return word !== "";
+    if (SYNTAX[op].precedence >= PREFIX) return true;
+    // In `H S a` the S is an operator, and in `H S & a` it is a name.
+    return !isReserved(op) && !(looksPastInfix && this.#startsOperand(this.#pastBounds(at + word.length), false));
+  }
+
+  #pastBounds(at: number): number {
+    BOUNDS.lastIndex = at;
+    return this.#text[at + 1] !== "]" && BOUNDS.test(this.#text) ? BOUNDS.lastIndex : at;
+  }
+
+  /** A past operator or a count, if the word that was just read cannot be a name here. */
+  #contextual(op: Operator, at: number, wantsOperand: boolean): Token | undefined {
+    if (SYNTAX[op].counts) {
+      if (!wantsOperand || this.#text[this.#skipSpace(this.#at)] !== "(") return undefined;
+      const match = this.#match(COUNT) ?? this.fail(at, `A count begins with a whole number: ${op}(2, walk, runs).`);
+      const count = this.#duration(match[1], at);
+      return { kind: op, at, details: { ...boundsOf(count, count), counted: "steps" } };
+    }
+    const isPrefix = SYNTAX[op].precedence === PREFIX;
+    const fits = isPrefix ? wantsOperand && this.#startsOperand(this.#pastBounds(this.#at)) : !wantsOperand;
+    return fits ? this.#operator(op, at) : undefined;
   }
 
   #match(pattern: RegExp): RegExpExecArray | null {
@@ -91,7 +198,12 @@ export class Lexer {
     return this.#name(text.slice(at + 1, close).replaceAll('""', '"'), at);
   }
 
-  #word(word: string, at: number): Token {
+  #word(word: string, at: number, wantsOperand: boolean): Token {
+    const details = this.#names.get(word);
+    if (details && !startsExpiry(this.#text, at + word.length - 1)) {
+      this.#at = at + word.length;
+      return { kind: "name", at, details };
+    }
     const keyword = keywordIn(word, this.#text, at);
     this.#at = at + (keyword ?? word).length;
     if (keyword === undefined) {
@@ -99,7 +211,11 @@ export class Lexer {
         const spaced = [...word].join(" ");
         this.fail(at, `${show(word)} is ambiguous. Write ${spaced} for operators, or quote it for a proposition.`);
       }
-      return this.#name(word, at);
+      const op = operatorOf(word);
+      if (op) return this.#contextual(op, at, wantsOperand) ?? this.#name(word, at);
+      const token = this.#name(word, at);
+      this.#names.set(word, token.details as Details);
+      return token;
     }
     const op = operatorOf(keyword) as Operator;
     if (this.#vocabulary?.find(keyword)) {
@@ -128,7 +244,7 @@ export class Lexer {
     if (expires && startsExpiry(text, this.#at)) return { kind, at, details: { expiry: this.#expiry() } };
     if (kind === "next" && text.startsWith("[!]", this.#at)) this.#at += 3;
     else if (bounds && text[this.#at] === "[" && text[this.#at + 1] !== "]") {
-      return { kind, at, details: { bounds: this.#bounds(bounds === "range") } };
+      return { kind, at, details: this.#bounds(bounds) };
     }
     return { kind, at };
   }
@@ -151,17 +267,22 @@ export class Lexer {
     return expiry;
   }
 
-  #bounds(range: boolean): [number, number] {
+  #duration(text: string, at: number): Duration {
+    return readDuration(text) ?? this.fail(at, "This number is too large.", "limit");
+  }
+
+  /** A length is one number or a range. Either end of a range can be left out. */
+  #bounds(kind: "count" | "range" | "length"): Details {
     const at = this.#at;
-    const match = this.#match(BOUNDS);
-    if (!match || range !== (match[2] !== undefined)) {
-      return this.fail(at, "Step bounds are whole numbers, as in X[3] a, F[2..5] a and G[0..3] a.");
+    const [, least, dots, most] = this.#match(BOUNDS) ?? [];
+    if ((!least && !most) || kind === (dots ? "count" : "range")) {
+      const examples = kind === "length" ? "phases(walk[10..40], sit[25..])" : "X[3] a, F[2..5] a and G[0..3] a";
+      return this.fail(at, `Step bounds are whole numbers, as in ${examples}. ${UNITS}`);
     }
-    const from = Number(match[1]);
-    const to = Number(match[2] ?? from);
-    if (!Number.isSafeInteger(to)) this.fail(at, "This step bound is too large.", "limit");
-    if (from > to) this.fail(at, "The lower step bound comes first, as in F[2..5] a.");
+    const from = least ? this.#duration(least, at) : Number(kind === "length");
+    const to = most ? this.#duration(most, at) : dots ? Infinity : from;
+    if (isReversed(from, to)) this.fail(at, "The lower step bound comes first, as in F[2..5] a.");
     if (startsExpiry(this.#text, this.#at)) this.fail(this.#at, "An operator with step bounds takes no expiry.");
-    return [from, to];
+    return boundsOf(from, to);
   }
 }

@@ -1,5 +1,3 @@
-import type { Operator } from "./formula.ts";
-
 /** How an operator is written and how tightly it binds. The printer uses the first spelling. */
 interface Syntax {
   readonly precedence: number;
@@ -10,18 +8,32 @@ interface Syntax {
   readonly expires?: true;
   /** The step bounds that it takes: `[3]` or `[2..5]`. */
   readonly bounds?: "count" | "range";
+  /** Whether it reads only the present step. */
+  readonly propositional?: true;
+  /** Past operators and counts are keywords only where a name could not stand, so their spellings are names too. */
+  readonly past?: true;
+  readonly counts?: true;
+  /** Whether it is a part of a `phases` pattern, and so no formula by itself. */
+  readonly pattern?: true;
 }
 
 export const PREFIX = 6;
 export const ATOM = 7;
 
-export const SYNTAX: Record<Operator, Syntax> = {
-  name: { precedence: ATOM, spellings: "" },
-  true: { precedence: ATOM, spellings: "true" },
-  false: { precedence: ATOM, spellings: "false" },
+const OPERATORS = {
+  name: { precedence: ATOM, spellings: "", propositional: true },
+  true: { precedence: ATOM, spellings: "true", propositional: true },
+  false: { precedence: ATOM, spellings: "false", propositional: true },
   last: { precedence: ATOM, spellings: "last" },
+  automaton: { precedence: ATOM, spellings: "" },
   phases: { precedence: ATOM, spellings: "phases" },
-  not: { precedence: PREFIX, spellings: "! ~ ¬ not \\neg \\lnot" },
+  sequence: { precedence: ATOM, spellings: "", pattern: true },
+  repeat: { precedence: ATOM, spellings: "", pattern: true },
+  lasting: { precedence: ATOM, spellings: "", pattern: true },
+  exactly: { precedence: ATOM, spellings: "exactly", counts: true },
+  atLeast: { precedence: ATOM, spellings: "atLeast atleast at_least", counts: true },
+  atMost: { precedence: ATOM, spellings: "atMost atmost at_most", counts: true },
+  not: { precedence: PREFIX, spellings: "! ~ ¬ not \\neg \\lnot", propositional: true },
   next: { precedence: PREFIX, spellings: "X ○ next \\bigcirc", bounds: "count" },
   weakNext: { precedence: PREFIX, spellings: "WX", bounds: "count" },
   eventually: {
@@ -31,19 +43,29 @@ export const SYNTAX: Record<Operator, Syntax> = {
     bounds: "range",
   },
   always: { precedence: PREFIX, spellings: "G □ [] always \\Box", expires: true, bounds: "range" },
-  until: { precedence: 5, spellings: "U until \\mathcal{U}", expires: true },
-  release: { precedence: 5, spellings: "R release", expires: true },
+  yesterday: { precedence: PREFIX, spellings: "Y yesterday", bounds: "count", past: true },
+  weakYesterday: { precedence: PREFIX, spellings: "WY Z", bounds: "count", past: true },
+  once: { precedence: PREFIX, spellings: "O once", bounds: "range", past: true },
+  historically: { precedence: PREFIX, spellings: "H historically", bounds: "range", past: true },
+  until: { precedence: 5, spellings: "U until \\mathcal{U}", expires: true, bounds: "range" },
+  release: { precedence: 5, spellings: "R release", expires: true, bounds: "range" },
   weakUntil: { precedence: 5, spellings: "W", expires: true },
   strongRelease: { precedence: 5, spellings: "M", expires: true },
-  and: { precedence: 4, spellings: "& && ∧ and \\land \\wedge", variadic: true },
-  xor: { precedence: 3, spellings: "^ ⊕ xor", variadic: true },
-  or: { precedence: 2, spellings: "| || ∨ or \\lor \\vee", variadic: true },
-  implies: { precedence: 1, spellings: "-> => → implies \\rightarrow" },
-  iff: { precedence: 1, spellings: "<-> <=> ↔ iff \\leftrightarrow" },
-};
+  since: { precedence: 5, spellings: "S since", bounds: "range", past: true },
+  triggered: { precedence: 5, spellings: "T triggered", bounds: "range", past: true },
+  and: { precedence: 4, spellings: "& && ∧ and \\land \\wedge", variadic: true, propositional: true },
+  xor: { precedence: 3, spellings: "^ ⊕ xor", variadic: true, propositional: true },
+  or: { precedence: 2, spellings: "| || ∨ or \\lor \\vee", variadic: true, propositional: true },
+  implies: { precedence: 1, spellings: "-> => → implies \\rightarrow", propositional: true },
+  iff: { precedence: 1, spellings: "<-> <=> ↔ iff \\leftrightarrow", propositional: true },
+} as const;
+
+export type Operator = keyof typeof OPERATORS;
+export const SYNTAX: Record<Operator, Syntax> = OPERATORS;
 
 let operators: Map<string, Operator> | undefined;
 
+/** The operator with this spelling, even if the spelling can be a name too. */
 export function operatorOf(spelling: string): Operator | undefined {
   operators ??= new Map(
     Object.entries(SYNTAX).flatMap(([op, { spellings }]) =>
@@ -51,6 +73,11 @@ export function operatorOf(spelling: string): Operator | undefined {
     ),
   );
   return operators.get(spelling) ?? (spelling[0] === "\\" ? undefined : operators.get(spelling.toLowerCase()));
+}
+
+/** Whether an operator's spellings are never names. */
+export function isReserved(op: Operator): boolean {
+  return !SYNTAX[op].past && !SYNTAX[op].counts;
 }
 
 const WORD = /[\p{L}\p{M}\p{N}_]+/uy;
@@ -67,12 +94,13 @@ export function startsExpiry(text: string, at: number): boolean {
   return text[at] === "_" && /[\d{]/.test(text.charAt(at + 1));
 }
 
-/** The keyword that the `word` at `at` is, or begins with if an expiry follows. */
+/** The reserved keyword that the `word` at `at` is, or begins with if an expiry follows. */
 export function keywordIn(word: string, text: string, at: number): string | undefined {
   const underscore = word.indexOf("_");
-  if (underscore < 0) return operatorOf(word) && word;
-  const op = operatorOf(word.slice(0, underscore));
-  return op && SYNTAX[op].expires && startsExpiry(text, at + underscore) ? word.slice(0, underscore) : undefined;
+  const keyword = underscore < 0 ? word : word.slice(0, underscore);
+  const op = operatorOf(keyword);
+  if (!op || !isReserved(op)) return undefined;
+  return underscore < 0 || (SYNTAX[op].expires && startsExpiry(text, at + underscore)) ? keyword : undefined;
 }
 
 /** A name as it must be written in a formula: in quotes unless it can be read bare, with its own quotes doubled. */

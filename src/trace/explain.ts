@@ -16,6 +16,8 @@ export interface ExplainOptions {
   readonly logits?: ArrayInput;
   /** In place of `logits`. */
   readonly probs?: ArrayInput;
+  /** Steps a second, for a claim that has times with units. */
+  readonly rate?: number;
 }
 
 export interface Explanation {
@@ -63,10 +65,10 @@ function posteriorsOf(
 
 /** Follows one trajectory through a claim's automaton. The posteriors and the Viterbi trace serve as frame labels. */
 export function explain(options: ExplainOptions): Explanation {
-  checkKeys("explain", options, ["vocabulary", "claim", "logits", "probs"]);
+  checkKeys("explain", options, ["vocabulary", "claim", "logits", "probs", "rate"]);
   const { claim, ...rest } = options;
   const vocabulary = resolveVocabulary(options.vocabulary);
-  const lowered = lowerClaim(claim, vocabulary);
+  const lowered = lowerClaim(claim, vocabulary, options.rate);
   const { batch, rows, shape } = readScoreOptions({ ...rest, claims: claim });
   if (shape.length !== 2) {
     throw new TempogradError("bad-shape", `explain takes one trajectory as [steps, columns], not ${showShape(shape)}.`);

@@ -17,6 +17,8 @@ export interface SampleOptions {
   seed?: number;
   /** Default: the formula's names, independent. */
   vocabulary?: Vocabulary;
+  /** Steps a second, for a claim that has times with units. */
+  rate?: number;
 }
 
 /** Frames to build trajectories from. */
@@ -36,7 +38,7 @@ export interface Trajectory {
 const MOST_STEPS_IN_ALL = 2 ** 24;
 
 function prepare(caller: string, claim: Claim, options: SampleOptions) {
-  checkKeys(caller, options, ["length", "count", "seed", "vocabulary"]);
+  checkKeys(caller, options, ["length", "count", "seed", "vocabulary", "rate"]);
   const [length, count] = [checkInteger("length", options.length), checkInteger("count", options.count ?? 1, 0)];
   if (length * count > MOST_STEPS_IN_ALL) {
     throw new TempogradError(
@@ -46,8 +48,8 @@ function prepare(caller: string, claim: Claim, options: SampleOptions) {
   }
   const vocabulary = options.vocabulary
     ? resolveVocabulary(options.vocabulary)
-    : compile(readClaim(claim).subject).vocabulary;
-  const lowered = lowerClaim(claim, vocabulary);
+    : compile(readClaim(claim).subject, undefined, { rate: options.rate }).vocabulary;
+  const lowered = lowerClaim(claim, vocabulary, options.rate);
   const reason = whyImpossible(lowered, length);
   if (reason) throw new TempogradError("impossible-claim", reason);
   return { length, count, vocabulary, lowered, random: new Random(options.seed ?? 0) };

@@ -42,7 +42,6 @@ describe("the formula builder", () => {
     for (const operand of [3, "", undefined, ["a"]]) refusal("bad-value", () => not(operand));
     for (const horizon of [1, -0.1, Number.NaN, [3, 2], [0.5, 2]])
       refusal("bad-option", () => eventually("a", horizon));
-    refusal("bad-value", () => atLeast(2, eventually("a", 0.1)));
     refusal("limit", () => gltl.compile([...Array(60)].reduce((formula) => and(formula, formula), "a")));
   });
 });

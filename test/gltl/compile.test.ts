@@ -4,6 +4,7 @@ import { check } from "../../src/check.ts";
 import { not, proposition } from "../../src/gltl/build.ts";
 import { compile } from "../../src/gltl/compile.ts";
 import { equivalent } from "../../src/gltl/equivalent.ts";
+import { PAST } from "../../src/gltl/formula.ts";
 import { evaluateDirectly, formulas, traces } from "../../src/testing/index.ts";
 import { refusal } from "./refusal.ts";
 
@@ -66,6 +67,7 @@ describe("compile", () => {
   it("labels each state with the formula that remains", () => {
     const steps = traces({ independent: ["a", "b", "c"] }, { maxLength: 4 });
     const remains = fc.property(formulas({ maxClocks: 0 }), steps, steps, (formula, past, future) => {
+      fc.pre(!(formula.features & PAST));
       const pfsa = compile(formula);
       const state = past.reduce(
         (from, symbol) => pfsa.accepting.findIndex((_, to) => pfsa.matrix(symbol).get(from, to) === 1),
@@ -75,7 +77,7 @@ describe("compile", () => {
       fc.pre(!/…|^!?last$/.test(label));
       expect(evaluateDirectly(label, future), label).to.equal(evaluateDirectly(formula, [...past, ...future]));
     });
-    fc.assert(remains, { seed: 1, numRuns: 300 });
+    fc.assert(remains, { seed: 1, numRuns: 1000 });
   });
 
   it("keeps labels and guards short", () => {
