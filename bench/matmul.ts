@@ -4,7 +4,7 @@ import { aligned, percent } from "../experiments/table.ts";
 import type { Precision } from "../src/arrays.ts";
 import { doWhile, func } from "../src/kernels/wasm/assembler.ts";
 import { Heap, KernelModule } from "../src/kernels/wasm/heap.ts";
-import { HAS_FUSED_MULTIPLY_ADD, i32, LANES, v128 } from "../src/kernels/wasm/instructions.ts";
+import { HAS_RELAXED_SIMD, i32, LANES, v128 } from "../src/kernels/wasm/instructions.ts";
 import { range } from "../src/kernels/wasm/machine.ts";
 import { secondsPerCall } from "./timing.ts";
 
@@ -43,10 +43,10 @@ function peak(precision: Precision): number {
     const { run } = heap.link(new KernelModule(() => ({ run: kernel })));
     return (ROUNDS * UNROLLED * CHAINS * lanes.count) / secondsPerCall(() => run(ROUNDS)) / 1e9;
   };
-  return Math.max(measure("mul") + measure("add"), HAS_FUSED_MULTIPLY_ADD ? 2 * measure("multiplyAdd") : 0);
+  return Math.max(measure("mul") + measure("add"), HAS_RELAXED_SIMD ? 2 * measure("multiplyAdd") : 0);
 }
 
-console.log(`Node ${process.version}, ${HAS_FUSED_MULTIPLY_ADD ? "with" : "without"} fused multiply-add.`);
+console.log(`Node ${process.version}, ${HAS_RELAXED_SIMD ? "with" : "without"} fused multiply-add.`);
 for (const precision of ["f32", "f64"] as const) {
   const most = peak(precision);
   const rows = SHAPES.map(([m, k, n]) => {

@@ -1,6 +1,6 @@
 import { type FloatArray, type Precision, showShape } from "../arrays.ts";
 import { TempogradError } from "../errors.ts";
-import type { Backend, CpuBackend, Device } from "../kernels/backend.ts";
+import { type Backend, type CpuBackend, type Device, PRODUCTS, type Products } from "../kernels/backend.ts";
 import { wasm } from "../kernels/wasm/backend.ts";
 import { checkChoice, checkKeys } from "../options.ts";
 import { show } from "../text.ts";
@@ -11,15 +11,27 @@ import { listLeaves, type Operands, type Tensors, withLeaves } from "./tree.ts";
 /** A result read back from a device: the value itself on the CPU, and perhaps a promise of it on a GPU. */
 export type ReadBack<B extends Backend, T> = B extends CpuBackend ? T : T | Promise<T>;
 
-export interface GradOptions<B extends Backend = CpuBackend> {
+export interface DeviceChoice<B extends Backend = CpuBackend> {
   /** Default: WebAssembly SIMD. */
   readonly backend?: B;
   /** Everything is computed in it. Default: f32 if any parameter is f32, otherwise f64. */
   readonly precision?: Precision;
 }
 
+export interface GradOptions<B extends Backend = CpuBackend> extends DeviceChoice<B> {
+  /**
+   * "int8" lets large matrix products round their operands to 8 bits, and "sampled" also lets a weight's gradient use a
+   * sample of the rows. Both act only on WebAssembly in f32. Default: "exact".
+   */
+  readonly products?: Products;
+}
+
+export function chooseProducts({ products = "exact" }: GradOptions<Backend>): Products {
+  return checkChoice("products", products, PRODUCTS);
+}
+
 /** The back end and precision that `options` ask for, or that suit `parameters`. */
-export function chooseDevice(options: GradOptions<Backend>, parameters: unknown): [Backend, Precision] {
+export function chooseDevice(options: DeviceChoice<Backend>, parameters: unknown): [Backend, Precision] {
   const { backend = wasm } = options;
   if (typeof backend?.open !== "function") {
     throw new TempogradError("bad-option", `backend is ${show(backend)}. Pass a back end object, or leave it out.`);
@@ -57,10 +69,11 @@ function differentiated<P, Rest extends unknown[], B extends Backend, R>(
   finish: (value: number, gradient: P) => R,
 ): (parameters: Operands<P>, ...rest: Rest) => ReadBack<B, R> {
   if (typeof f !== "function") throw new TempogradError("bad-use", `${caller} takes a function, not ${show(f)}.`);
-  checkKeys(caller, options, ["backend", "precision"]);
+  checkKeys(caller, options, ["backend", "precision", "products"]);
+  const products = chooseProducts(options);
   return (parameters, ...rest) => {
     const device = sharedDevice(...chooseDevice(options, parameters));
-    return inArena(device, () => {
+    const body = (): R | Promise<R> => {
       let loss: Tensor | undefined;
       const leaves = listLeaves(parameters, (leaf, name) => place(leaf, `The parameter ${name}`));
       const gradients = differentiate(leaves, (tracked) => {
@@ -70,7 +83,8 @@ function differentiated<P, Rest extends unknown[], B extends Backend, R>(
       return readTree(device, { loss: loss as Tensor, gradient: withLeaves(parameters, gradients) }, (host) =>
         finish(host.loss.item(), host.gradient as P),
       );
-    }) as ReadBack<B, R>;
+    };
+    return inArena(device, body, products) as ReadBack<B, R>;
   };
 }
 

@@ -1,6 +1,6 @@
 export type { ArrayInput, ArrayOutput, Precision } from "../arrays.ts";
 export { TempogradError } from "../errors.ts";
-export type { Backend, CpuBackend } from "../kernels/backend.ts";
+export type { Backend, CpuBackend, Products } from "../kernels/backend.ts";
 export { wasm } from "../kernels/wasm/backend.ts";
 export { Random } from "../random.ts";
 export { type GradOptions, grad, type ReadBack, valueAndGrad } from "./grad.ts";

@@ -1,6 +1,6 @@
-import type { Backend, CpuBackend, DeviceArray, Kernels } from "../kernels/backend.ts";
+import type { Backend, CpuBackend, DeviceArray, Kernels, Products } from "../kernels/backend.ts";
 import { checkInteger, checkKeys, checkNumber } from "../options.ts";
-import { checkLoss, type ReadBack, readTree } from "./grad.ts";
+import { checkLoss, chooseProducts, type GradOptions, type ReadBack, readTree } from "./grad.ts";
 import { add, div, maximum, mul, sqrt, square } from "./ops/elementwise.ts";
 import { sum } from "./ops/reductions.ts";
 import { RESIDENT_OPTIONS, Resident, type ResidentOptions } from "./resident.ts";
@@ -8,7 +8,7 @@ import { differentiate } from "./scope.ts";
 import { type Operand, Tensor, zeros } from "./tensor.ts";
 import { flattenTree, listLeaves, type Operands, type Tensors, unflattenTree, withLeaves } from "./tree.ts";
 
-export interface OptimiserOptions<B extends Backend = CpuBackend> extends ResidentOptions<B> {
+export interface OptimiserOptions<B extends Backend = CpuBackend> extends ResidentOptions<B>, GradOptions<B> {
   /** Default: 0.001 for Adam, 0.01 for SGD. */
   readonly learningRate?: number;
   /** Decoupled: each step multiplies the weights by 1 − learningRate × weightDecay. Default: 0. */
@@ -39,7 +39,7 @@ interface UpdateRule {
   update(kernels: Kernels, arrays: DeviceArray[], rate: number, shrink: number, count: number): void;
 }
 
-const OPTIMISER_OPTIONS = [...RESIDENT_OPTIONS, "learningRate", "weightDecay", "clipNorm"];
+const OPTIMISER_OPTIONS = [...RESIDENT_OPTIONS, "learningRate", "weightDecay", "clipNorm", "products"];
 
 const nonNegative = (name: string, value: unknown): number => checkNumber(name, value, "at least 0", (x) => x >= 0);
 const positive = (name: string, value: unknown): number => checkNumber(name, value, "positive", (x) => x > 0);
@@ -58,6 +58,7 @@ export class Optimiser<P, B extends Backend = CpuBackend> extends Resident<P, B>
   readonly #learningRate: number;
   readonly #weightDecay: number;
   readonly #clipNorm: number | undefined;
+  readonly #products: Products;
   readonly #leaves: Tensor[];
   /** For each of the rule's moments, a tensor for each leaf. */
   readonly #moments: Tensor[][];
@@ -70,6 +71,7 @@ export class Optimiser<P, B extends Backend = CpuBackend> extends Resident<P, B>
     this.#learningRate = nonNegative("learningRate", options.learningRate ?? rule.learningRate);
     this.#weightDecay = nonNegative("weightDecay", options.weightDecay ?? 0);
     this.#clipNorm = options.clipNorm === undefined ? undefined : positive("clipNorm", options.clipNorm);
+    this.#products = chooseProducts(options);
     this.#leaves = listLeaves(this.weights, (leaf) => leaf as Tensor);
     this.#moments = rule.moments.map(() => this.#leaves.map(({ shape }) => this.hold(zeros(shape))));
   }
@@ -104,7 +106,7 @@ export class Optimiser<P, B extends Backend = CpuBackend> extends Resident<P, B>
         this.#rule.update(device.kernels, arrays, rate, 1 - rate * this.#weightDecay, this.#steps);
       });
       return read;
-    }) as ReadBack<B, R extends Tensor ? number : Tensors<R>>;
+    }, this.#products) as ReadBack<B, R extends Tensor ? number : Tensors<R>>;
   }
 
   /** Everything that `restore` needs to continue with the same bits, by name. */

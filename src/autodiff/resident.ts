@@ -1,12 +1,12 @@
 import { TempogradError } from "../errors.ts";
-import { type Backend, type CpuBackend, DEFAULT_THREADS, type Device } from "../kernels/backend.ts";
+import { type Backend, type CpuBackend, DEFAULT_THREADS, type Device, type Products } from "../kernels/backend.ts";
 import { checkInteger, checkKeys } from "../options.ts";
-import { chooseDevice, type GradOptions, type ReadBack, readTree } from "./grad.ts";
+import { chooseDevice, type DeviceChoice, type ReadBack, readTree } from "./grad.ts";
 import { inArena, place } from "./scope.ts";
 import { type Home, numbersOf, type Operand, Tensor } from "./tensor.ts";
 import { flattenTree, listLeaves, mapLeaves, type Operands, type Tensors, unflattenTree } from "./tree.ts";
 
-export interface ResidentOptions<B extends Backend = CpuBackend> extends GradOptions<B> {
+export interface ResidentOptions<B extends Backend = CpuBackend> extends DeviceChoice<B> {
   /** The most threads to use, where they pay. They never change a result. Default: one for each core, up to 8. */
   readonly threads?: number;
 }
@@ -51,11 +51,11 @@ export class Resident<P, B extends Backend = CpuBackend> {
     this.#home.open = false;
   }
 
-  protected session<T>(body: (device: Device) => T): T {
+  protected session<T>(body: (device: Device) => T, products?: Products): T {
     const device = this.#idleDevice();
     this.#busy = true;
     try {
-      return inArena(device, () => body(device));
+      return inArena(device, () => body(device), products);
     } finally {
       this.#busy = false;
     }

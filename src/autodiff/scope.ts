@@ -1,7 +1,7 @@
 /** The arena that ops run in, and the tape that they record on. */
 import { type Precision, precisionOf } from "../arrays.ts";
 import { TempogradError } from "../errors.ts";
-import type { Backend, Device, DeviceArray, Kernels } from "../kernels/backend.ts";
+import type { Backend, Device, DeviceArray, Kernels, Products } from "../kernels/backend.ts";
 import { wasm } from "../kernels/wasm/backend.ts";
 import type { Shape } from "./shapes.ts";
 import {
@@ -15,6 +15,7 @@ import {
 } from "./tensor.ts";
 
 interface Scope extends Home {
+  readonly kernels: Kernels;
   /** Absent when nothing is being recorded. */
   tape: TapeNode[] | undefined;
 }
@@ -37,9 +38,10 @@ export function sharedDevice(backend: Backend, precision: Precision): Device {
 }
 
 /** Runs `body` in a new arena, which is freed however `body` ends. */
-export function inArena<T>(device: Device, body: () => T): T {
+export function inArena<T>(device: Device, body: () => T, products: Products = "exact"): T {
   const outer = current;
-  const scope: Scope = { device, open: true, tape: undefined };
+  const kernels = (products !== "exact" && device.reduced?.[products]) || device.kernels;
+  const scope: Scope = { device, kernels, open: true, tape: undefined };
   device.enter();
   current = scope;
   try {
@@ -101,7 +103,7 @@ export function op(
   operands: readonly Operand[],
   body: (kernels: Kernels, ...inputs: Tensor[]) => Tensor,
 ): Tensor {
-  if (current) return body(current.device.kernels, ...placeAll(name, operands));
+  if (current) return body(current.kernels, ...placeAll(name, operands));
   return opOverList(name, operands, (kernels, inputs) => body(kernels, ...inputs));
 }
 
@@ -111,7 +113,7 @@ export function opOverList(
   operands: readonly Operand[],
   body: (kernels: Kernels, inputs: Tensor[]) => Tensor,
 ): Tensor {
-  if (current) return body(current.device.kernels, [...placeAll(name, operands)]);
+  if (current) return body(current.kernels, [...placeAll(name, operands)]);
   const arrays = operands.map((x, i) => numbersOf(x, operandName(name, i)));
   const device = sharedDevice(wasm, commonPrecision(arrays));
   return inArena(device, () => {

@@ -161,6 +161,10 @@ export interface Kernels<A extends DeviceArray = DeviceArray> {
   adam(weights: A, gradient: A, mean: A, square: A, step: AdamStep): void;
 }
 
+export const PRODUCTS = ["exact", "int8", "sampled"] as const;
+/** How `matmul` may compute: as the precision allows, on operands rounded to 8 bits, or also on a sample of rows. */
+export type Products = (typeof PRODUCTS)[number];
+
 /**
  * Storage of one precision, and the kernels over it. Storage is a stack of arenas, and what is made while none is open
  * is lasting. Every call is queued synchronously and takes effect in order, so `leave` may follow an unfinished `read`.
@@ -168,6 +172,8 @@ export interface Kernels<A extends DeviceArray = DeviceArray> {
 export interface Device<A extends DeviceArray = DeviceArray> {
   readonly precision: Precision;
   readonly kernels: Kernels<A>;
+  /** The same kernels with a faster and less accurate `matmul`, on a device that has one. */
+  readonly reduced?: Record<Exclude<Products, "exact">, Kernels<A>>;
   /** Opens an arena. */
   enter(): void;
   /** Frees every array made since the matching `enter`. */

@@ -11,6 +11,7 @@ import { matrixChain } from "./matrix-chain.ts";
 import { copy, copyRows, moveIndexed } from "./movement.ts";
 import { ADAM, SGD } from "./optimisers.ts";
 import { pool, poolGradient } from "./pooling.ts";
+import { int8Matmul, sampledMatmul } from "./reduced-matmul.ts";
 import { reduce, softmax } from "./reductions.ts";
 import { filled, sweep, sweepFlat } from "./sweep.ts";
 import { availableThreads } from "./threads.ts";
@@ -21,7 +22,7 @@ interface HeapArray extends DeviceArray {
 
 const positionsOf = ({ batch, rows, columns }: Windows): number => batch * rows.output * columns.output;
 
-function kernelsOf(machine: Machine): Kernels<HeapArray> {
+function kernelsOf(machine: Machine, multiply = matmul): Kernels<HeapArray> {
   const blank = (length: number): HeapArray => ({ length, address: machine.allocate(length) });
   const fill = (length: number, value: number): HeapArray => ({ length, address: filled(machine, length, value) });
   /** Has `write` fill in a new array, unless it is empty, and frees the scratch that it takes. */
@@ -77,7 +78,7 @@ function kernelsOf(machine: Machine): Kernels<HeapArray> {
 
     matmul: (a, b, product, { bias, relu = false } = {}) =>
       written(blank(product.batch * product.m * product.n), (y) =>
-        matmul(machine, { y, a: a.address, b: b.address, bias: bias?.address ?? 0, relu }, product),
+        multiply(machine, { y, a: a.address, b: b.address, bias: bias?.address ?? 0, relu }, product),
       ),
     convolve: (x, weights, shape, { bias, relu = false } = {}) =>
       written(blank(positionsOf(shape) * shape.filters), (y) =>
@@ -123,6 +124,10 @@ function open({ precision, threads = 1 }: DeviceOptions): Device<HeapArray> {
   return {
     precision,
     kernels: kernelsOf(machine),
+    reduced:
+      precision === "f32"
+        ? { int8: kernelsOf(machine, int8Matmul), sampled: kernelsOf(machine, sampledMatmul) }
+        : undefined,
     enter: () => machine.enter(),
     leave: () => machine.leave(),
     upload: (data) => ({ length: data.length, address: machine.upload(data) }),

@@ -92,6 +92,15 @@ export const i32x4 = {
   splat: unary(simd(17)),
   gt: binary(simd(59)),
   mul: binary(simd(181)),
+  max: binary(simd(184)),
+  toFloats: unary(simd(250)),
+  /** Two vectors of integers as one of integers half as wide. */
+  toShorts: binary(simd(133)),
+  shortsToBytes: binary(simd(101)),
+  /** In each lane, the sum of the products of its two 16-bit integers. */
+  dotShorts: binary(simd(186)),
+  /** The same for four bytes, plus `sum`. It needs relaxed SIMD, and the bytes of `b` must be from 0 to 127. */
+  dotBytes: (a: Code, b: Code, sum: Code): Code => [a, b, sum, simd(0x113)],
 };
 
 const relaxedMultiplyAdd =
@@ -99,7 +108,7 @@ const relaxedMultiplyAdd =
   (a: Code, b: Code, c: Code): Code => [a, b, c, simd(opcode)];
 
 /** Whether the runtime has relaxed SIMD, whose multiply-add is one fused instruction on current processors. */
-export const HAS_FUSED_MULTIPLY_ADD: boolean = WebAssembly.validate(
+export const HAS_RELAXED_SIMD: boolean = WebAssembly.validate(
   assemble({ probe: func({ x: "v128" }, ({ x }) => x.set(relaxedMultiplyAdd(0x105)(x, x, x))) }, false),
 );
 
@@ -162,7 +171,7 @@ function lanesOf(precision: Precision) {
     min: binary(simd(arithmetic + 10)),
     max: binary(simd(arithmetic + 11)),
     /** a × b + c */
-    multiplyAdd: HAS_FUSED_MULTIPLY_ADD
+    multiplyAdd: HAS_RELAXED_SIMD
       ? relaxedMultiplyAdd(pick(0x105, 0x107))
       : (a: Code, b: Code, c: Code): Code => add(mul(a, b), c),
     /** The lanes as integers of the same width. Shift counts are i32. */

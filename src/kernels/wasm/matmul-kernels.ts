@@ -3,14 +3,14 @@
  * the same bits, and the choice between them never shows in a finite result. Strides and widths are in bytes.
  */
 import { type Code, call, doWhile, func, type Local, select, type WasmFunction, when } from "./assembler.ts";
-import { advance, forRange, HAS_FUSED_MULTIPLY_ADD, i32, i32x4, LANES, type Lanes, v128 } from "./instructions.ts";
+import { advance, forRange, HAS_RELAXED_SIMD, i32, i32x4, LANES, type Lanes, v128 } from "./instructions.ts";
 import { type KernelFamily, kernelFamily, range } from "./machine.ts";
 
 /**
  * A tile is this many rows of two vectors. Fused multiply-adds need eight sums in flight to hide their latency; separate
  * ones need six, and run faster with the registers that are left.
  */
-export const TILE_ROWS: number = HAS_FUSED_MULTIPLY_ADD ? 4 : 3;
+export const TILE_ROWS: number = HAS_RELAXED_SIMD ? 4 : 3;
 const UNROLL = 4;
 
 const PARAMETERS = {

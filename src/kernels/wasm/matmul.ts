@@ -54,6 +54,8 @@ function densityOf(machine: Machine, address: number, length: number): number {
 interface Plan {
   readonly isSparse: boolean;
   readonly cycles: number;
+  /** Whether to compute the result's transpose. */
+  readonly swapped?: boolean;
 }
 
 /**
@@ -155,9 +157,18 @@ export interface Operands {
   readonly relu: boolean;
 }
 
+/** The plan for each product of a batch. A weight's gradient is AᵀB: where the zeros are in B, BᵀA skips them. */
+export function planProduct(machine: Machine, { a, b, bias, relu }: Operands, product: Product): Plan {
+  const { batch, m, k, n, transposeA, transposeB } = product;
+  const direct = plan(machine, m, k, n, a, batch * m * k);
+  if (!transposeA || transposeB || bias || relu || batch > 1) return direct;
+  const { isSparse, cycles } = plan(machine, n, k, m, b, k * n);
+  return isSparse && cycles + k * n + m * n < direct.cycles + k * m ? { isSparse, cycles, swapped: true } : direct;
+}
+
 export function matmul(machine: Machine, operands: Operands, product: Product): void {
   const { y, a, b, bias, relu } = operands;
-  const { batch, m, k, n, transposeA, transposeB } = product;
+  const { batch, m, k, n } = product;
   if (k === 0) {
     // The empty sum is 0 × 0.
     const zeros = filled(machine, batch * Math.max(m, n), 0);
@@ -168,18 +179,12 @@ export function matmul(machine: Machine, operands: Operands, product: Product): 
     multiplySmall(machine, operands, product);
     return;
   }
-  const direct = plan(machine, m, k, n, a, batch * m * k);
-  // A weight's gradient is AᵀB. Where the zeros are in B, as after a ReLU, the transpose of BᵀA skips them.
-  if (transposeA && !transposeB && !bias && !relu && batch === 1) {
-    const swapped = plan(machine, n, k, m, b, k * n);
-    if (swapped.isSparse && swapped.cycles + k * n + m * n < direct.cycles + k * m) {
-      const turned = machine.allocate(n * m);
-      multiplyByRows(machine, { y: turned, a: b, b: a, bias, relu }, { ...product, m: n, n: m }, swapped);
-      transpose(machine, [y, n], [turned, m], n, m);
-      return;
-    }
-  }
-  multiplyByRows(machine, operands, product, direct);
+  const chosen = planProduct(machine, operands, product);
+  if (chosen.swapped) {
+    const turned = machine.allocate(n * m);
+    multiplyByRows(machine, { y: turned, a: b, b: a, bias, relu }, { ...product, m: n, n: m }, chosen);
+    transpose(machine, [y, n], [turned, m], n, m);
+  } else multiplyByRows(machine, operands, product, chosen);
 }
 
 /** Shares the rows of all the batch's products among threads. */

@@ -1,8 +1,8 @@
 import { rowMajorStrides, sizeOf } from "../../arrays.ts";
 import type { Axis, View } from "../backend.ts";
-import { type Code, func } from "./assembler.ts";
+import { type Code, func, type NewLocal } from "./assembler.ts";
 import { COPY } from "./elementwise.ts";
-import { advance, forRange, i32, v128 } from "./instructions.ts";
+import { advance, forRange, i32, type Lanes, v128 } from "./instructions.ts";
 import { kernelFamily, type Machine, range } from "./machine.ts";
 import { overRow, sweep } from "./sweep.ts";
 
@@ -22,6 +22,26 @@ export function copyRows(
   sweep(machine, COPY, [rows, columns], [y, [yStride, 1]], [x, [xStride, 1]]);
 }
 
+/** Gives `use` the transpose of a square of vectors. */
+export function transposed(
+  lanes: Lanes,
+  local: NewLocal,
+  square: readonly Code[],
+  use: (turned: Code[]) => Code,
+): Code {
+  // Interleaving the first half of the vectors with the second, log₂ side times, transposes them.
+  const interleave = (vectors: readonly Code[]): Code[] =>
+    vectors.map((_, k) => {
+      const words = (lanes.count === 4 ? [0, 4, 1, 5] : [0, 1, 4, 5]).map((word) => word + 2 * (k & 1));
+      return v128.shuffle(vectors[k >> 1], vectors[(k + lanes.count) >> 1], words);
+    });
+  const mixed = square.map(() => local("v128"));
+  return [
+    interleave(square).map((vector, k) => mixed[k].set(vector)),
+    use(lanes.count === 4 ? interleave(mixed) : mixed),
+  ];
+}
+
 /** Transposes squares of one vector's side, in registers. `rows` and `columns` count whole squares. */
 const TRANSPOSE = kernelFamily((lanes) =>
   func(
@@ -30,21 +50,14 @@ const TRANSPOSE = kernelFamily((lanes) =>
       const [i, j, from, to] = range(4).map(() => local("i32"));
       const times = (value: Code, factor: number): Code => i32.mul(value, i32.const(factor));
       const side = range(lanes.count);
-      // Interleaving the first half of the vectors with the second, log₂ side times, transposes them.
-      const interleave = (vectors: Code[]): Code[] =>
-        side.map((k) => {
-          const words = (lanes.count === 4 ? [0, 4, 1, 5] : [0, 1, 4, 5]).map((word) => word + 2 * (k & 1));
-          return v128.shuffle(vectors[k >> 1], vectors[(k + lanes.count) >> 1], words);
-        });
-      const [loaded, mixed] = [side.map(() => local("v128")), side.map(() => local("v128"))];
+      const loaded = side.map(() => local("v128"));
       return forRange(j, i32.const(0), columns, i32.const(1), [
         from.set(i32.add(x, times(j, 16))),
         to.set(i32.add(y, i32.mul(times(j, lanes.count), yStride))),
         forRange(i, i32.const(0), rows, i32.const(1), [
           loaded.map((vector) => [vector.set(v128.load(from)), advance(from, xStride)]),
-          interleave(loaded).map((vector, k) => mixed[k].set(vector)),
-          (lanes.count === 4 ? interleave(mixed) : mixed).map((vector, k) =>
-            v128.store(i32.add(to, times(yStride, k)), vector),
+          transposed(lanes, local, loaded, (turned) =>
+            turned.map((vector, k) => v128.store(i32.add(to, times(yStride, k)), vector)),
           ),
           advance(to, i32.const(16)),
         ]),
