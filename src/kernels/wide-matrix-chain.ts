@@ -151,6 +151,8 @@ export class WideMatrixChain {
     seed.set(0, upstream);
     if (log) seed.set(0, seed.mantissas[0] / mantissa, seed.levels[0] - level);
     const [alphas, beta] = [this.#alphas, this.#beta];
+    // A product at a lower level than this rounds to 0.
+    const least = operands.start instanceof Float32Array ? -1 : -5;
     /** Adds x[at + i] × y[yAt + i × stride] to each entry of a row. */
     const addProducts = (
       row: FloatArray,
@@ -161,7 +163,8 @@ export class WideMatrixChain {
       stride: number,
     ): void => {
       for (let i = 0, j = yAt; i < size; i++, j += stride) {
-        row[i] += narrow(x.mantissas[at + i] * y.mantissas[j], x.levels[at + i] + y.levels[j]);
+        const level = x.levels[at + i] + y.levels[j];
+        if (level >= least) row[i] += narrow(x.mantissas[at + i] * y.mantissas[j], level);
       }
     };
 

@@ -93,11 +93,9 @@ function kernelsOf(machine: Machine, multiply = matmul): Kernels<HeapArray> {
         if (shape.batch > 0) convolveWeightGradient(machine, y, x.address, upstream.address, shape);
       }),
     pool: (op, x, shape) =>
-      written(fill(positionsOf(shape) * shape.channels, op === "max" ? -Infinity : 0), (y) =>
-        pool(machine, op, y, x.address, shape),
-      ),
+      written(blank(positionsOf(shape) * shape.channels), (y) => pool(machine, op, y, x.address, shape)),
     poolGradient: (op, x, upstream, shape) =>
-      written(fill(x.length, 0), (y) => poolGradient(machine, op, y, x.address, upstream.address, shape)),
+      written(blank(x.length), (y) => poolGradient(machine, op, y, x.address, upstream.address, shape)),
     dropout: (x, rate, seed) => written(blank(x.length), (y) => dropout(machine, y, x.address, x.length, rate, seed)),
 
     matrixChain: anyMatrixChain,

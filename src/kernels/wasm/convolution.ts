@@ -1,17 +1,21 @@
 /**
- * A convolution is a matrix product with its windows copied out as rows ("patches"), a cacheful at a time, so it
- * skips zeros in the images and in the gradient as any product does.
+ * A convolution is a matrix product whose rows are its windows ("patches"), so it skips zeros in the images and in the
+ * gradient as any product does. Patches are read in place where a kernel can, and otherwise copied out a cacheful at a time.
  */
+import { sizeOf } from "../../arrays.ts";
 import type { Convolution, Sweep, Windows } from "../backend.ts";
+import { MOST_WINDOW_VECTORS, sumWindows } from "./convolution-gradient.ts";
 import { ADD_INTO, COPY } from "./elementwise.ts";
 import type { Machine } from "./machine.ts";
-import { multiply, type Operands, plan, sparseScratch } from "./matmul.ts";
+import { densityOf, multiply, type Operands, plan, sparseScratch } from "./matmul.ts";
 import { type Rows, transpose } from "./movement.ts";
 import { reduce } from "./reductions.ts";
 import { filled, type Strided, sweep } from "./sweep.ts";
 
 /** About how many numbers of patches exist at once on a thread. */
 const PATCH_BLOCK = 32768;
+/** A product over windows in place takes whole images, and about this many windows or more. */
+const LEAST_WINDOWS = 2048;
 /** A weight gradient is summed in at most this many groups of images, whatever the number of threads. */
 const GROUPS = 8;
 
@@ -29,6 +33,8 @@ class Patches {
   readonly positions: number;
   /** The most positions in a block. */
   readonly most: number;
+  /** About what copying out all the patches takes. */
+  readonly copyCycles: number;
 
   constructor(machine: Machine, shape: Convolution) {
     const { batch, rows, columns, channels } = shape;
@@ -43,6 +49,7 @@ class Patches {
     this.stride = machine.padded(this.taps);
     this.positions = batch * rows.output * columns.output;
     this.most = Math.min(this.positions, Math.max(48, Math.floor(PATCH_BLOCK / this.stride)));
+    this.copyCycles = this.positions * (3 * rows.window + this.stride / machine.lanes.count);
   }
 
   /** Copies between images and the middle of padded ones. */
@@ -60,6 +67,31 @@ class Patches {
   pad(images: number): number {
     if (!this.isPadded) return images;
     return this.move(images, filled(this.machine, this.shape.batch * this.imageStride, 0), "pad");
+  }
+
+  /** The address of a list of the byte offsets of `shape`'s entries, given its strides in the padded images. */
+  #offsets(shape: readonly number[], strides: readonly number[]): number {
+    const { heap, lanes } = this.machine;
+    const address = this.machine.allocate((4 * sizeOf(shape)) / lanes.bytes);
+    const list = heap.ints(address, sizeOf(shape));
+    list[0] = 0;
+    for (let axis = shape.length - 1, done = 1; axis >= 0; done *= shape[axis--]) {
+      for (let i = done; i < done * shape[axis]; i++) list[i] = list[i - done] + strides[axis] * lanes.bytes;
+    }
+    return address;
+  }
+
+  /** Where each window of `images` images begins. */
+  windowOffsets(images: number): number {
+    const { rows, columns, channels } = this.shape;
+    const strides = [this.imageStride, rows.stride * this.rowStride, columns.stride * channels];
+    return this.#offsets([images, rows.output, columns.output], strides);
+  }
+
+  /** Where each number of a patch lies in its window. */
+  tapOffsets(): number {
+    const { rows, columns, channels } = this.shape;
+    return this.#offsets([rows.window, columns.window * channels], [this.rowStride, 1]);
   }
 
   /** Visits blocks of consecutive positions: whole images if they fit, or else whole rows, or else parts of a row. */
@@ -109,12 +141,26 @@ export function convolve(machine: Machine, { y, a: x, b: weights, bias, relu }: 
   const chosen = plan(machine, positions, k, n, x, inputLength(shape));
   const images = layout.pad(x);
   const start: Rows | undefined = bias ? [bias, 0] : undefined;
+  const b = { address: weights, stride: n };
+  const area = positions / shape.batch;
+  // Skipping zeros needs the patches copied out, which must be repaid too.
+  if (plan(machine, positions, k, n).cycles < chosen.cycles + layout.copyCycles) {
+    const most = Math.min(shape.batch, Math.ceil(LEAST_WINDOWS / area));
+    const offsets = { rows: layout.windowOffsets(most), columns: layout.tapOffsets() };
+    machine.split(shape.batch, chosen.cycles, (from, to) => {
+      for (let image = from; image < to; image += most) {
+        const a = { address: machine.at(images, image * layout.imageStride), stride: 0, offsets };
+        const m = Math.min(most, to - image) * area;
+        multiply(machine, { m, k, n, a, b, c: [machine.at(y, image * area * n), n], start, relu });
+      }
+    });
+    return;
+  }
   machine.split(shape.batch, chosen.cycles, (from, to) => {
     const sparse = sparseScratch(machine, chosen);
     layout.blocks(images, from, to, ({ first, count: m, shape, windows, patches }) => {
       sweep(machine, COPY, shape, patches, windows);
       const a = { address: patches[0], stride };
-      const b = { address: weights, stride: n };
       multiply(machine, { m, k, n, a, b, c: [machine.at(y, first * n), n], start, relu, sparse });
     });
   });
@@ -154,8 +200,37 @@ export function convolveWeightGradient(machine: Machine, dw: number, x: number, 
   const chosen = plan(machine, m, positions, n, g, positions * m);
   const images = layout.pad(x);
   const groups = Math.min(GROUPS, batch, Math.ceil(positions / layout.most));
-  const sums = filled(machine, groups * m * stride, 0);
   const firstImage = (group: number): number => Math.floor((group * batch) / groups);
+  const { rows, columns, channels } = shape;
+  const run = columns.window * channels;
+  const size = rows.window * machine.padded(run);
+  const vectors = size / machine.lanes.count;
+  const inPlaceCycles = positions * m * (0.5 + densityOf(machine, g, positions * m) * (4 + 1.2 * vectors));
+  if (vectors <= MOST_WINDOW_VECTORS && inPlaceCycles < chosen.cycles + layout.copyCycles + positions * m) {
+    const area = positions / batch;
+    const [offsets, sums] = [layout.windowOffsets(1), filled(machine, groups * m * size, 0)];
+    const geometry = {
+      offsets,
+      area,
+      filters: m,
+      rows: rows.window,
+      run,
+      rowStride: layout.rowStride,
+      imageStride: layout.imageStride,
+    };
+    machine.split(groups, inPlaceCycles, (from, to) => {
+      for (let group = from; group < to; group++) {
+        const [first, end] = [firstImage(group), firstImage(group + 1)];
+        const [pixels, weights] = [machine.at(images, first * layout.imageStride), machine.at(g, first * area * m)];
+        sumWindows(machine, machine.at(sums, group * m * size), pixels, weights, end - first, geometry);
+      }
+    });
+    const total = machine.allocate(m * size);
+    reduce(machine, "sum", total, sums, { outer: 1, size: groups, inner: m * size });
+    sweep(machine, COPY, [rows.window, run, m], [dw, [run * m, m, 1]], [total, [size / rows.window, 1, size]]);
+    return;
+  }
+  const sums = filled(machine, groups * m * stride, 0);
   machine.split(groups, chosen.cycles + positions * n, (from, to) => {
     const sparse = sparseScratch(machine, chosen);
     for (let group = from; group < to; group++) {

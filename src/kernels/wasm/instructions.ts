@@ -49,6 +49,7 @@ export const i32 = {
   sub: binary(0x6b),
   mul: binary(0x6c),
   div: binary(0x6d),
+  divUnsigned: binary(0x6e),
   and: binary(0x71),
   shl: binary(0x74),
 };

@@ -2,7 +2,17 @@
  * The two inner kernels of C = start + A B. Both add the terms of each entry one by one in the order of k, so they give
  * the same bits, and the choice between them never shows in a finite result. Strides and widths are in bytes.
  */
-import { type Code, call, doWhile, func, type Local, select, type WasmFunction, when } from "./assembler.ts";
+import {
+  type Code,
+  call,
+  doWhile,
+  func,
+  type Local,
+  type NewLocal,
+  select,
+  type WasmFunction,
+  when,
+} from "./assembler.ts";
 import { advance, forRange, HAS_RELAXED_SIMD, i32, i32x4, LANES, type Lanes, v128 } from "./instructions.ts";
 import { type KernelFamily, kernelFamily, range } from "./machine.ts";
 
@@ -33,16 +43,22 @@ const PARAMETERS = {
   /** How many products there are, and the distance between their Bs. Their other rows lie back to back. */
   items: "i32",
   bItem: "i32",
+  /** For an indexed A: where its numbers are, and its list of column offsets. `a` is then its list of row offsets. */
+  base: "i32",
+  columns: "i32",
 } as const;
 
 const plus = (value: Code, amount: number): Code => i32.add(value, i32.const(amount));
 const floorOf = (lanes: Lanes, floor: Code): Code =>
   lanes.splat(lanes.precision === "f64" ? floor : lanes.scalar.fromOtherPrecision(floor));
 
-/** Keeps a tile of C in registers. B is packed in strips of two vectors, `bStride` apart, and A is read in place. */
-export const DENSE: KernelFamily = kernelFamily((lanes) => {
+/**
+ * Keeps a tile of C in registers. B is packed in strips of two vectors, `bStride` apart, and A is read in place: as
+ * plain rows or, in variant 1, through lists of offsets.
+ */
+export const DENSE: KernelFamily = kernelFamily((lanes, isIndexed) => {
   const band = func(PARAMETERS, (p, local) => {
-    const [column, left, strip] = range(3).map(() => local("i32"));
+    const [column, left, strip, cursor, offset] = range(5).map(() => local("i32"));
     const x = local("v128");
     // A short band repeats its last row.
     const rowOf = (base: Code, stride: Code, r: number): Code =>
@@ -55,16 +71,26 @@ export const DENSE: KernelFamily = kernelFamily((lanes) => {
       // An exit after each step also stops the compiler from hoisting every load, which would spill the sums.
       const steps = (u: number): Code => [
         b.map((vector, v) => vector.set(v128.load(strip, 32 * u + 16 * v))),
+        isIndexed ? offset.set(i32.load(cursor, 4 * u)) : [],
         rows.map(({ a, sums }) => [
-          x.set(lanes.loadSplat(a, u * lanes.bytes)),
+          x.set(isIndexed ? lanes.loadSplat(i32.add(a, offset)) : lanes.loadSplat(a, u * lanes.bytes)),
           sums.map((sum, v) => sum.set(lanes.multiplyAdd(x, b[v], sum))),
         ]),
         u + 1 < UNROLL ? when(i32.gt(left, i32.const(u + 1)), steps(u + 1)) : [],
       ];
-      const next = [rows.map(({ a }) => a.set(plus(a, UNROLL * lanes.bytes))), strip.set(plus(strip, 32 * UNROLL))];
+      const across = isIndexed
+        ? cursor.set(plus(cursor, 4 * UNROLL))
+        : rows.map(({ a }) => a.set(plus(a, UNROLL * lanes.bytes)));
+      const firstOf = (row: Code): Code => (isIndexed ? i32.add(p.base, i32.load(row)) : row);
+      const next = [across, strip.set(plus(strip, 32 * UNROLL))];
       return [
         eachSum(p.start, p.startStride, (sum, address, offset) => sum.set(v128.load(address, offset))),
-        [rows.map(({ a }, r) => a.set(rowOf(p.a, p.aStride, r))), strip.set(p.b), left.set(p.depth)],
+        [
+          rows.map(({ a }, r) => a.set(firstOf(rowOf(p.a, p.aStride, r)))),
+          strip.set(p.b),
+          left.set(p.depth),
+          cursor.set(p.columns),
+        ],
         doWhile([steps(0), next], i32.gt(left.tee(plus(left, -UNROLL)), i32.const(0))),
         x.set(floorOf(lanes, p.floor)),
         eachSum(p.c, p.cStride, (sum, address, offset) => v128.store(address, lanes.max(sum, x), offset)),
@@ -95,7 +121,7 @@ function overBands(band: WasmFunction, height: number): WasmFunction {
 
 /** The most columns of A that the sparse kernel takes in one call. */
 export const SPARSE_DEPTH = 128;
-const LIST = 256;
+export const LIST = 256;
 const LIST_BYTES = 4 * SPARSE_DEPTH + 16;
 /** The sparse kernel's scratch begins with this table: for each mask of four lanes, the lanes that are set. */
 export const LANE_LISTS: Int32Array = Int32Array.from(
@@ -103,24 +129,41 @@ export const LANE_LISTS: Int32Array = Int32Array.from(
 );
 export const SPARSE_SCRATCH_BYTES: number = LIST + 3 * LIST_BYTES;
 
-/** Lists the nonzeros of a row of A without branching, then sums the rows of B that they pick, in registers. */
+/** Lists the indices of the nonzeros among `count` numbers, without branching, from `LIST` in `scratch` up to `end`. */
+export function listNonzeros(
+  lanes: Lanes,
+  local: NewLocal,
+  numbers: Code,
+  count: Code,
+  scratch: Code,
+  end: Local,
+): Code {
+  const [k, mask, indices] = [local("i32"), local("i32"), local("v128")];
+  const { add } = LANES.f32.bits;
+  const nonzeros = lanes.bits.mask(
+    lanes.ne(v128.load(i32.add(numbers, i32.mul(k, i32.const(lanes.bytes)))), lanes.const(0)),
+  );
+  const append = (found: Code): Code => [
+    v128.store(end, add(v128.load(i32.add(scratch, i32.shl(mask.tee(found), i32.const(4)))), indices)),
+    advance(end, i32.shl(i32.popcnt(mask), i32.const(2))),
+    indices.set(add(indices, i32x4.const(lanes.count))),
+  ];
+  return [
+    [end.set(plus(scratch, LIST)), indices.set(i32x4.const(0))],
+    forRange(k, i32.const(0), plus(count, 1 - lanes.count), i32.const(lanes.count), append(nonzeros)),
+    append(i32.and(nonzeros, plus(i32.shl(i32.const(1), i32.sub(count, k)), -1))),
+  ];
+}
+
+/** Lists the nonzeros of a row of A, then sums the rows of B that they pick, in registers. */
 export const SPARSE: KernelFamily = kernelFamily((lanes) => {
   const row = func(PARAMETERS, (p, local) => {
-    const [k, mask, next, end, column, b] = range(6).map(() => local("i32"));
-    const [indices, x] = [local("v128"), local("v128")];
+    const [k, next, end, column, b] = range(5).map(() => local("i32"));
+    const x = local("v128");
     // The list holds each nonzero's index, and then its row's offset in B. Its value lies in a list after that.
     const list = plus(p.scratch, LIST);
     const value = lanes.bytes === 4 ? plus(next, LIST_BYTES) : plus(i32.sub(i32.add(next, next), list), LIST_BYTES);
     const entry = (index: Code): Code => i32.add(p.a, i32.mul(index, i32.const(lanes.bytes)));
-    const nonzeros = lanes.bits.mask(lanes.ne(v128.load(entry(k)), lanes.const(0)));
-    const append = (found: Code): Code => [
-      v128.store(
-        end,
-        LANES.f32.bits.add(v128.load(i32.add(p.scratch, i32.shl(mask.tee(found), i32.const(4)))), indices),
-      ),
-      advance(end, i32.shl(i32.popcnt(mask), i32.const(2))),
-      indices.set(LANES.f32.bits.add(indices, i32x4.const(lanes.count))),
-    ];
     const panels = (vectors: number): Code => {
       const sums = range(vectors).map(() => local("v128"));
       const terms = sums.map((sum, v) => sum.set(lanes.multiplyAdd(x, v128.load(b, 16 * v), sum)));
@@ -138,9 +181,7 @@ export const SPARSE: KernelFamily = kernelFamily((lanes) => {
       ]);
     };
     return [
-      end.set(list),
-      forRange(k, i32.const(0), plus(p.depth, 1 - lanes.count), i32.const(lanes.count), append(nonzeros)),
-      append(i32.and(nonzeros, plus(i32.shl(i32.const(1), i32.sub(p.depth, k)), -1))),
+      listNonzeros(lanes, local, p.a, p.depth, p.scratch, end),
       forRange(next, list, end, i32.const(4), [
         lanes.scalar.store(value, lanes.scalar.load(entry(k.tee(i32.load(next))))),
         i32.store(next, i32.mul(k, p.bStride)),

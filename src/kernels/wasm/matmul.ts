@@ -11,6 +11,8 @@ export interface Matrix {
   /** Between the rows as they are stored. */
   readonly stride: number;
   readonly transposed?: boolean;
+  /** For the A of a dense product: lists of the byte offsets of its rows and of its columns, in place of `stride`. */
+  readonly offsets?: { readonly rows: number; readonly columns: number };
 }
 
 /** C [m, n] = start + A [m, k] B [k, n], then a ReLU if asked. */
@@ -42,7 +44,7 @@ const SAMPLES = 64;
 const SAMPLED_FROM = 20_000;
 
 /** The share of an array that is not 0, estimated from entries spread by the golden ratio. */
-function densityOf(machine: Machine, address: number, length: number): number {
+export function densityOf(machine: Machine, address: number, length: number): number {
   const data = machine.heap.floats(machine.lanes.precision, address, length);
   let found = 0;
   const step = Math.floor(0.618034 * length) | 1;
@@ -59,20 +61,20 @@ interface Plan {
 }
 
 /**
- * A's zeros are sampled from the `length` numbers at `a`. The constants were fitted on one AMD core: a poor choice costs
+ * A's zeros are sampled from the `length` numbers at `a`, if there are any. The constants were fitted on one AMD core: a poor choice costs
  * time, and never changes a finite result.
  */
-export function plan(machine: Machine, m: number, k: number, n: number, a: number, length: number): Plan {
+export function plan(machine: Machine, m: number, k: number, n: number, a = 0, length = 0): Plan {
   const vectors = Math.ceil(n / machine.lanes.count);
   const dense = k * (0.65 * Math.ceil(m / TILE_ROWS) * TILE_ROWS + 2) * Math.max(vectors, 1.6);
-  const density = dense > SAMPLED_FROM ? densityOf(machine, a, length) : 1;
+  const density = length > 0 && dense > SAMPLED_FROM ? densityOf(machine, a, length) : 1;
   const perNonzero = 1.5 + Math.max(4, vectors);
   const sparse = m * (Math.ceil(k / SPARSE_DEPTH) * (50 + 5 * vectors) + k * (0.8 + density * perNonzero));
   return { isSparse: sparse < dense, cycles: Math.min(dense, sparse) };
 }
 
 /** Scratch for one thread's sparse products, or 0 if the plan is dense. */
-export function sparseScratch(machine: Machine, { isSparse }: Plan): number {
+export function sparseScratch(machine: Machine, { isSparse }: Pick<Plan, "isSparse">): number {
   if (!isSparse) return 0;
   const address = machine.allocate(SPARSE_SCRATCH_BYTES / machine.lanes.bytes);
   machine.heap.ints(address, LANE_LISTS.length).set(LANE_LISTS);
@@ -139,8 +141,9 @@ export function multiply(machine: Machine, job: Multiplication): void {
           const startAt = machine.at(start[0], i * start[1] + j);
           const args = [left[0], left[1] * bytes, right[0], right[1] * bytes, cAt, c[1] * bytes];
           args.push(startAt, start[1] * bytes, rows, deep, machine.padded(columns) * bytes);
-          args.push(floor, sparse ?? 0, items, packed * bytes);
-          machine.run(sparse ? SPARSE : DENSE, 0, args);
+          args.push(floor, sparse ?? 0, items, packed * bytes, a.address, (a.offsets?.columns ?? 0) + 4 * p);
+          if (a.offsets) args.splice(0, 2, a.offsets.rows + 4 * i, 4);
+          machine.run(sparse ? SPARSE : DENSE, a.offsets ? 1 : 0, args);
         }
       }
     }
