@@ -17,6 +17,5 @@ describe("WebGPU in Node", () => {
   after(() => gpu.dispose());
   describeConformance("WebGPU", (options) => gpu.score(options), ["f32"], 31);
   describe("kernels", () => gpuSuite(GPU, "webgpu"));
-  // Last, since it loses the device that all back ends share.
   lifeSuite(GPU, "webgpu", 20);
 });

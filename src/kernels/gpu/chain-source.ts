@@ -1,98 +1,197 @@
 /**
- * The automaton chain's kernels. `lanes` holds, from `lanesAt`, three numbers a lane: its program, its first row in the
- * window of rows at hand, and its length. `table` holds a stage from `tableAt`. `first` is the output's first step.
+ * The automaton chain's kernels. `lanes` holds three numbers for each lane: its program, its first row and its length.
+ * `table` holds where each program's stage starts, and then the stages. A tile's steps are counted from `first`.
  */
-import { addProduct, declareWide, exponentiate, loadWide, rescale, returnLog, returnWide } from "./wide.ts";
+import { COMPLEMENT, UNIT } from "./chain-tables.ts";
+import { reductionBody } from "./reductions.ts";
+import { LARGEST_FLOAT } from "./source.ts";
+import { DOT } from "./sweep.ts";
+import {
+  addProduct,
+  declareWide,
+  exponentiate,
+  loadWide,
+  rescale,
+  returnCopy,
+  returnLog,
+  returnPair,
+  returnWide,
+} from "./wide.ts";
 
 /** Keeps sums of exponents finite, and with them log P, however large the logits. */
 const LEAST_EXPONENT = -1e28;
-const ACTIVE = "first + step < lanes[lanesAt + 3 * lane + 2]";
+const ENDED = "first + step >= lanes[3 * lane + 2]";
+const ZERO = returnPair("0");
+const STAGE = "const stage = table[lanes[3 * lane]];";
 
-/** Sets `from` and `to` to the ends of the list of terms for `slot`. */
-function findList(slot: string, slotCount: string): string {
-  return `let list = tableAt + ${slot};
-    if (${ACTIVE}) { list += lanes[lanesAt + 3 * lane] * ${slotCount}; }
-    const from = tableAt + table[list];
-    const to = tableAt + table[list + 1];\n`;
+/** Sets `from` and `to` to the ends of a list of the stage. Where the lane's program has no such list, it is empty. */
+function findList(list: string): string {
+  return `let from = stage; let to = stage;
+    if (${list} < table[stage]) { from += table[stage + 1 + ${list}]; to += table[stage + 2 + ${list}]; }\n`;
 }
 
-function slotOf(slots: string, slot: string, step = "step"): string {
-  return `((${step}) * ${slots} + ${slot}) * laneCount + lane`;
-}
+/** Registers are [slot, step, lane]. */
+const register = (slot: string, steps = "stepCount"): string => `((${slot}) * ${steps} + step) * laneCount + lane`;
+/** Adjoints are computed from the last slot to the first, and lie in that order. */
+const adjoint = (slot: string, slots: string): string => register(`${slots} - 1 - ${slot}`);
+const EDGE_WEIGHT = declareWide("weight", "table[k + 2]", "table[k + 3]");
 
-export const START = "if (slot === 0 && part === 0) { return 1; } return 0;";
+/** A slot outside the levels from `lowest` to `highest` is left as it is in `done`. */
+const ONLY_LEVELS = `if (from === to) { ${ZERO} }
+  const level = table[from];
+  if (level < lowest || level > highest) {
+    if (fresh > 0) { ${ZERO} }
+    ${returnPair("done[i]", "done[i + 1]")}
+  }`;
 
 /**
- * Rows of logits or probabilities as wide weights. Padding is never read. Each step has its own unit of weight, which
+ * Declares the wide `weight` of a value from its `column` and `rule`. Each step has its own unit of weight, which
  * normalising cancels: otherwise equal rows would round alike, and their errors add up instead of averaging out.
  */
-export const WEIGHTS = `if (slot === 0 || !(${ACTIVE})) { return 1 - part; }
-  ${declareWide("weight", "1")}
-  if (slot > 1) {
-    const column = slot - 2 - width * quotient(slot - 2, width);
-    weight = rows[(lanes[lanesAt + 3 * lane + 1] + rowShift + step) * width + column];
-    if (!(Math.abs(weight) < infinity)) { return part === 0 ? nan : 0; }
-    if (logits > 0) { ${exponentiate("weight")} } else if (slot - 2 >= width) { weight = 1 - weight; }
+const WEIGHT = `${declareWide("weight", "1")}
+  if (rule !== ${UNIT}) {
+    weight = rows[rowAt + column];
+    if (!(Math.abs(weight) <= ${LARGEST_FLOAT})) { weight = nan; }
+    else if (logits > 0) { ${exponentiate("weight")} }
+    else if (rule === ${COMPLEMENT}) { weight = 1 - weight; }
   }
-  weight *= 1 + (first + step - 251 * quotient(first + step, 251)) * ${1 / 251};
-  ${returnWide("weight")}`;
+  weight *= unit;
+  ${rescale("weight")}`;
 
-/** Adds part of each list, Σ weight × x × y, to `carry`. y's steps are counted from `yFirst`. */
-export const STAGE = `${findList("slot", "slotCount")}
+/** `rowShift` is how far the tile's first step is past each lane's first row in `rows`. */
+const ROW = `const rowAt = (lanes[3 * lane + 1] + rowShift + step) * width;
+  const unit = 1 + (first + step - 251 * quotient(first + step, 251)) * ${1 / 251};`;
+
+/** α at the start, and then β at the end. */
+export const ENDS = `${STAGE} ${findList("state")}
+  if (side === 0) { ${returnPair("state === 0 ? 1 : 0")} }
+  ${returnPair("to - from")}`;
+
+/** Padding is never read. A shader's x / x can miss 1, which would add up over a long trajectory. */
+export const REGISTERS = `if (${ENDED}) { ${ZERO} }
+  if (slot === 0) { ${returnPair("1")} }
+  ${STAGE} ${findList("slot")} ${ONLY_LEVELS}
   ${declareWide("sum", "0")}
-  if (carrying > 0) { sum = carry[i - part]; sumExponent = carry[i - part + 1]; }
-  const end = Math.min(to, from + 4 * (skip + most));
-  for (let k = from + 4 * skip; k < end; k += 4) {
-    ${loadWide("a", "x", slotOf("xSlots", "table[k]"))}
-    ${loadWide("b", "y", slotOf("ySlots", "table[k + 1]", "yFirst + step"))}
-    ${declareWide("weight", "table[k + 2]", "table[k + 3]")}
-    ${addProduct("a", "b", "weight")}
+  if (level > 1) {
+    for (let k = from + 2; k < to; k += 2) {
+      ${loadWide("a", "done", register("table[k]"))} ${loadWide("b", "done", register("table[k + 1]"))}
+      ${addProduct("a", "b")}
+    }
+    ${returnWide("sum")}
+  }
+  ${ROW}
+  for (let j = from + 2; j < to; j += 2) {
+    const column = table[j];
+    const rule = table[j + 1];
+    ${WEIGHT} ${addProduct("weight")}
+  }
+  if (level === 1) {
+    ${rescale("sum")}
+    ${loadWide("total", "done", register("table[from + 1]"))}
+    if (sumExponent === totalExponent && 2 * sum > total) { sum = 1 - (total - sum) / total; } else { sum /= total; }
+    sumExponent = Math.max(sumExponent - totalExponent, ${LEAST_EXPONENT});
   }
   ${returnWide("sum")}`;
 
-/** Divides each cell by its total. A shader's x / x can miss 1, which would add up over a long trajectory. */
-export const NORMALISE = `${findList("slot", "slotCount")}
-  if (from === to) { return cells[i]; }
-  ${loadWide("cell", "cells", slotOf("slotCount", "slot"))}
-  ${loadWide("total", "cells", slotOf("slotCount", "table[from]"))}
-  if (cellExponent === totalExponent && 2 * cell > total) { cell = 1 - (total - cell) / total; } else { cell /= total; }
-  cellExponent = Math.max(cellExponent - totalExponent, ${LEAST_EXPONENT});
-  ${returnWide("cell")}`;
+/** A step of either sweep. Once a lane's trajectory has ended, every state stays. */
+export const STEP = `if (${ENDED}) { ${returnCopy("done", "previous + state * laneCount + lane")} }
+  ${STAGE} ${findList("state")}
+  ${declareWide("sum", "0")}
+  for (let k = from; k < to; k += 4) {
+    ${loadWide("a", "done", "previous + table[k] * laneCount + lane")}
+    ${loadWide("guard", "registers", register("table[k + 1]", "steps"))}
+    ${EDGE_WEIGHT} ${addProduct("a", "guard", "weight")}
+  }
+  ${returnWide("sum")}`;
 
-/** A term of the largest exponent in each lane's vector. Should all its states be 0, any exponent serves. */
-export const EXPONENT = `${loadWide("x", "vector", "k * laneCount + lane")} term = x === 0 ? -1e38 : xExponent;`;
+/** The stage has a list for each pair of the program's own states, which may be fewer than the group's. */
+export const MATRICES = `if (${ENDED}) { ${returnPair("source === target ? 1 : 0")} }
+  ${STAGE}
+  const states = Math.floor(Math.sqrt(table[stage]) + 0.5);
+  if (target >= states) { ${ZERO} }
+  const pair = source * states + target;
+  ${findList("pair")}
+  ${declareWide("sum", "0")}
+  for (let k = from; k < to; k += 4) {
+    ${loadWide("guard", "registers", register("table[k + 1]"))}
+    ${EDGE_WEIGHT} ${addProduct("guard", "weight")}
+  }
+  ${returnWide("sum")}`;
 
-export const REBASE = "if (part === 0 || vector[i - part] === 0) { return vector[i]; } return vector[i] - peaks[lane];";
+/** P is taken from this step's own α and β, so that dividing by it cancels the rounding that they have gathered. */
+export const ADJOINTS = `if (${ENDED}) { ${ZERO} }
+  const slot = placeCount - 1 - place;
+  ${STAGE} ${findList("slot")} ${ONLY_LEVELS}
+  const before = step * states * laneCount + lane;
+  const after = before + states * laneCount;
+  ${declareWide("sum", "0")}
+  if (slot === 0) {
+    for (let state = 0; state < states; state++) {
+      ${loadWide("a", "alphas", "after + state * laneCount")} ${loadWide("b", "betas", "after + state * laneCount")}
+      ${addProduct("a", "b")}
+    }
+  }
+  const uses = from + 2 + table[from + 1];
+  for (let k = from + 2; k < uses; k += 4) {
+    ${loadWide("a", "alphas", "before + table[k] * laneCount")} ${loadWide("b", "betas", "after + table[k + 1] * laneCount")}
+    ${EDGE_WEIGHT} ${addProduct("a", "b", "weight")}
+  }
+  for (let j = uses; j < to; j += 2) {
+    ${loadWide("a", "done", adjoint("table[j]", "placeCount"))} ${loadWide("b", "registers", register("table[j + 1]"))}
+    ${addProduct("a", "b")}
+  }
+  ${returnWide("sum")}`;
 
-export const LOG_P = `${loadWide("p", "totals", "lane")}
-  if (rebased > 0) { pExponent += removed[lane]; }
-  ${returnLog("p")}`;
+/** Declares `name` as the float `factor` × `scale`. With logits that is a probability, and is held to 1. */
+function scaled(name: string, factor: string): string {
+  return `${declareWide(name, `${factor} * scale`, `${factor}Exponent + scaleExponent`)} ${rescale(name)}
+    if (logits > 0 && ${name} > 0 && ${name}Exponent > 0) { ${name} = 1; } else { ${name} = narrow(${name}, ${name}Exponent); }
+    if (logits > 0 && ${name} > 1) { ${name} = 1; }\n`;
+}
 
 /**
- * Writes a tile's rows of the gradient over `previous`. With A for an adjoint over P, a probability's derivative is
+ * A tile's gradient, as [lane, step, column]. With A for an adjoint over P, a probability's derivative is
  * A(its cell) − Σ probability × A. A logit's is that times its probability: a difference of two probabilities, which
- * are held to 1 since exponents are no longer exact far past ±1,000.
+ * must be held to 1 since exponents are no longer exact far past ±1,000.
  */
-export const GRADIENT = `let lane = 0;
-  let last = laneCount - 1;
-  while (lane < last) {
-    const middle = Math.floor(0.5 * (lane + last + 1));
-    if (lanes[lanesAt + 3 * middle + 1] + rowShift <= row) { lane = middle; } else { last = middle - 1; }
-  }
-  const step = row - lanes[lanesAt + 3 * lane + 1] - rowShift;
-  if (step < 0 || step >= steps || !(${ACTIVE})) { return previous[i]; }
-  ${findList("column", "columnCount")}
-  ${loadWide("p", "adjoints", slotOf("slots", "0"))}
+export const GRADIENT = `if (${ENDED}) { return 0; }
+  ${STAGE} ${findList("column")}
+  ${loadWide("p", "adjoints", adjoint("0", "slots"))}
   if (from === to || p === 0) { return 0; }
-  ${loadWide("own", "adjoints", slotOf("slots", "table[from]"))}
-  ${loadWide("mean", "adjoints", slotOf("slots", "table[from + 1]"))}
-  ${loadWide("total", "registers", slotOf("slots", "table[from + 2]"))}
-  ${loadWide("weight", "weights", slotOf("weightSlots", "1 + logits * (column + 1)"))}
+  ${loadWide("cell", "adjoints", adjoint("table[from]", "slots"))}
+  ${loadWide("mean", "adjoints", adjoint("table[from + 1]", "slots"))}
+  ${loadWide("total", "registers", register("table[from + 2]"))}
+  ${ROW}
+  const rule = ${UNIT} * (1 - logits);
+  ${WEIGHT}
   const shift = Math.max(weightExponent - totalExponent, ${LEAST_EXPONENT});
   ${declareWide("scale", "weight / total / p", "shift - pExponent")}
   ${rescale("scale")}
-  let gained = narrow(own * scale, ownExponent + scaleExponent);
-  let lost = narrow(mean * scale, meanExponent + scaleExponent);
-  if (logits > 0 && gained > 1) { gained = 1; }
-  if (logits > 0 && lost > 1) { lost = 1; }
+  ${scaled("gained", "cell")} ${scaled("lost", "mean")}
   return gained - lost;`;
+
+/** Writes the lanes' gradients at their own rows, over `previous` unless the rows are `fresh`. */
+export const PLACE = `let lane = 0;
+  let last = laneCount - 1;
+  while (lane < last) {
+    const middle = Math.floor(0.5 * (lane + last + 1));
+    if (lanes[3 * middle + 1] <= row) { lane = middle; } else { last = middle - 1; }
+  }
+  const step = row - lanes[3 * lane + 1];
+  if (step >= 0 && step < lanes[3 * lane + 2]) { return slopes[(lane * steps + step) * columnCount + column]; }
+  if (fresh > 0) { return 0; }
+  return previous[i];`;
+
+/** The largest exponent in each lane's vector. Should all its states be 0, any exponent serves. */
+export const PEAKS = reductionBody(
+  "max",
+  `${loadWide("x", "vector", "k * laneCount + lane")} term = x === 0 ? ${LEAST_EXPONENT * 1e8} : xExponent;`,
+);
+
+export const REBASE = `if (vector[i] === 0) { ${ZERO} } ${returnPair("vector[i]", "vector[i + 1] - peaks[lane]")}`;
+
+/** Rounding must not lift log P above 0. */
+export const LOG_P = `${DOT} ${rescale("sum")}
+  if (rebased > 0) { sumExponent += removed[lane]; }
+  if (sum > 0 && (sumExponent > 0 || (sumExponent === 0 && sum > 1))) { return 0; }
+  ${returnLog("sum")}`;

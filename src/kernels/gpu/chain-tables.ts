@@ -1,231 +1,244 @@
 /**
- * Chain programs as tables. Guards, both sweeps and the adjoints are all sums of products, so one kernel runs them as
- * *stages*, and a new formula costs an upload, never a shader. A stage gives each slot of each program a list of terms.
+ * Chain programs as tables, so that a new formula costs an upload and never a shader. Each kernel has a *stage*, which
+ * gives every number that it computes for a step a list of terms.
  *
- * A row's weights are 1, the step's unit of weight, and then its columns. Registers keep the program's numbering, then
- * comes a slot for each input: its total weight among the registers, and Σ probability × adjoint among the adjoints.
+ * A step's registers lie in *slots*: 1, the total weight of each input, and then the program's cells and nodes. Among
+ * the adjoints, slot 0 holds P instead, and an input's slot holds Σ probability × adjoint over its cells. A slot's
+ * *level* is 0 for the first two kinds and 1 for a cell, and a node's is above those of its factors.
  */
 import type { ChainBatch, ChainGraph, ChainProgram } from "../program.ts";
 import { widen } from "./wide.ts";
 
-/** A term is four numbers: its two slots and its wide weight. Stages that only look slots up use three as they like. */
-type Add = (slot: number, left: number, right?: number, mantissa?: number, exponent?: number) => void;
-
-export interface Stage {
-  readonly slots: number;
-  /** Where the list of (program, slot) starts, with the end of the last; then the terms. */
-  readonly table: Float32Array;
-  /** The most terms in a list. */
-  readonly longest: number;
-}
-
-export interface Stages<S> {
-  /** From a row's weights: the cells' weights, each input's total, and a look-up of the total for each cell. */
-  readonly cells: S;
-  readonly totals: S;
-  readonly divisors: S;
-  /** registers × registers, a level at a time */
-  readonly nodes: readonly S[];
-  readonly matrices: S;
-  /** α × registers, and β × registers */
-  readonly forward: S;
-  readonly backward: S;
-  /** α · w, and w itself */
-  readonly accepted: S;
-  readonly end: S;
-  /** α × β: the derivative of P by each guard */
-  readonly guardAdjoints: S;
-  /**
-   * adjoints × registers, back through the nodes to the cells. Slot 0 becomes P as this step's α and β give it, so that
-   * dividing by it cancels the rounding that they have gathered on the way.
-   */
-  readonly adjoints: readonly S[];
-  /** Looks up, for each column that is read: its cell, the slot whose adjoint is subtracted from it, and its total. */
-  readonly columns: S;
-}
-
-const UNUSED: Stage = { slots: 0, table: new Float32Array(0), longest: 0 };
-
 export type Input = Pick<ChainBatch, "layout" | "input">;
 
-/** A program with the positions that its stages need. */
-interface Placed extends ChainProgram {
-  /** The first register of each input's cells, and then of the nodes. */
-  readonly cellStart: number[];
-  /** The slot of the first input's total. */
-  readonly totalStart: number;
-  /** For each register, the longest path of nodes that ends in it. */
-  readonly levels: Int32Array;
+/** How a value's weight comes from its column: by the input's rule, as 1 − p, or as 1 whatever is there. */
+export const [OWN, COMPLEMENT, UNIT] = [0, 1, 2];
+
+export interface Stage {
+  /** The number of lists; where each starts, and the last ends; and then the lists. */
+  readonly table: Float32Array;
+  /** About how many terms there are, in all and in the longest list. */
+  readonly terms: number;
+  readonly mostTerms: number;
 }
 
-function registerCount({ cellCounts, nodeStart }: ChainGraph): number {
-  return cellCounts.reduce((count, cells) => count + cells, nodeStart.length);
+/** A list of edges has four numbers for each: two that find its factors, and its wide weight. */
+export type StageName =
+  /** By slot: its level, its total's slot or 0, and pairs: a column and a rule or, from level 2, two slots. */
+  | "registers"
+  /** By state: the edges into it or out of it, as the other state and the guard. */
+  | "forward"
+  | "backward"
+  /** By pair of states: the edges between them, as nothing and the guard. */
+  | "matrices"
+  /** By state: one number if it is final. */
+  | "finals"
+  /** By slot: its level, the length of its edges, the edges that it guards, and pairs of an adjoint and a register. */
+  | "adjoints"
+  /** By column that is read: its cell, the slot whose adjoint is subtracted from that cell's, and its total. */
+  | "columns";
+
+/** Expanding nodes may multiply the terms by this much, since it saves writing and reading their registers. */
+const MOST_EXPANSION = 2;
+
+/** With one input every node is a sum of cells, so an edge can be replaced by one for each of its guard's cells. */
+function withoutNodes(graph: ChainGraph): ChainGraph {
+  const { cellCounts, nodeStart, termLeft, termRight, edgeGuard } = graph;
+  if (cellCounts.length !== 1 || nodeStart.length < 2) return graph;
+  const most = MOST_EXPANSION * (edgeGuard.length + termLeft.length);
+  const cellsOf = Array.from({ length: 1 + cellCounts[0] }, (_, register) => [register]);
+  let listed = 0;
+  for (let node = 0; node + 1 < nodeStart.length; node++) {
+    // One of a term's factors is register 0.
+    const parts = Array.from(termLeft.subarray(nodeStart[node], nodeStart[node + 1]), (left, k) => {
+      return cellsOf[left + termRight[nodeStart[node] + k]];
+    });
+    cellsOf.push(parts.flat());
+    listed += cellsOf[cellsOf.length - 1].length;
+    if (listed > most) return graph;
+  }
+  if (edgeGuard.reduce((count, guard) => count + cellsOf[guard].length, 0) > most) return graph;
+  const origins = Array.from(edgeGuard).flatMap((guard, e) => cellsOf[guard].map(() => e));
+  const none = new Int32Array(0);
+  return {
+    ...graph,
+    ...{ nodeStart: new Int32Array(1), termLeft: none, termRight: none },
+    edgeFrom: Int32Array.from(origins, (e) => graph.edgeFrom[e]),
+    edgeTo: Int32Array.from(origins, (e) => graph.edgeTo[e]),
+    edgeGuard: Int32Array.from(Array.from(edgeGuard).flatMap((guard) => cellsOf[guard])),
+    edgeWeight: Float64Array.from(origins, (e) => graph.edgeWeight[e]),
+  };
 }
 
-/** A sigmoid's false has unit weight beside e^logit, but needs a slot for 1 − p. */
-export function weightSlots({ layout, input }: Input): number {
-  const complements = input === "probs" && layout.variables.some(({ kind }) => kind === "sigmoid");
-  return 2 + layout.width * (complements ? 2 : 1);
+/** `termWidth` is the fewest numbers that a term takes. */
+function packed(lists: readonly (readonly number[])[], termWidth: number): Stage {
+  const head = lists.length + 2;
+  const table = new Float32Array(lists.reduce((length, list) => length + list.length, head));
+  let [at, longest] = [head, 0];
+  table[0] = lists.length;
+  lists.forEach((list, k) => {
+    table[1 + k] = at;
+    table.set(list, at);
+    at += list.length;
+    longest = Math.max(longest, list.length);
+  });
+  table[head - 1] = at;
+  return { table, terms: Math.ceil((at - head) / termWidth), mostTerms: Math.ceil(longest / termWidth) };
 }
 
-export function slotsOf({ graph }: ChainProgram, input: Input): number {
-  return Math.max(graph.stateCount, registerCount(graph) + graph.cellCounts.length, weightSlots(input));
-}
+const emptyLists = (count: number): number[][] => Array.from({ length: count }, () => []);
 
-/** No stage has more terms for this program, the idle one aside. */
-export function termsOf(program: ChainProgram, input: Input): number {
-  return Math.max(program.graph.edgeTo.length, 2 * program.graph.termLeft.length) + 2 * slotsOf(program, input);
-}
+export class ProgramTables {
+  readonly states: number;
+  readonly slots: number;
+  /** The highest level. */
+  readonly depth: number;
+  /** No stage but `matrices` has more numbers. */
+  readonly size: number;
+  readonly #graph: ChainGraph;
+  readonly #bindings: ChainProgram["bindings"];
+  readonly #input: Input;
+  /** The slot of each input's first cell, and then of the first node. */
+  readonly #cellStart: number[];
+  readonly #levels: Int32Array;
+  readonly #stages: Partial<Record<StageName, Stage>> = {};
 
-function place(program: ChainProgram): Placed {
-  const { cellCounts, nodeStart, termLeft, termRight } = program.graph;
-  const cellStart = [1];
-  for (const cells of cellCounts) cellStart.push(cellStart[cellStart.length - 1] + cells);
-  const levels = new Int32Array(registerCount(program.graph));
-  for (let node = 0, register = cellStart[cellCounts.length]; node + 1 < nodeStart.length; node++, register++) {
-    for (let k = nodeStart[node]; k < nodeStart[node + 1]; k++) {
-      levels[register] = Math.max(levels[register], 1 + levels[termLeft[k]], 1 + levels[termRight[k]]);
+  private constructor({ graph, bindings }: ChainProgram, { layout, input }: Input) {
+    this.#graph = withoutNodes(graph);
+    this.#bindings = bindings;
+    this.#input = { layout, input };
+    const { stateCount, cellCounts, nodeStart, termLeft, edgeTo } = this.#graph;
+    this.#cellStart = [1 + bindings.length];
+    for (const [k, cells] of cellCounts.entries()) this.#cellStart.push(this.#cellStart[k] + cells);
+    this.states = stateCount;
+    this.slots = this.#cellStart[bindings.length] + nodeStart.length - 1;
+    const levels = new Int32Array(this.slots).fill(1, this.#cellStart[0]);
+    this.#eachTerm((node, left, right) => {
+      levels[node] = Math.max(levels[node], 2, 1 + levels[left], 1 + levels[right]);
+    });
+    this.#levels = levels;
+    this.depth = levels.reduce((a, b) => Math.max(a, b));
+    this.size = 4 * (edgeTo.length + termLeft.length) + 8 * layout.width + 5 * this.slots + 2 * stateCount + 4;
+  }
+
+  static readonly #known = { logits: new WeakMap<ChainProgram, ProgramTables>(), probs: new WeakMap() };
+
+  static of(program: ChainProgram, input: Input): ProgramTables {
+    const known = ProgramTables.#known[input.input];
+    let tables: ProgramTables | undefined = known.get(program);
+    if (!tables || tables.#input.layout !== input.layout) {
+      tables = new ProgramTables(program, input);
+      known.set(program, tables);
+    }
+    return tables;
+  }
+
+  stage(name: StageName): Stage {
+    this.#stages[name] ??= this.#build(name);
+    return this.#stages[name];
+  }
+
+  #build(name: StageName): Stage {
+    const { states } = this;
+    switch (name) {
+      case "registers":
+        return packed(this.#registers(), 2);
+      case "forward":
+        return packed(
+          this.#edges(states, (from, to, guard) => [to, from, guard]),
+          4,
+        );
+      case "backward":
+        return packed(
+          this.#edges(states, (from, to, guard) => [from, to, guard]),
+          4,
+        );
+      case "matrices":
+        return packed(
+          this.#edges(states ** 2, (from, to, guard) => [from * states + to, 0, guard]),
+          4,
+        );
+      case "finals":
+        return packed(
+          Array.from(this.#graph.final, (final) => (final ? [1] : [])),
+          1,
+        );
+      case "adjoints":
+        return packed(this.#adjoints(), 3);
+      case "columns":
+        return packed(this.#columns(), 3);
     }
   }
-  return { ...program, cellStart, totalStart: levels.length, levels };
-}
 
-/** What a lane runs once its trajectory has ended: it reads nothing, and every state stays. */
-function idle(stateCount: number): ChainProgram {
-  const states = Int32Array.from({ length: stateCount }, (_, state) => state);
-  const none = new Int32Array(0);
-  const guards = { cellCounts: none, nodeStart: new Int32Array(1), termLeft: none, termRight: none };
-  const edges = { edgeFrom: states, edgeTo: states, edgeGuard: new Int32Array(stateCount) };
-  const edgeWeight = new Float64Array(stateCount).fill(1);
-  return { graph: { key: "", stateCount, ...guards, ...edges, edgeWeight, final: new Uint8Array(0) }, bindings: [] };
-}
-
-/** Program 0 is the idle one, and the others follow in the order given. */
-export class ChainTables {
-  readonly states: number;
-  readonly #registers: number;
-  readonly #depth: number;
-  readonly #programs: Placed[];
-  readonly #input: Input;
-
-  constructor(programs: readonly ChainProgram[], input: Input) {
-    this.states = programs.reduce((most, { graph }) => Math.max(most, graph.stateCount), 1);
-    this.#programs = [idle(this.states), ...programs].map(place);
-    this.#registers = this.#programs.reduce((most, p) => Math.max(most, p.totalStart + p.bindings.length), 1);
-    this.#depth = this.#programs.reduce((most, { levels }) => levels.reduce((a, b) => Math.max(a, b), most), 0);
-    this.#input = input;
+  #slotOf(register: number): number {
+    return register === 0 ? 0 : register + this.#bindings.length;
   }
 
-  /** Only those that the plan needs: the whole matrices or single steps, and with `reversible` the gradient's. */
-  stages(tree: boolean, reversible: boolean): Stages<Stage> {
-    const { states } = this;
-    const registers = this.#registers;
-    const when = (needed: boolean, build: () => Stage): Stage => (needed ? build() : UNUSED);
-    return {
-      cells: this.#stage(registers, (program, add) => this.#addCells(program, add)),
-      totals: this.#stage(registers, (program, add) => eachCell(program, (cell, total) => add(total, cell))),
-      divisors: this.#stage(registers, (program, add) => eachCell(program, add)),
-      nodes: Array.from({ length: this.#depth }, (_, below) =>
-        this.#stage(registers, (program, add) => eachTerm(program, below + 1, add)),
-      ),
-      matrices: when(tree, () => this.#edges(states ** 2, (from, to, guard) => [from * states + to, guard, 0])),
-      forward: when(!tree, () => this.#edges(states, (from, to, guard) => [to, from, guard])),
-      backward: when(!tree && reversible, () => this.#edges(states, (from, to, guard) => [from, to, guard])),
-      accepted: this.#stage(1, (program, add) => eachFinal(program, (state) => add(0, state))),
-      end: when(reversible, () => this.#stage(states, (program, add) => eachFinal(program, (state) => add(state, 0)))),
-      guardAdjoints: when(reversible, () => this.#edges(registers, (from, to, guard) => [guard, from, to])),
-      adjoints: Array.from({ length: reversible ? this.#depth + 1 : 0 }, (_, above) => this.#adjoints(above)),
-      columns: when(reversible, () => this.#columns()),
-    };
+  #eachTerm(visit: (node: number, left: number, right: number) => void): void {
+    const { nodeStart, termLeft, termRight } = this.#graph;
+    const firstNode = this.#cellStart[this.#bindings.length];
+    for (let node = 0; node + 1 < nodeStart.length; node++) {
+      for (let k = nodeStart[node]; k < nodeStart[node + 1]; k++) {
+        visit(firstNode + node, this.#slotOf(termLeft[k]), this.#slotOf(termRight[k]));
+      }
+    }
   }
 
-  /** `arrange` puts each edge's two states and guard into the order: slot, left factor, right factor. */
-  #edges(slots: number, arrange: (from: number, to: number, guard: number) => [number, number, number]): Stage {
-    return this.#stage(slots, ({ graph }, add) => {
-      graph.edgeWeight.forEach((weight, e) => {
-        add(...arrange(graph.edgeFrom[e], graph.edgeTo[e], graph.edgeGuard[e]), ...widen(weight));
-      });
+  /** `arrange` puts each edge's two states and its guard's slot in order: its list, and its first two numbers. */
+  #edges(count: number, arrange: (from: number, to: number, guard: number) => number[]): number[][] {
+    const { edgeFrom, edgeTo, edgeGuard, edgeWeight } = this.#graph;
+    const lists = emptyLists(count);
+    edgeWeight.forEach((weight, e) => {
+      const [list, first, second] = arrange(edgeFrom[e], edgeTo[e], this.#slotOf(edgeGuard[e]));
+      lists[list].push(first, second, ...widen(weight));
     });
+    return lists;
   }
 
-  #adjoints(levelsAbove: number): Stage {
-    return this.#stage(this.#registers, (program, add) => {
-      if (levelsAbove === 0)
-        for (let register = 1; register < program.totalStart; register++) add(0, register, register);
-      if (levelsAbove === this.#depth) eachCell(program, (cell, total) => add(total, cell, cell));
-      eachTerm(program, this.#depth - levelsAbove, (node, left, right) => {
-        if (left > 0) add(left, node, right);
-        if (right > 0) add(right, node, left);
-      });
-    });
-  }
-
-  #columns(): Stage {
+  #registers(): number[][] {
     const { layout, input } = this.#input;
-    return this.#stage(layout.width, ({ bindings, cellStart, totalStart }, add) => {
-      bindings.forEach(({ variable, cellOf }, k) => {
-        const { column, kind } = layout.variables[variable];
-        const total = totalStart + k;
-        const cell = (value: number): number => cellStart[k] + cellOf[value];
-        if (kind === "sigmoid") add(column, cell(1), input === "probs" ? cell(0) : total, total);
-        else for (const value of cellOf.keys()) add(column + value, cell(value), total, total);
-      });
-    });
-  }
-
-  #addCells({ bindings, cellStart }: Placed, add: Add): void {
-    const { layout, input } = this.#input;
-    add(0, 0);
-    bindings.forEach(({ variable, cellOf }, k) => {
+    const lists = Array.from(this.#levels, (level) => [level, 0]);
+    this.#bindings.forEach(({ variable, cellOf }, k) => {
       const { column, kind } = layout.variables[variable];
-      const falsehood = input === "probs" ? 2 + layout.width + column : 1;
       cellOf.forEach((cell, value) => {
-        add(cellStart[k] + cell, kind === "softmax" ? 2 + column + value : [falsehood, 2 + column][value]);
+        const isFalse = kind === "sigmoid" && value === 0;
+        const term = isFalse
+          ? [column, input === "probs" ? COMPLEMENT : UNIT]
+          : [column + (kind === "softmax" ? value : 0), OWN];
+        const own = lists[this.#cellStart[k] + cell];
+        own[1] = 1 + k;
+        own.push(...term);
+        lists[1 + k].push(...term);
       });
     });
+    this.#eachTerm((node, left, right) => lists[node].push(left, right));
+    return lists;
   }
 
-  /** A counting sort of the terms by program and slot, which calls `emit` twice. */
-  #stage(slots: number, emit: (program: Placed, add: Add) => void): Stage {
-    const lists = this.#programs.length * slots;
-    const next = new Int32Array(lists + 1);
-    this.#programs.forEach((program, p) => {
-      emit(program, (slot) => next[p * slots + slot + 1]++);
+  #adjoints(): number[][] {
+    const guarded = this.#edges(this.slots, (from, to, guard) => [guard, from, to]);
+    guarded[0] = [];
+    const lists = guarded.map((edges, slot) => [this.#levels[slot], edges.length].concat(edges));
+    this.#eachTerm((node, left, right) => {
+      if (left > 0) lists[left].push(node, right);
+      if (right > 0) lists[right].push(node, left);
     });
-    const longest = next.reduce((a, b) => Math.max(a, b));
-    next[0] = lists + 1;
-    for (let list = 0; list < lists; list++) next[list + 1] = next[list] + 4 * next[list + 1];
-    const table = new Float32Array(next[lists]);
-    table.set(next);
-    this.#programs.forEach((program, p) => {
-      emit(program, (slot, left, right = 0, mantissa = 1, exponent = 0) => {
-        const at = next[p * slots + slot];
-        next[p * slots + slot] += 4;
-        table[at] = left;
-        table[at + 1] = right;
-        table[at + 2] = mantissa;
-        table[at + 3] = exponent;
-      });
+    for (const k of this.#bindings.keys()) {
+      for (let cell = this.#cellStart[k]; cell < this.#cellStart[k + 1]; cell++) lists[1 + k].push(cell, cell);
+    }
+    return lists;
+  }
+
+  #columns(): number[][] {
+    const { layout, input } = this.#input;
+    const lists = emptyLists(layout.width);
+    this.#bindings.forEach(({ variable, cellOf }, k) => {
+      const { column, kind } = layout.variables[variable];
+      const total = 1 + k;
+      const cell = (value: number): number => this.#cellStart[k] + cellOf[value];
+      if (kind === "sigmoid") lists[column] = [cell(1), input === "probs" ? cell(0) : total, total];
+      else for (const value of cellOf.keys()) lists[column + value] = [cell(value), total, total];
     });
-    return { slots, table, longest };
+    return lists;
   }
-}
-
-function eachCell({ cellStart, totalStart }: Placed, visit: (cell: number, total: number) => void): void {
-  for (let k = 0; k + 1 < cellStart.length; k++) {
-    for (let cell = cellStart[k]; cell < cellStart[k + 1]; cell++) visit(cell, totalStart + k);
-  }
-}
-
-function eachTerm(program: Placed, level: number, visit: (node: number, left: number, right: number) => void): void {
-  const { nodeStart, termLeft, termRight } = program.graph;
-  const firstNode = program.cellStart[program.bindings.length];
-  for (let node = 0; node + 1 < nodeStart.length; node++) {
-    if (program.levels[firstNode + node] !== level) continue;
-    for (let k = nodeStart[node]; k < nodeStart[node + 1]; k++) visit(firstNode + node, termLeft[k], termRight[k]);
-  }
-}
-
-function eachFinal({ graph }: Placed, visit: (state: number) => void): void {
-  for (const [state, final] of graph.final.entries()) if (final) visit(state);
 }

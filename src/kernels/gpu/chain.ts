@@ -1,111 +1,134 @@
 /** The automaton chain and its gradient, in wide numbers throughout, so that no branch is ever lost to underflow. */
 import { TempogradError } from "../../errors.ts";
 import type { ChainBatch } from "../program.ts";
-import { type Group, planGroups } from "./chain-plan.ts";
-import { EXPONENT, GRADIENT, LOG_P, NORMALISE, REBASE, STAGE, START, WEIGHTS } from "./chain-source.ts";
-import { ChainTables, type Stage, type Stages, weightSlots } from "./chain-tables.ts";
-import { combine, SPECIAL } from "./elementwise.ts";
+import { type Group, planRuns, type Run } from "./chain-plan.ts";
+import { ADJOINTS, ENDS, GRADIENT, LOG_P, MATRICES, PEAKS, PLACE, REBASE, REGISTERS, STEP } from "./chain-source.ts";
+import type { ProgramTables, StageName } from "./chain-tables.ts";
+import { combine } from "./elementwise.ts";
 import { gather } from "./indexing.ts";
-import { fill } from "./layout.ts";
+import { concat, fill } from "./layout.ts";
 import { reduceTerms } from "./reductions.ts";
-import { type Arguments, type GpuArray, type Storage, totalLength } from "./storage.ts";
-import { type Direction, planSweep, type SweepPlan, sweep, type Tile } from "./sweep.ts";
+import { totalLength } from "./runner.ts";
+import { checkLoop, type Direction, mostRounds } from "./scan.ts";
+import type { Arguments, Extents, GpuArray, Storage } from "./storage.ts";
+import { planSweep, type SweepPlan, sweep, type Tile } from "./sweep.ts";
+import { WIDE_WORK } from "./wide.ts";
 
+/** A stage of all of a group's programs, with the terms of the largest. */
 interface StoredStage {
-  readonly slots: number;
-  readonly longest: number;
   readonly table: GpuArray;
-  readonly tableAt: number;
+  readonly terms: number;
+  readonly mostTerms: number;
 }
 
-interface Steps {
+interface GuardedTile extends Tile {
   readonly first: number;
   readonly count: number;
-}
-
-/** The input's rows that a tile reads, and how far its first step is past each lane's first row among them. */
-interface Window {
-  readonly rows: GpuArray;
-  readonly firstRow: number;
-  readonly rowShift: number;
-}
-
-interface GuardedTile extends Tile, Steps, Window {
-  readonly weights: GpuArray;
+  /** The arguments with which kernels read the tile's rows. */
+  readonly reading: Arguments;
   readonly registers: GpuArray;
 }
 
 /** Steps are counted in f32. */
 const MOST_STEPS = 2 ** 24;
-const FIRST_STEP: Steps = { first: 0, count: 1 };
 
-/** Sends tables together where they fit a page, since each upload costs a launch. */
-function uploadTables(storage: Storage, tables: readonly Float32Array[]): { table: GpuArray; tableAt: number }[] {
-  const length = totalLength(tables);
-  if (length > storage.limits.page) return tables.map((table) => ({ table: storage.upload(table), tableAt: 0 }));
-  const joined = new Float32Array(length);
-  let filled = 0;
-  const offsets = tables.map((table) => {
-    joined.set(table, filled);
-    filled += table.length;
-    return filled - table.length;
+function largest<T>(items: readonly T[], size: (item: T) => number): number {
+  return items.reduce((most, item) => Math.max(most, size(item)), 1);
+}
+
+/** Uploads the lanes and the named stages, together where they fit a page. */
+function uploadTables(
+  storage: Storage,
+  lanes: Float32Array,
+  programs: readonly ProgramTables[],
+  names: readonly StageName[],
+): { lanes: GpuArray; stages: Record<StageName, StoredStage> } {
+  const lists = names.map((name) => programs.map((program) => program.stage(name)));
+  const lengths = lists.map((stages) => stages.reduce((length, { table }) => length + 1 + table.length, 0));
+  const numbers = new Float32Array(lengths.reduce((a, b) => a + b, lanes.length));
+  numbers.set(lanes);
+  let filled = lanes.length;
+  const offsets = lists.map((stages) => {
+    const offset = filled;
+    filled += stages.length;
+    stages.forEach(({ table }, p) => {
+      numbers[offset + p] = filled - offset;
+      numbers.set(table, filled);
+      filled += table.length;
+    });
+    return offset;
   });
-  const table = storage.upload(joined);
-  return offsets.map((tableAt) => ({ table, tableAt }));
+  const all = storage.upload(numbers);
+  const stages = {} as Record<StageName, StoredStage>;
+  names.forEach((name, k) => {
+    stages[name] = {
+      table: storage.range(all, offsets[k], lengths[k]),
+      terms: largest(lists[k], ({ terms }) => terms),
+      mostTerms: largest(lists[k], ({ mostTerms }) => mostTerms),
+    };
+  });
+  return { lanes: storage.range(all, 0, lanes.length), stages };
 }
 
 /** One group of trajectories on the device. */
 class GroupRun {
   readonly #storage: Storage;
   readonly #batch: ChainBatch;
+  readonly #run: Run;
+  readonly #group: Group;
+  /** The run's rows of the input. */
+  readonly #rows: GpuArray;
   readonly #plan: SweepPlan;
-  /** A lone trajectory may be longer than a page, so its window moves with the tile. */
-  readonly #windowOf: (steps: Steps) => Window;
-  readonly #lanes: Arguments;
-  readonly #stages: Stages<StoredStage>;
+  readonly #slots: number;
+  readonly #depth: number;
+  readonly #lanes: GpuArray;
+  readonly #stages: Record<StageName, StoredStage>;
+  readonly #reversible: boolean;
 
-  constructor(storage: Storage, input: GpuArray, batch: ChainBatch, group: Group, reversible: boolean) {
+  constructor(storage: Storage, job: Job, run: Run, group: Group, rows: GpuArray) {
+    const { batch, tables, wantGradient } = job;
     const { members, programs, steps, slots } = group;
-    const { starts, lengths, layout } = batch;
-    const tables = new ChainTables(programs, batch);
+    if (steps > MOST_STEPS) {
+      const message = `On a GPU a trajectory has at most ${MOST_STEPS} steps. Run a longer one on the CPU.`;
+      throw new TempogradError("limit", message);
+    }
     this.#storage = storage;
     this.#batch = batch;
-    const mostStates = Math.sqrt(storage.limits.page / (8 * (programs.length + 1)));
-    this.#plan = planSweep(storage.limits, { lanes: members.length, states: tables.states, steps, slots }, mostStates);
+    this.#run = run;
+    this.#group = group;
+    this.#rows = rows;
+    this.#reversible = wantGradient;
+    this.#slots = largest(programs, ({ slots }) => slots);
+    this.#depth = largest(programs, ({ depth }) => depth);
+    const states = largest(programs, ({ states }) => states);
+    checkLoop(storage.limits, states);
+    // The stage of whole matrices must fit a page.
+    const room = storage.limits.page - programs.reduce((total, { size }) => total + size, 0);
+    const mostTreeStates = Math.sqrt(Math.max(0, room) / programs.length);
+    this.#plan = planSweep(storage.limits, { lanes: members.length, states, steps, slots }, mostTreeStates);
 
-    const [firstRow, last] = [starts[members[0]], members[members.length - 1]];
-    const rowsFrom = (row: number, count: number): GpuArray =>
-      storage.range(input, row * layout.width, count * layout.width);
-    const rows = rowsFrom(firstRow, starts[last] + lengths[last] - firstRow);
-    this.#windowOf = ({ first, count }) =>
-      members.length > 1
-        ? { rows, firstRow, rowShift: first }
-        : { rows: rowsFrom(firstRow + first, count), firstRow: firstRow + first, rowShift: 0 };
-
-    const numbers = new Map(programs.map((program, p) => [program, p + 1]));
+    const numbers = new Map(programs.map((program, p) => [program, p]));
     const lanes = new Float32Array(3 * members.length);
-    members.forEach((b, lane) => {
-      lanes.set([numbers.get(batch.programs[b]) as number, starts[b] - firstRow, lengths[b]], 3 * lane);
-    });
-    const stages = tables.stages(this.#plan.tree, reversible);
-    const all: Stage[] = Object.values(stages).flat();
-    const [stored, ...places] = uploadTables(storage, [lanes, ...all.map(({ table }) => table)]);
-    const store = (stage: Stage): StoredStage => ({ ...stage, ...places[all.indexOf(stage)] });
-    this.#lanes = { lanes: stored.table, lanesAt: stored.tableAt };
-    const entries = Object.entries(stages).map(([name, one]) => [
-      name,
-      Array.isArray(one) ? one.map(store) : store(one),
-    ]);
-    this.#stages = Object.fromEntries(entries);
+    for (let lane = 0; lane < members.length; lane++) {
+      const b = members[lane];
+      lanes[3 * lane] = programs.length > 1 ? (numbers.get(tables[b]) as number) : 0;
+      lanes[3 * lane + 1] = batch.starts[b] - run.firstRow;
+      lanes[3 * lane + 2] = batch.lengths[b];
+    }
+    const names: StageName[] = ["finals", "registers", this.#plan.tree ? "matrices" : "forward"];
+    if (wantGradient) names.push("adjoints", "columns");
+    if (wantGradient && !this.#plan.tree) names.push("backward");
+    ({ lanes: this.#lanes, stages: this.#stages } = uploadTables(storage, lanes, programs, names));
   }
 
-  /** Gives log P and, if there is a gradient, writes this group's rows of it. */
-  run(gradient: GpuArray | undefined): GpuArray {
+  /** Gives log P and, if it is wanted, the run's rows of the gradient, with this group's written over `previous`. */
+  compute(previous: GpuArray | undefined): { logP: GpuArray; gradient?: GpuArray } {
     const storage = this.#storage;
-    const { lanes: lane, states, long } = this.#plan;
-    // Its slot 0 also serves wherever a stage needs a factor of 1.
-    const start = storage.launch({ slot: states, lane, part: 2 }, {}, START);
-    const load = (first: number, count: number): GuardedTile => this.#load({ first, count });
+    const { lanes: lane, states: state, long } = this.#plan;
+    const finals = { lanes: this.#lanes, table: this.#stages.finals.table };
+    const ends = storage.launch({ side: 2, state, lane, part: 2 }, finals, ENDS);
+    const start = storage.range(ends, 0, ends.length / 2);
+    const end = storage.range(ends, start.length, start.length);
     // The gradient is free of the scale of α and β, so a long trajectory moves their exponents back to 0 as it goes.
     let removed: GpuArray | undefined;
     const rebase = (vector: GpuArray, direction: Direction): GpuArray => {
@@ -113,133 +136,135 @@ class GroupRun {
         op: "max",
         extents: { lane },
         values: { vector },
-        terms: states,
-        term: EXPONENT,
+        terms: state,
+        body: PEAKS,
       });
       if (direction === "forward") removed = removed ? combine(storage, "add", removed, peaks) : peaks;
-      return storage.launch({ state: states, lane, part: 2 }, { vector, peaks }, REBASE);
+      return storage.launch({ state, lane, part: 2 }, { vector, peaks }, REBASE);
     };
-    const { last, reverse } = sweep(
-      storage,
-      this.#plan,
-      start,
-      load,
-      gradient !== undefined,
-      long ? rebase : undefined,
-    );
-    if (gradient) {
-      const end = this.#stage(this.#stages.end, FIRST_STEP, start, start);
-      reverse(end, (tile, alphas, betas) => this.#writeGradient(gradient, tile, alphas, betas));
-    }
-    const totals = this.#stage(this.#stages.accepted, FIRST_STEP, last, start);
-    return storage.launch(
+    const load = (first: number, count: number): GuardedTile => this.#load(first, count);
+    const { last, reverse } = sweep(storage, this.#plan, start, load, this.#reversible, long ? rebase : undefined);
+    const logP = storage.launch(
       { lane },
-      { totals, removed: removed ?? totals, rebased: removed ? 1 : 0, ...SPECIAL },
+      {
+        alpha: last,
+        beta: end,
+        removed: removed ?? end,
+        size: state,
+        rebased: removed ? 1 : 0,
+        infinity: Infinity,
+        nan: NaN,
+      },
       LOG_P,
     );
+    if (!this.#reversible) return { logP };
+    const [, tiles] = reverse(end, (tile, alphas, betas) => this.#gradient(tile, alphas, betas));
+    return { logP, gradient: this.#place(concat(storage, tiles, lane), previous) };
   }
 
-  /** x has the same steps as the result. y has those of `yTile`, which include them. */
-  #stage(stage: StoredStage, steps: Steps, x: GpuArray, y: GpuArray, carry?: GpuArray, yTile = steps): GpuArray {
-    const { slots, longest, table, tableAt } = stage;
-    const { lanes: lane } = this.#plan;
-    const most = this.#storage.limits.loop;
-    const [xSlots, ySlots] = [x.length / (2 * lane * steps.count), y.length / (2 * lane * yTile.count)];
-    const values = {
-      ...this.#lanes,
-      table,
-      tableAt,
-      first: steps.first,
-      x,
-      xSlots,
-      y,
-      ySlots,
-      yFirst: steps.first - yTile.first,
-    };
-    const pass = (skip: number, sums: GpuArray | undefined): GpuArray =>
-      this.#storage.launch(
-        { step: steps.count, slot: slots, lane, part: 2 },
-        { ...values, skip, most, carry: sums ?? x, carrying: sums ? 1 : 0 },
-        STAGE,
-      );
-    const sums = pass(0, carry);
-    for (let skip = most; skip < longest; skip += most) {
-      this.#storage.scope(() => this.#storage.assign(sums, pass(skip, sums)));
+  /** Computes a stage's slots in order: within each thread where that can be done, and otherwise a level at a time. */
+  #byLevel(name: "registers" | "adjoints", extents: Extents, values: Arguments, body: string): GpuArray {
+    const storage = this.#storage;
+    const { table, terms, mostTerms } = this.#stages[name];
+    const work = (WIDE_WORK * (terms / this.#slots + 1)) / 2;
+    checkLoop(storage.limits, mostTerms);
+    const lanes = this.#lanes;
+    if (storage.limits.inPlace && 2 * terms + this.#slots + this.#plan.states <= mostRounds(storage.limits)) {
+      const all = { lanes, table, lowest: 0, highest: this.#depth, fresh: 0, ...values };
+      return storage.launch(extents, all, body, { schedule: "serial", work });
     }
+    const pass = (k: number, done: GpuArray): GpuArray => {
+      const level = name === "registers" ? k : this.#depth - k;
+      const all = { done, lanes, table, lowest: level, highest: level, fresh: k === 0 ? 1 : 0, ...values };
+      return storage.launch(extents, all, body, { work });
+    };
+    const sums = pass(0, table);
+    for (let k = 1; k <= this.#depth; k++) storage.scope(() => storage.assign(sums, pass(k, sums)));
     return sums;
   }
 
-  #load(steps: Steps): GuardedTile {
+  #load(first: number, count: number): GuardedTile {
     const storage = this.#storage;
-    const { cells, totals, divisors, nodes, matrices, forward, backward } = this.#stages;
-    const { first, count } = steps;
-    const window = this.#windowOf(steps);
-    const extents = (slot: number): Record<string, number> => ({ step: count, slot, lane: this.#plan.lanes, part: 2 });
-    const reading = {
-      rows: window.rows,
-      rowShift: window.rowShift,
-      width: this.#batch.layout.width,
-      logits: this.#logits,
-    };
-    const weights = storage.launch(
-      extents(weightSlots(this.#batch)),
-      { ...this.#lanes, first, ...reading, ...SPECIAL },
-      WEIGHTS,
-    );
-    const registers = storage.scope(() => {
-      const sums = this.#stage(cells, steps, weights, weights);
-      const { slots, table, tableAt } = divisors;
-      const values = { ...this.#lanes, first, table, tableAt, cells: this.#stage(totals, steps, sums, sums, sums) };
-      return this.#accumulate(nodes, steps, storage.launch(extents(slots), values, NORMALISE));
-    });
-    const stepBy =
-      (stage: StoredStage): Tile["forward"] =>
-      (vector, step) =>
-        this.#stage(stage, { first: first + step, count: 1 }, vector, registers, undefined, steps);
+    const { lanes: lane, states } = this.#plan;
+    const { layout, input } = this.#batch;
+    const { width } = layout;
+    // A lone trajectory may be longer than a page, and then its rows are taken with the tile.
+    const fits = this.#rows.length <= storage.limits.page;
+    const rows = fits ? this.#rows : storage.range(this.#rows, first * width, count * width);
+    const reading = { rows, rowShift: fits ? first : 0, first, width, logits: input === "logits" ? 1 : 0, nan: NaN };
+    const registers = this.#byLevel("registers", { slot: this.#slots, step: count, lane, part: 2 }, reading, REGISTERS);
+    const lanes = this.#lanes;
     return {
-      ...{ ...steps, ...window, weights, registers },
-      matrices: () => this.#stage(matrices, steps, registers, registers),
-      forward: stepBy(forward),
-      backward: stepBy(backward),
-    };
-  }
-
-  /** Adds each stage in turn to `sums`, which it multiplies by `factors`. */
-  #accumulate(stages: readonly StoredStage[], steps: Steps, sums: GpuArray, factors = sums): GpuArray {
-    for (const stage of stages) {
-      this.#storage.scope(() => this.#storage.assign(sums, this.#stage(stage, steps, sums, factors, sums)));
-    }
-    return sums;
-  }
-
-  #writeGradient(gradient: GpuArray, tile: GuardedTile, alphas: GpuArray, betas: GpuArray): void {
-    const storage = this.#storage;
-    const { width } = this.#batch.layout;
-    const { first, count, rows, firstRow, rowShift, weights, registers } = tile;
-    const guards = this.#stages.guardAdjoints;
-    const adjoints = this.#accumulate(this.#stages.adjoints, tile, this.#stage(guards, tile, alphas, betas), registers);
-    const [from, to] = [firstRow * width, firstRow * width + rows.length];
-    const { table, tableAt } = this.#stages.columns;
-    const values = {
-      ...{ ...this.#lanes, laneCount: this.#plan.lanes, first, steps: count, rowShift, table, tableAt },
-      ...{
-        logits: this.#logits,
-        weights,
-        weightSlots: weightSlots(this.#batch),
-        registers,
-        adjoints,
-        slots: guards.slots,
+      first,
+      count,
+      reading,
+      registers,
+      matrices: () => {
+        const { table, terms } = this.#stages.matrices;
+        const extents = { step: count, source: states, target: states, lane, part: 2 };
+        const work = WIDE_WORK * (1 + terms / states ** 2);
+        return storage.launch(extents, { lanes, table, registers, first }, MATRICES, { work });
       },
-      previous: storage.range(gradient, from, rows.length),
+      step: (direction) => {
+        const { table, terms, mostTerms } = this.#stages[direction];
+        return {
+          body: STEP,
+          values: { lanes, table, registers, first, steps: count },
+          terms: terms / states,
+          mostTerms,
+        };
+      },
     };
-    const written = storage.launch({ row: rows.length / width, column: width }, values, GRADIENT);
-    const [before, after] = [storage.range(gradient, 0, from), storage.range(gradient, to, gradient.length - to)];
-    storage.assign(gradient, storage.join([before, written, after]));
   }
 
-  get #logits(): number {
-    return this.#batch.input === "logits" ? 1 : 0;
+  /** [lane, step, column] */
+  #gradient({ first, count: step, reading, registers }: GuardedTile, alphas: GpuArray, betas: GpuArray): GpuArray {
+    const { lanes: lane, states } = this.#plan;
+    const slots = this.#slots;
+    const sums = { alphas, betas, registers, first, states };
+    const adjoints = this.#byLevel("adjoints", { place: slots, step, lane, part: 2 }, sums, ADJOINTS);
+    const values = { lanes: this.#lanes, table: this.#stages.columns.table, adjoints, registers, slots, ...reading };
+    return this.#storage.launch({ lane, step, column: this.#batch.layout.width }, values, GRADIENT);
   }
+
+  #place(slopes: GpuArray, previous: GpuArray | undefined): GpuArray {
+    const { members, steps } = this.#group;
+    const { firstRow, endRow, groups } = this.#run;
+    const { starts, layout } = this.#batch;
+    if (groups.length === 1 && members.every((b, lane) => starts[b] === firstRow + lane * steps)) {
+      return this.#storage.range(slopes, 0, this.#rows.length);
+    }
+    const values = {
+      lanes: this.#lanes,
+      slopes,
+      previous: previous ?? slopes,
+      fresh: previous ? 0 : 1,
+      laneCount: members.length,
+      steps,
+    };
+    return this.#storage.launch({ row: endRow - firstRow, column: layout.width }, values, PLACE);
+  }
+}
+
+interface Job {
+  readonly batch: ChainBatch;
+  /** For each trajectory. */
+  readonly tables: readonly ProgramTables[];
+  readonly wantGradient: boolean;
+}
+
+/** Each group's log P, and then the run's rows of the gradient if that is wanted. */
+function computeRun(storage: Storage, job: Job, run: Run, input: GpuArray): GpuArray[] {
+  const { width } = job.batch.layout;
+  const rows = storage.range(input, run.firstRow * width, (run.endRow - run.firstRow) * width);
+  let gradient: GpuArray | undefined;
+  const logPs = run.groups.map((group) => {
+    const result = storage.scope(() => new GroupRun(storage, job, run, group, rows).compute(gradient));
+    if (gradient) storage.assign(gradient, storage.join([]));
+    gradient = result.gradient;
+    return result.logP;
+  });
+  return [storage.join(logPs), gradient ?? storage.join([])];
 }
 
 export function chain(
@@ -248,19 +273,28 @@ export function chain(
   batch: ChainBatch,
   wantGradient: boolean,
 ): { logP: GpuArray; gradient?: GpuArray } {
-  const groups = planGroups(batch, storage.limits);
-  if (groups.some(({ steps }) => steps > MOST_STEPS)) {
-    throw new TempogradError(
-      "limit",
-      `On a GPU a trajectory has at most ${MOST_STEPS} steps. Run a longer one on the CPU.`,
-    );
+  const { runs, tables } = planRuns(batch, storage.limits);
+  const { width } = batch.layout;
+  const logPs: GpuArray[] = [];
+  const blocks: GpuArray[] = [];
+  let filledRows = 0;
+  for (const run of runs) {
+    const [logP, block] = storage.scope(() => computeRun(storage, { batch, tables, wantGradient }, run, input));
+    logPs.push(logP);
+    if (wantGradient) blocks.push(fill(storage, (run.firstRow - filledRows) * width, 0), block);
+    filledRows = run.endRow;
   }
-  const gradient = wantGradient ? fill(storage, input.length, 0) : undefined;
-  const run = (group: Group): GpuArray => new GroupRun(storage, input, batch, group, wantGradient).run(gradient);
-  const logP = storage.join(groups.map((group) => storage.scope(() => run(group))));
+  if (wantGradient) blocks.push(fill(storage, input.length - totalLength(blocks), 0));
+  const gradient = wantGradient ? storage.join(blocks) : undefined;
+
+  const logP = storage.join(logPs);
   const places = new Int32Array(logP.length);
-  let next = 0;
-  for (const { members } of groups) for (const b of members) places[b] = next++;
-  if (places.every((place, b) => place === b)) return { logP, gradient };
-  return { logP: gather(storage, logP, places, { outer: 1, size: places.length, inner: 1 }), gradient };
+  let [next, inOrder] = [0, true];
+  for (const { members } of runs.flatMap(({ groups }) => groups)) {
+    for (let lane = 0; lane < members.length; lane++, next++) {
+      inOrder &&= members[lane] === next;
+      places[members[lane]] = next;
+    }
+  }
+  return { logP: inOrder ? logP : gather(storage, logP, places, { outer: 1, size: next, inner: 1 }), gradient };
 }

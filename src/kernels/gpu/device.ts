@@ -4,7 +4,8 @@ import { adam, binary, dropout, sgd, unary } from "./elementwise.ts";
 import { gather, scatter } from "./indexing.ts";
 import { concat, copy, fill } from "./layout.ts";
 import { matrixChain } from "./matrix-chain.ts";
-import { matmul, reduce, softmax } from "./reductions.ts";
+import { matmul } from "./products.ts";
+import { reduce, softmax } from "./reductions.ts";
 import type { GpuArray, Storage } from "./storage.ts";
 import { convolve, convolveInputGradient, convolveWeightGradient, pool, poolGradient } from "./windows.ts";
 

@@ -1,5 +1,4 @@
-/** What gpu.js does not say about the thing that runs its kernels: its name, its limits and whether it has failed. */
-import type { WebGpuContext } from "./library.ts";
+/** The modes that kernels run in, and the limits that work is planned for. */
 
 export const GPU_MODES = ["webgpu", "webgl2", "webgl", "headlessgl"] as const;
 export const CPU_MODES = ["webasm", "cpu"] as const;
@@ -8,10 +7,18 @@ export type Mode = (typeof GPU_MODES)[number] | (typeof CPU_MODES)[number];
 export interface Limits {
   /** The most numbers in one texture or buffer. */
   readonly page: number;
-  /** The most rounds of one loop. */
+  /** The most rounds of one loop, where work can be split. */
   readonly loop: number;
+  /** The most rounds of a loop that cannot be split. */
+  readonly longestLoop: number;
+  /** The most multiply-adds in one launch. */
+  readonly work: number;
   /** About how many multiply-adds take as long as starting a launch. It chooses between plans of equal result. */
   readonly launchCost: number;
+  /** The largest side of the block of a product that one thread computes. */
+  readonly block: number;
+  /** Whether a launch can read what it has written, so that one launch can take many dependent steps. */
+  readonly inPlace: boolean;
 }
 
 export interface Hardware {
@@ -19,66 +26,36 @@ export interface Hardware {
   /** True when the CPU does the work, be it through a software shader. */
   readonly software: boolean;
   readonly limits: Limits;
-  /** Why results can no longer be trusted, if so. Failed devices go on giving zeros. */
-  fault(): string | undefined;
-  /** Waits for the work queued so far, where freed memory is held until then. */
-  drain?(): Promise<void>;
-  release?(): void;
 }
 
 /** gpu.js keeps indices in f32, which counts exactly up to here. */
 const LARGEST_PAGE = 2 ** 24;
-/** Mesa's software shaders silently stop after 65,535 rounds of all loops together. This leaves room for nesting. */
-const LONGEST_LOOP = 4096;
+/** Windows resets a GPU that spends 2 s on one piece of work. At a slow card's 10¹⁰ a second, this takes 0.1 s. */
+const MOST_WORK = 2 ** 30;
+/** Launches are handed to the driver once they add up to this much, since it may time them as one piece. */
+export const MOST_SUBMITTED_WORK = 4 * MOST_WORK;
 const SOFTWARE = /swiftshader|llvmpipe|lavapipe|softpipe|software|basic render|warp/i;
-
-function shaderHardware(name: string, page: number): Omit<Hardware, "fault"> {
-  const software = SOFTWARE.test(name);
-  const launchCost = software ? 2 ** 13 : 2 ** 20;
-  return { name, software, limits: { page: Math.min(page, LARGEST_PAGE), loop: LONGEST_LOOP, launchCost } };
-}
-
-function webGpuHardware(context: WebGpuContext): Hardware {
-  const { adapter, device } = context;
-  const { vendor, architecture, device: model, description } = adapter.info ?? {};
-  const name = [vendor, architecture, model, description].filter(Boolean).join(" ") || "an unnamed adapter";
-  let error: string | undefined;
-  const listener = (event: Event): void => {
-    error ??= (event as ErrorEvent).error.message;
-  };
-  device.addEventListener("uncapturederror", listener);
-  return {
-    ...shaderHardware(name, Math.min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize) / 4),
-    fault: () => (context.isLost ? "it was lost" : error),
-    drain: () => device.queue.onSubmittedWorkDone(),
-    release: () => device.removeEventListener("uncapturederror", listener),
-  };
-}
-
-function webGlHardware(gl: WebGLRenderingContext): Hardware {
-  const name = gl.getParameter(gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER);
-  return {
-    ...shaderHardware(String(name), gl.getParameter(gl.MAX_TEXTURE_SIZE) ** 2),
-    fault: () => {
-      if (gl.isContextLost?.()) return "it was lost";
-      // Each kind of error is reported once, in any order.
-      for (let error = gl.getError(); error !== gl.NO_ERROR; error = gl.getError()) {
-        if (error === gl.OUT_OF_MEMORY || error === gl.INVALID_FRAMEBUFFER_OPERATION) return "it ran out of memory";
-      }
-      return undefined;
-    },
-  };
-}
+/** Mesa's software shaders silently stop after 65,535 rounds of all loops together. */
+const COUNTS_LOOPS = /llvmpipe|lavapipe|softpipe/i;
 
 export function runsOnCpu(mode: Mode): boolean {
   return mode === "cpu" || mode === "webasm";
 }
 
-/** `context` is that of a kernel that has run in this mode. */
-export function describeHardware(mode: Mode, context: unknown): Hardware {
-  if (mode === "webgpu") return webGpuHardware(context as WebGpuContext);
-  if (!runsOnCpu(mode)) return webGlHardware(context as WebGLRenderingContext);
-  // `webasm` keeps a copy of a kernel's arguments for each combination of their lengths.
-  const limits = { page: mode === "webasm" ? LARGEST_PAGE / 4 : LARGEST_PAGE, loop: LONGEST_LOOP, launchCost: 2 ** 9 };
-  return { name: "the CPU", software: true, limits, fault: () => undefined };
+/** `page` is the most numbers that the adapter allows in one texture or buffer. */
+export function describeHardware(mode: Mode, name: string, page = LARGEST_PAGE): Hardware {
+  const software = runsOnCpu(mode) || SOFTWARE.test(name);
+  const shaderLaunchCost = software ? 2 ** 13 : 2 ** 20;
+  const limits = {
+    // `webasm` keeps a copy of a kernel's arguments for each combination of their lengths.
+    page: Math.min(page, mode === "webasm" ? LARGEST_PAGE / 4 : LARGEST_PAGE),
+    loop: 4096,
+    longestLoop: COUNTS_LOOPS.test(name) ? 2 ** 15 : 2 ** 24,
+    work: MOST_WORK,
+    launchCost: runsOnCpu(mode) ? 2 ** 9 : shaderLaunchCost,
+    // Only a compute shader's thread can write many numbers. Elsewhere each would compute a whole block for one.
+    block: mode === "webgpu" ? 8 : 1,
+    inPlace: mode === "webgpu",
+  };
+  return { name, software, limits };
 }

@@ -18,7 +18,9 @@ export function gather(storage: Storage, x: GpuArray, indices: Int32Array, axis:
     storage,
     { sizes, operands: [[x, ["outer", "size", "inner"]]], output: ["outer", "picks", "inner"] },
     ({ outer, size, inner, picks }, [x], { picks: first = 0, size: lowest = 0 }) => {
-      const local = indices.subarray(first, first + picks).map((index) => index - lowest);
+      const own = indices.subarray(first, first + picks);
+      // Large indices are not exact in f32.
+      const local = lowest > 0 ? own.map((index) => index - lowest) : own;
       return storage.launch(
         { block: outer, pick: picks, entry: inner },
         { x, indices: storage.upload(local), size },
@@ -58,7 +60,9 @@ export function scatter(storage: Storage, x: GpuArray, indices: Int32Array, axis
     },
     ({ outer, size, inner, picks }, [x], { picks: first = 0, size: lowest = 0 }) => {
       const table = storage.upload(invert(indices.subarray(first, first + picks), lowest, size));
-      return storage.launch({ block: outer, target: size, entry: inner }, { x, table, picks }, SCATTER);
+      return storage.launch({ block: outer, target: size, entry: inner }, { x, table, picks }, SCATTER, {
+        work: Math.ceil(picks / size),
+      });
     },
   );
 }

@@ -1,22 +1,41 @@
 /** Kernels that move numbers without computing. They take any size, and the others split their work by them. */
 import { sizeOf } from "../../arrays.ts";
 import type { Axis, View } from "../backend.ts";
-import { type GpuArray, inRuns, type Storage, totalLength } from "./storage.ts";
+import { inRuns, totalLength } from "./runner.ts";
+import { remembered } from "./source.ts";
+import type { GpuArray, Storage } from "./storage.ts";
+
+/** Uploading this few numbers costs less than a launch. */
+const FEW = 256;
 
 export function fill(storage: Storage, length: number, value: number): GpuArray {
+  if (length <= FEW) return storage.upload(new Float32Array(length).fill(value));
   const page = storage.launch({ at: Math.min(length, storage.limits.page) }, { value }, "return value;");
   return storage.join(inRuns(length, storage.limits.page, (_, count) => storage.range(page, 0, count)));
 }
 
-/** `${prefix}0`, `${prefix}1`, … as a kernel's extents or arguments. */
-export function numbered(prefix: string, values: readonly number[]): Record<string, number> {
-  return Object.fromEntries(values.map((value, axis) => [prefix + axis, value]));
+const namesAfter = remembered((_prefix: string): string[] => []);
+
+/** Adds `${prefix}0`, `${prefix}1`, … to a kernel's extents or arguments. */
+export function numbered<T = number>(
+  prefix: string,
+  values: readonly number[],
+  record: Record<string, T | number> = {},
+): Record<string, T | number> {
+  const names = namesAfter(prefix);
+  for (let axis = 0; axis < values.length; axis++) {
+    names[axis] ??= prefix + axis;
+    record[names[axis]] = values[axis];
+  }
+  return record;
 }
 
 /** Source for a position in a view whose strides are numbered after `prefix`, over axes numbered after `axis`. */
 export function position(prefix: string, rank: number): string {
   return Array.from({ length: rank }, (_, k) => `axis${k} * ${prefix}${k}`).join(" + ");
 }
+
+const copyBody = remembered((rank: number) => `return source[offset + ${position("stride", rank)}];`);
 
 export function copy(storage: Storage, x: GpuArray, { shape, strides, offset }: View): GpuArray {
   const length = sizeOf(shape);
@@ -27,12 +46,8 @@ export function copy(storage: Storage, x: GpuArray, { shape, strides, offset }: 
   if (length <= page && span <= page) {
     const first = x.length <= page ? 0 : reaches.reduce((least, reach) => least + Math.min(0, reach), offset);
     const source = x.length <= page ? x : storage.range(x, first, span);
-    const values = { source, offset: offset - first, ...numbered("stride", strides) };
-    return storage.launch(
-      numbered("axis", shape),
-      values,
-      `return source[offset + ${position("stride", shape.length)}];`,
-    );
+    const values = numbered("stride", strides, { source, offset: offset - first });
+    return storage.launch(numbered("axis", shape), values, copyBody(shape.length));
   }
   const widths = span > page ? reaches.map(Math.abs) : shape;
   const axis = widths.indexOf(widths.reduce((a, b) => Math.max(a, b)));

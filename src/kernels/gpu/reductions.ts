@@ -1,19 +1,22 @@
 /** Kernels in which each number is a sum or a maximum of many terms. */
 import { sizeOf } from "../../arrays.ts";
-import type { Axis, Epilogue, Product } from "../backend.ts";
-import { binary, combine, SPECIAL, unary } from "./elementwise.ts";
+import type { Axis, Epilogue } from "../backend.ts";
+import { binary, combine, unary } from "./elementwise.ts";
+import { inRuns } from "./runner.ts";
+import { remembered } from "./source.ts";
 import { split } from "./split.ts";
-import { type Arguments, type Extents, type GpuArray, inRuns, type Storage } from "./storage.ts";
+import type { Arguments, Extents, GpuArray, Storage } from "./storage.ts";
 
 export interface Reduction {
   readonly op: "sum" | "max";
   readonly extents: Extents;
   readonly values: Arguments;
   readonly terms: number;
-  /** Statements that set `term` to term number `k`. Left alone, it changes nothing. */
-  readonly term: string;
+  /** From `reductionBody`, or any other that takes the terms in `TERM_RANGE` and applies the epilogue. */
+  readonly body: string;
   /** The rounds of any loop within a term. */
   readonly rounds?: number;
+  readonly block?: Extents;
   readonly epilogue?: Epilogue<GpuArray>;
 }
 
@@ -22,13 +25,29 @@ const SHORT_LOOP = 256;
 /** A row this narrow is normalised afresh for each entry, in one launch. */
 const NARROW_ROW = 32;
 
+/** This thread's terms are those from `begin` up to `end`. */
+export const TERM_RANGE = "const begin = firstTerm + share * span; const end = Math.min(lastTerm, begin + span);";
+
+/** The two halves of the epilogue, as expressions. */
+export const biasAt = (column: string): string => `(biased > 0 ? bias[biased * ${column}] : 0)`;
+export const rectified = (total: string): string => `(relu > 0 && ${total} < 0 ? 0 : ${total})`;
+
 const FOLD = {
   sum: { start: "0", step: "total += term;" },
   max: {
     start: "-infinity",
-    step: "if (term > total) { total = term; } else if (!(term <= total)) { total += term; }",
+    step: "if (k === begin || term > total) { total = term; } else if (!(term <= total)) { total += term; }",
   },
 };
+
+/** `term` is statements that set `term`, which starts as 0, to term number `k`. */
+export function reductionBody(op: Reduction["op"], term: string, lastAxis?: string): string {
+  return `${TERM_RANGE}
+    let total = ${FOLD[op].start};
+    for (let k = begin; k < end; k += 1) { let term = 0; ${term} ${FOLD[op].step} }
+    ${lastAxis ? `total += ${biasAt(lastAxis)};` : ""}
+    return ${rectified("total")};`;
+}
 
 function withEpilogue(storage: Storage, x: GpuArray, { bias, relu }: Epilogue<GpuArray> = {}): GpuArray {
   if (x.length === 0) return x;
@@ -37,29 +56,59 @@ function withEpilogue(storage: Storage, x: GpuArray, { bias, relu }: Epilogue<Gp
   return relu ? unary(storage, "relu", biased) : biased;
 }
 
-/** Where outputs are few and their terms many, threads share the terms, and their results are reduced in turn. */
+const stridedBody = remembered((op: Reduction["op"]) =>
+  reductionBody(op, "term = x[block * blockStride + k * termStride + entry];", "entry"),
+);
+
+/** Reduces `x`, which is [terms, block, entry] or, with `blocksFirst`, [block, terms, entry]. */
+function reduceStrided(
+  storage: Storage,
+  op: Reduction["op"],
+  x: GpuArray,
+  { outer, size, inner }: Axis,
+  blocksFirst: boolean,
+  epilogue?: Epilogue<GpuArray>,
+): GpuArray {
+  const [blockStride, termStride] = blocksFirst ? [size * inner, inner] : [inner, outer * inner];
+  const values = { x, blockStride, termStride };
+  const extents = { block: outer, entry: inner };
+  return reduceTerms(storage, { op, extents, values, terms: size, body: stridedBody(op), epilogue });
+}
+
+/**
+ * Where outputs are few and their terms many, threads share the terms, and their results are reduced in turn. The first
+ * of `values` must be an array.
+ */
 export function reduceTerms(storage: Storage, reduction: Reduction): GpuArray {
-  const { op, extents, values, terms, term, rounds = 1, epilogue = {} } = reduction;
+  const { op, extents, values, terms, body, rounds = 1, block, epilogue } = reduction;
   const { page, loop, launchCost } = storage.limits;
   const outputs = sizeOf(Object.values(extents));
+  const busyOutputs = (launchCost / 8) * (block ? sizeOf(Object.values(block)) : 1);
   const longest = Math.max(1, Math.floor(loop / Math.max(1, rounds)));
-  const room = Math.floor(Math.min(page, launchCost / 8) / Math.max(1, outputs));
+  const room = Math.floor(Math.min(page, busyOutputs) / Math.max(1, outputs));
   const shares = Math.max(1, Math.min(room, terms, Math.floor((terms * rounds) / SHORT_LOOP)));
   const span = Math.max(1, Math.min(longest, Math.ceil(terms / shares)));
-  const launch = (first: number, count: number, { bias, relu }: Epilogue<GpuArray>): GpuArray => {
-    const body = `let total = ${FOLD[op].start};
-      const end = Math.min(lastTerm, firstTerm + (share + 1) * span);
-      for (let k = firstTerm + share * span; k < end; k += 1) { let term = ${FOLD[op].start}; ${term} ${FOLD[op].step} }
-      ${bias ? `total += bias[${Object.keys(extents).at(-1)}];` : ""}
-      if (relu > 0 && total < 0) { return 0; }
-      return total;`;
-    const bounds = { firstTerm: first, lastTerm: first + count, span, relu: relu ? 1 : 0, ...(bias && { bias }) };
+  const launch = (firstTerm: number, count: number, epilogue?: Epilogue<GpuArray>): GpuArray => {
     const share = Math.max(1, Math.ceil(count / span));
-    const partial = storage.launch({ share, ...extents }, { ...values, ...bounds, ...SPECIAL }, body);
-    return share > 1 ? reduce(storage, op, partial, { outer: 1, size: share, inner: outputs }) : partial;
+    const bias = share === 1 ? epilogue?.bias : undefined;
+    const all = {
+      // Any array stands in for a missing bias, so that one shader serves with and without.
+      bias: bias ?? Object.values(values)[0],
+      biased: bias ? 1 : 0,
+      relu: share === 1 && epilogue?.relu ? 1 : 0,
+      firstTerm,
+      lastTerm: firstTerm + count,
+      span,
+      infinity: Infinity,
+      ...values,
+    };
+    const partial = storage.launch({ share, ...extents }, all, body, { work: span * rounds, block });
+    if (share === 1) return partial;
+    const inner = epilogue?.bias?.length || outputs;
+    return reduceStrided(storage, op, partial, { outer: outputs / inner || 0, size: share, inner }, false, epilogue);
   };
-  if (terms <= span) return launch(0, terms, epilogue);
-  const parts = inRuns(terms, shares * span, (first, count) => launch(first, count, {}));
+  if (terms <= shares * span) return launch(0, terms, epilogue);
+  const parts = inRuns(terms, shares * span, (first, count) => launch(first, count));
   const total = parts.reduce((a, b) => combine(storage, op === "sum" ? "add" : "max", a, b));
   return withEpilogue(storage, total, epilogue);
 }
@@ -83,56 +132,21 @@ export function reduce(storage: Storage, op: "sum" | "max", x: GpuArray, sizes: 
   return split(
     storage,
     { sizes, operands: [[x, ["outer", "size", "inner"]]], output: ["outer", "inner"], merge },
-    ({ outer, size, inner }, [x]) =>
-      reduceTerms(storage, {
-        op,
-        extents: { block: outer, entry: inner },
-        values: { x, size },
-        terms: size,
-        term: "term = x[(block * size + k) * entryCount + entry];",
-      }),
+    (axis, [x]) => reduceStrided(storage, op, x, axis, true),
   );
 }
 
-export function matmul(
-  storage: Storage,
-  a: GpuArray,
-  b: GpuArray,
-  product: Product,
-  epilogue?: Epilogue<GpuArray>,
-): GpuArray {
-  const { transposeA, transposeB, ...sizes } = product;
-  const operands = [
-    [a, transposeA ? (["batch", "k", "m"] as const) : (["batch", "m", "k"] as const)],
-    [b, transposeB ? (["batch", "n", "k"] as const) : (["batch", "k", "n"] as const)],
-  ] as const;
-  return finishing(storage, epilogue, (fusedAt) =>
-    split(storage, { sizes, operands, output: ["batch", "m", "n"] }, ({ batch, m, k, n }, [a, b], starts) => {
-      const [aRow, aStep] = transposeA ? [1, m] : [k, 1];
-      const [bColumn, bStep] = transposeB ? [k, 1] : [1, n];
-      return reduceTerms(storage, {
-        op: "sum",
-        extents: { item: batch, row: m, column: n },
-        values: { a, aItem: m * k, aRow, aStep, b, bItem: k * n, bColumn, bStep },
-        terms: k,
-        term: "term = a[item * aItem + row * aRow + k * aStep] * b[item * bItem + column * bColumn + k * bStep];",
-        epilogue: fusedAt(starts),
-      });
-    }),
-  );
-}
-
+/** Gaps are compared by halves, which cannot overflow. */
 const NARROW_SOFTMAX = `let peak = x[i];
   for (let k = 0; k < columnCount; k++) { peak = Math.max(peak, x[row * columnCount + k]); }
   let total = 0;
   for (let j = 0; j < columnCount; j++) {
-    const gap = x[row * columnCount + j] - peak;
-    if (!(gap < -104)) { total += Math.exp(gap); }
+    const other = x[row * columnCount + j];
+    if (!(0.5 * other - 0.5 * peak < -52)) { total += Math.exp(other - peak); }
   }
-  const own = x[i] - peak;
-  if (logarithm > 0) { return own - Math.log(total); }
-  if (own < -104) { return 0; }
-  return Math.exp(own) / total;`;
+  if (logarithm > 0) { return x[i] - peak - Math.log(total); }
+  if (0.5 * x[i] - 0.5 * peak < -52) { return 0; }
+  return Math.exp(x[i] - peak) / total;`;
 
 export function softmax(storage: Storage, x: GpuArray, width: number, log: boolean): GpuArray {
   if (x.length === 0) return storage.join([]);
@@ -140,12 +154,14 @@ export function softmax(storage: Storage, x: GpuArray, width: number, log: boole
   if (width <= Math.min(NARROW_ROW, storage.limits.loop)) {
     const pages = storage.cut(x, Math.floor(storage.limits.page / width) * width);
     const normalise = (x: GpuArray): GpuArray =>
-      storage.launch({ row: x.length / width, column: width }, { x, logarithm: log ? 1 : 0 }, NARROW_SOFTMAX);
+      storage.launch({ row: x.length / width, column: width }, { x, logarithm: log ? 1 : 0 }, NARROW_SOFTMAX, {
+        work: 4 * width,
+      });
     return storage.join(pages.map(normalise));
   }
   const axis = { outer: rows, size: width, inner: 1 };
   const byRow = { shape: [rows, width], aStrides: [width, 1], bStrides: [1, 0] };
-  const shifted = binary(storage, "sub", x, reduce(storage, "max", x, axis), byRow);
+  const shifted = binary(storage, "gap", x, reduce(storage, "max", x, axis), byRow);
   const weights = unary(storage, "exp", shifted);
   const total = reduce(storage, "sum", weights, axis);
   if (log) return binary(storage, "sub", shifted, unary(storage, "log", total), byRow);

@@ -3,7 +3,8 @@ import { sizeOf } from "../../arrays.ts";
 import type { Axis } from "../backend.ts";
 import { combine } from "./elementwise.ts";
 import { concat, slice } from "./layout.ts";
-import { type GpuArray, inRuns, type Storage } from "./storage.ts";
+import { inRuns } from "./runner.ts";
+import type { GpuArray, Storage } from "./storage.ts";
 
 type Sizes<Name extends string> = Readonly<Record<Name, number>>;
 

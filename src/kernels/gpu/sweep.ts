@@ -1,14 +1,16 @@
 /**
- * The forward and backward sweeps of a chain, for trajectories side by side in *lanes*. αₜ is the vector before step t
- * and βₜ the vector after it. Arrays hold wide numbers as [step, slot, lane], so neighbouring threads read neighbours.
+ * The forward and backward sweeps of a chain, for trajectories side by side in *lanes*. αₜ and βₜ are the vectors at the
+ * boundary before step t. Arrays hold wide numbers as [step, slot, lane], so neighbouring threads read neighbours.
  *
- * Steps are taken a tile at a time, as many as fit a page. A wide batch takes a launch a step, over lanes × states. A
- * narrow one would leave the device idle between thousands of launches, so it multiplies its matrices in pairs up a
- * tree and passes vectors back down (Blelloch's scan): more arithmetic, in 3 log₂(steps) launches.
+ * Steps are taken a tile at a time. A wide batch goes step by step, over lanes × states. A narrow one would leave the
+ * device idle through thousands of steps, so it multiplies its matrices in pairs up a tree and passes vectors back down
+ * (Blelloch's scan): more arithmetic, in 3 log₂(steps) launches.
  */
 import type { Limits } from "./hardware.ts";
-import { type GpuArray, inRuns, type Storage } from "./storage.ts";
-import { addProduct, declareWide, loadWide, returnWide } from "./wide.ts";
+import { inRuns } from "./runner.ts";
+import { type Direction, type Step, scan } from "./scan.ts";
+import type { GpuArray, Storage } from "./storage.ts";
+import { addProduct, declareWide, loadWide, returnCopy, returnWide, WIDE_WORK } from "./wide.ts";
 
 export interface Lanes {
   readonly lanes: number;
@@ -23,38 +25,53 @@ export interface SweepPlan extends Lanes {
   readonly long: boolean;
   readonly tree: boolean;
   readonly tileSteps: number;
-  readonly keptSteps: number;
 }
 
-/** Consecutive steps of every lane. `step` counts from the tile's first. */
+/** Consecutive steps of every lane. */
 export interface Tile {
   /** [step, from × states + to, lane] */
   matrices(): GpuArray;
-  forward(alpha: GpuArray, step: number): GpuArray;
-  backward(beta: GpuArray, step: number): GpuArray;
+  step(direction: Direction): Step;
 }
 
 export interface Sweep<T> {
   /** α after the last step. */
   readonly last: GpuArray;
-  /** Shows `visit` each tile with its α and β. Gives the β before the first step, and the results in step order. */
+  /**
+   * Shows `visit` each tile with α and β at its boundaries, which are one more than its steps. Gives the β before the
+   * first step, and the results in step order.
+   */
   reverse<R>(end: GpuArray, visit: (tile: T, alphas: GpuArray, betas: GpuArray) => R): [GpuArray, R[]];
 }
 
 interface Pass {
   readonly last: GpuArray;
-  reverse(end: GpuArray): { alphas: GpuArray; betas: GpuArray; first: GpuArray };
+  reverse(end: GpuArray): { alphas: GpuArray; betas: GpuArray };
 }
 
 /** Bounds the textures alive at once in a tile that takes a launch a step. */
-const MOST_LAUNCHED_STEPS = 343;
-/** The last tiles are kept for the backward sweep up to this many pages. Earlier ones are computed again. */
-const KEPT_PAGES = 2;
+const MOST_LAUNCHED_STEPS = 342;
+/** This many of the last tiles are kept for the backward sweep. Earlier ones are computed again. */
+const KEPT_TILES = 2;
 /** In loops: 32,768 steps, over which logits of ±1,000 move an exponent by under a tenth of its exact range. */
 const LONG = 8;
+/** A step within a launch costs about this many times less than a launch. */
+const STEPS_PER_LAUNCH = 8;
+
+/** The most wide numbers in one array of a tile: half a page, since a tile has several. */
+export function tileCapacity({ page }: Limits): number {
+  return page / 4;
+}
+
+/** Sets `sum` to the product of the vectors `alpha` and `beta`, of `size` states, in this lane. */
+export const DOT = `${declareWide("sum", "0")}
+  for (let k = 0; k < size; k++) {
+    ${loadWide("a", "alpha", "k * laneCount + lane")} ${loadWide("b", "beta", "k * laneCount + lane")}
+    ${addProduct("a", "b")}
+  }`;
 
 const PAIR = `const left = 2 * node * fromCount;
-  if (2 * node + 1 >= nodes) { return level[2 * (((left + from) * toCount + to) * laneCount + lane) + part]; }
+  if (2 * node + 1 >= nodes) { ${returnCopy("level", "((left + from) * toCount + to) * laneCount + lane")} }
   ${declareWide("sum", "0")}
   for (let k = 0; k < toCount; k++) {
     ${loadWide("a", "level", "((left + from) * toCount + k) * laneCount + lane")}
@@ -67,7 +84,7 @@ const PAIR = `const left = 2 * node * fromCount;
 const CROSS = `const parent = quotient(node, 2);
   const matrix = node + shift;
   if (node - 2 * parent !== crossing || matrix >= nodes) {
-    return vectors[2 * ((parent * stateCount + state) * laneCount + lane) + part];
+    ${returnCopy("vectors", "(parent * stateCount + state) * laneCount + lane")}
   }
   ${declareWide("sum", "0")}
   for (let k = 0; k < stateCount; k++) {
@@ -78,86 +95,67 @@ const CROSS = `const parent = quotient(node, 2);
   }
   ${returnWide("sum")}`;
 
-export type Direction = "forward" | "backward";
-
-function cross(
-  storage: Storage,
-  { lanes, states }: Lanes,
-  direction: Direction,
-  outputs: number,
-  values: { vectors: GpuArray; level: GpuArray; shift: number; crossing: number },
-): GpuArray {
-  const [termStride, stateStride] = direction === "forward" ? [states, 1] : [1, states];
-  const nodes = values.level.length / (2 * states * states * lanes);
-  const extents = { node: outputs, state: states, lane: lanes, part: 2 };
-  return storage.launch(extents, { ...values, nodes, termStride, stateStride }, CROSS);
+/** How far apart a row-major matrix holds the terms of a state's sum, and the states. */
+export function matrixStrides(direction: Direction, states: number): { termStride: number; stateStride: number } {
+  return direction === "forward" ? { termStride: states, stateStride: 1 } : { termStride: 1, stateStride: states };
 }
 
-/** A tile of matrices that are given whole. */
-export function denseTile(storage: Storage, shape: Lanes, level: GpuArray): Tile {
-  const step =
-    (direction: Direction): Tile[Direction] =>
-    (vectors, shift) =>
-      cross(storage, shape, direction, 1, { vectors, level, shift, crossing: 0 });
-  return { matrices: () => level, forward: step("forward"), backward: step("backward") };
-}
-
-function stepByStep(storage: Storage, tile: Tile, steps: number, start: GpuArray): Pass {
-  const alphas = [start];
-  for (let step = 0; step < steps; step++) alphas.push(tile.forward(alphas[step], step));
+function stepByStep(storage: Storage, { lanes, states }: Lanes, tile: Tile, steps: number, start: GpuArray): Pass {
+  const shape = { lanes, states, steps };
+  const alphas = scan(storage, shape, "forward", tile.step("forward"), start);
   return {
-    last: alphas[steps],
+    last: storage.range(alphas, steps * start.length, start.length),
+    reverse: (end) => ({ alphas, betas: scan(storage, shape, "backward", tile.step("backward"), end) }),
+  };
+}
+
+function byTree(storage: Storage, { lanes: lane, states }: Lanes, tile: Tile, steps: number, start: GpuArray): Pass {
+  const options = { work: WIDE_WORK * states };
+  const levels = [{ level: tile.matrices(), nodes: steps }];
+  while (levels[0].nodes > 1) {
+    const node = Math.ceil(levels[0].nodes / 2);
+    const level = storage.launch({ node, from: states, to: states, lane, part: 2 }, levels[0], PAIR, options);
+    levels.unshift({ level, nodes: node });
+  }
+  const [top, ...below] = levels;
+  const cross = (
+    direction: Direction,
+    vectors: GpuArray,
+    at: typeof top,
+    shift: number,
+    crossing: number,
+  ): GpuArray => {
+    const values = { vectors, ...at, shift, crossing, ...matrixStrides(direction, states) };
+    return storage.launch({ node: at.nodes, state: states, lane, part: 2 }, values, CROSS, options);
+  };
+  const last = cross("forward", start, top, 0, 0);
+  return {
+    last,
     reverse: (end) => {
-      const betas = [end];
-      for (let step = steps - 1; step >= 0; step--) betas.unshift(tile.backward(betas[0], step));
-      return { alphas: storage.join(alphas.slice(0, steps)), betas: storage.join(betas.slice(1)), first: betas[0] };
+      // A right child's α crosses its left sibling, and a left child's β its right one.
+      const before = below.reduce((vectors, at) => cross("forward", vectors, at, -1, 1), start);
+      const after = below.reduce((vectors, at) => cross("backward", vectors, at, 1, 0), end);
+      return { alphas: storage.join([before, last]), betas: storage.join([cross("backward", end, top, 0, 0), after]) };
     },
   };
 }
 
-function byTree(storage: Storage, shape: Lanes, tile: Tile, steps: number, start: GpuArray): Pass {
-  const { lanes, states } = shape;
-  const levels = [{ level: tile.matrices(), nodes: steps }];
-  while (levels[0].nodes > 1) {
-    const node = Math.ceil(levels[0].nodes / 2);
-    const level = storage.launch({ node, from: states, to: states, lane: lanes, part: 2 }, levels[0], PAIR);
-    levels.unshift({ level, nodes: node });
-  }
-  const [top, ...below] = levels;
-  const whole = denseTile(storage, shape, top.level);
-  // A right child's α crosses its left sibling, and a left child's β its right one.
-  const descend = (direction: Direction, root: GpuArray, shift: number, crossing: number): GpuArray =>
-    below.reduce(
-      (vectors, { level, nodes }) => cross(storage, shape, direction, nodes, { vectors, level, shift, crossing }),
-      root,
-    );
-  return {
-    last: whole.forward(start, 0),
-    reverse: (end) => ({
-      alphas: descend("forward", start, -1, 1),
-      betas: descend("backward", end, 1, 0),
-      first: whole.backward(end, 0),
-    }),
-  };
-}
-
 /** `mostTreeStates` is for callers that cannot make the whole matrices of more. */
-export function planSweep({ page, loop, launchCost }: Limits, shape: Lanes, mostTreeStates = Infinity): SweepPlan {
+export function planSweep(limits: Limits, shape: Lanes, mostTreeStates = Infinity): SweepPlan {
+  const { loop, launchCost, inPlace } = limits;
   const { lanes, states, steps, slots } = shape;
-  const stepsThatFit = (width: number): number => Math.max(1, Math.floor(page / (2 * lanes * width)));
-  const long = steps > LONG * loop;
+  const stepsThatFit = (width: number): number =>
+    Math.max(1, Math.min(LONG * loop, Math.floor(tileCapacity(limits) / (lanes * width)) - 1));
   const treeSteps = stepsThatFit(Math.max(slots, states * states));
-  if (lanes * states ** 3 <= launchCost && states <= mostTreeStates && Math.min(steps, treeSteps) > 3) {
-    return {
-      ...shape,
-      long,
-      tree: true,
-      tileSteps: Math.min(LONG * loop, treeSteps),
-      keptSteps: KEPT_PAGES * treeSteps,
-    };
-  }
-  const tileSteps = Math.min(MOST_LAUNCHED_STEPS, LONG * loop, stepsThatFit(slots));
-  return { ...shape, long, tree: false, tileSteps, keptSteps: KEPT_PAGES * stepsThatFit(slots) };
+  const stepsPerLaunch = inPlace ? STEPS_PER_LAUNCH : 1;
+  const longest = Math.min(steps, treeSteps);
+  const treeLaunches = inPlace ? 3 * Math.log2(longest) : 3;
+  const tree =
+    lanes * states ** 3 <= launchCost / stepsPerLaunch &&
+    states <= mostTreeStates &&
+    longest > Math.max(3, stepsPerLaunch * treeLaunches);
+  const tileSteps = tree ? treeSteps : Math.min(stepsThatFit(slots), inPlace ? Infinity : MOST_LAUNCHED_STEPS);
+  return { lanes, states, steps, slots, long: steps > LONG * loop, tree, tileSteps };
 }
 
 /**
@@ -172,16 +170,18 @@ export function sweep<T extends Tile>(
   reversible: boolean,
   handOn: (vector: GpuArray, direction: Direction) => GpuArray = (vector) => vector,
 ): Sweep<T> {
-  const { steps, tree, tileSteps, keptSteps } = plan;
+  const { steps, tree, tileSteps } = plan;
+  // A vector is a range of its tile's array, all of which it would keep alive.
+  const detach = (vector: GpuArray): GpuArray => (steps > tileSteps ? storage.interleave([vector], 1) : vector);
   let last = start;
   const tiles = inRuns(steps, tileSteps, (first, count): (() => [T, Pass]) => {
     const alpha = last;
     const run = (): [T, Pass] => {
       const tile = load(first, count);
-      return [tile, tree ? byTree(storage, plan, tile, count, alpha) : stepByStep(storage, tile, count, alpha)];
+      return [tile, (tree ? byTree : stepByStep)(storage, plan, tile, count, alpha)];
     };
-    const kept = reversible && steps - first <= keptSteps ? run() : undefined;
-    last = handOn(kept ? kept[1].last : storage.scope(() => run()[1].last), "forward");
+    const kept = reversible && steps - first <= KEPT_TILES * tileSteps ? run() : undefined;
+    last = handOn(kept ? kept[1].last : storage.scope(() => detach(run()[1].last)), "forward");
     return () => kept ?? run();
   });
   return {
@@ -191,8 +191,9 @@ export function sweep<T extends Tile>(
       const results = tiles.toReversed().map((recall) => {
         const [first, result] = storage.scope(() => {
           const [tile, pass] = recall();
-          const { alphas, betas, first } = pass.reverse(beta);
-          return [first, visit(tile, alphas, betas)] as const;
+          const { alphas, betas } = pass.reverse(beta);
+          const visited = visit(tile, alphas, betas);
+          return [detach(storage.range(betas, 0, end.length)), visited] as const;
         });
         beta = handOn(first, "backward");
         return result;

@@ -3,13 +3,16 @@
  * They keep the precision of f32 down to e^−700,000,000, and need only exact multiplications, never a shader's
  * approximate exp2 or log2. The idea is Fukushima's "X-numbers".
  *
- * A thread gives one float, so a kernel that gives wide numbers ends in the axis `part`, and two threads share each.
- * The functions here write source; a wide variable `x` is the pair of variables `x` and `xExponent`.
+ * A kernel that gives wide numbers ends in the axis `part`, of extent 2. The functions here write source; a wide
+ * variable `x` is the pair of variables `x` and `xExponent`.
  */
 
 /** log 2⁶⁴, and a part of it that is short enough to multiply exactly. */
 const LOG_BASE = 64 * Math.LN2;
 const LOG_BASE_HIGH = 44.375;
+
+/** About how many plain multiply-adds cost as much as a wide one. */
+export const WIDE_WORK = 4;
 
 export function widen(value: number): [mantissa: number, exponent: number] {
   const exponent = Math.round(Math.log2(value) / 64);
@@ -45,9 +48,19 @@ export function addProduct(...factors: string[]): string {
     }\n`;
 }
 
-/** Gives this thread's part of a wide variable whose mantissa may be any float. */
+/** Gives a wide number that is in range. */
+export function returnPair(mantissa: string, exponent = "0"): string {
+  return `store(i, ${mantissa}); store(i + 1, ${exponent}); return 0;\n`;
+}
+
+/** Gives wide number `index` of `array`. */
+export function returnCopy(array: string, index: string): string {
+  return returnPair(`${array}[2 * (${index})]`, `${array}[2 * (${index}) + 1]`);
+}
+
+/** Gives a wide variable whose mantissa may be any float. */
 export function returnWide(name: string): string {
-  return `${rescale(name)}${rescale(name)}if (part === 0) { return ${name}; } return ${name}Exponent;\n`;
+  return `${rescale(name)}${rescale(name)}${returnPair(name, `${name}Exponent`)}`;
 }
 
 /**

@@ -32,9 +32,23 @@ function countResources(context) {
   return () => live.size;
 }
 
+/** Gives the WebGPU device that `open` asks for, if it does. */
+async function withDevice(open) {
+  const prototype = globalThis.GPUAdapter?.prototype ?? {};
+  const { requestDevice } = prototype;
+  let device: GPUDevice | undefined;
+  prototype.requestDevice = async function (...values) {
+    device = await requestDevice.apply(this, values);
+    return device;
+  };
+  await open().finally(() => {
+    prototype.requestDevice = requestDevice;
+  });
+  return device;
+}
+
 /** A shader's device is really lost. On the CPU there is none, so the kernels fail instead. */
-function lose({ kernels }) {
-  const { context } = kernels[0];
+function lose(context, { kernels }) {
   if (context?.device) context.device.destroy();
   else if (context?.createTexture) context.getExtension("WEBGL_lose_context").loseContext();
   else for (const kernel of kernels) kernel.run = () => expect.fail("it was lost");
@@ -52,8 +66,12 @@ export function lifeSuite(GPU, mode, calls) {
         library = this;
       }
     }
+    let context: { device?: GPUDevice };
     beforeEach(async () => {
-      gpu = await createGpuBackend({ GPU: Watched, mode });
+      const device = await withDevice(async () => {
+        gpu = await createGpuBackend({ GPU: Watched, mode });
+      });
+      context = device ? { device } : library.kernels[0].context;
     });
     afterEach(() => gpu.dispose());
 
@@ -77,7 +95,7 @@ export function lifeSuite(GPU, mode, calls) {
       const onCheckpoint = (bytes) => {
         resume = bytes;
       };
-      const onProgress = ({ epoch }) => epoch === 2 && lose(library);
+      const onProgress = ({ epoch }) => epoch === 2 && lose(context, library);
       const interrupted = () =>
         learn(examples, { ...options, backend: gpu, checkpointSeconds: 0, onCheckpoint, onProgress });
       await expectRefusal(interrupted, "backend", /device failed: it was lost.*checkpoint/);
@@ -97,7 +115,7 @@ export function lifeSuite(GPU, mode, calls) {
     });
 
     it(`leaks nothing in ${calls} calls`, async () => {
-      const resources = countResources(library.kernels[0].context);
+      const resources = countResources(context);
       const heldAfter = async (count) => {
         for (let call = 0; call < count; call++) await gpu.score({ ...SMALL, logits: logitsOf(1 + (call % 5)) });
         // Freeing is queued behind the last read.
@@ -105,7 +123,7 @@ export function lifeSuite(GPU, mode, calls) {
         return { bytes: gpu.usage().bytesHeld, kernels: library.kernels.length, resources: resources() };
       };
       const warm = await heldAfter(10);
-      expect(warm.resources > 0).to.equal(mode !== "cpu" && mode !== "webasm");
+      expect(warm.resources > 0).to.equal(mode.includes("gl"));
       expect(await heldAfter(calls)).to.eql({ ...warm, bytes: 0 });
     });
 

@@ -9,8 +9,7 @@ import {
   sum,
   valueAndGrad,
 } from "../../../src/autodiff/index.ts";
-import { type GpuKernelBackend, openGpuBackend } from "../../../src/kernels/gpu/backend.ts";
-import { Queue } from "../../../src/kernels/gpu/queue.ts";
+import { type GpuKernelBackend, openGpuBackend, openRunner } from "../../../src/kernels/gpu/backend.ts";
 import { Storage } from "../../../src/kernels/gpu/storage.ts";
 import { Random } from "../../../src/random.ts";
 import { reference } from "../../../src/reference.ts";
@@ -19,15 +18,15 @@ import { chainSuite } from "./chain-suite.ts";
 
 /** Small inputs take every path under these: a card's trees and shared sums, and the splitting of all large work. */
 export const LIMITS = {
-  "a card's plans": { launchCost: 2 ** 20 },
-  "tiny pages and loops": { page: 1500, loop: 7, launchCost: 0 },
+  "a card's plans": { launchCost: 2 ** 20, block: 4 },
+  "tiny pages and loops": { page: 1500, loop: 7, launchCost: 0, work: 4000 },
 };
 
 /** Opens a back end for the enclosing `describe`, and checks at its end that nothing is left on the device. */
 export function useBackend(GPU, mode, limits?) {
   let backend: GpuKernelBackend;
   before(async () => {
-    backend = await openGpuBackend(GPU, mode, limits);
+    backend = await openGpuBackend(GPU, { mode, limits });
     expect(backend.mode).to.equal(mode);
   });
   after(async () => {
@@ -43,15 +42,15 @@ export function gpuSuite(GPU, mode, limits?) {
   chainSuite(backend);
 
   it("divides the largest indices exactly", async () => {
-    const queue = await Queue.open(GPU, mode);
-    const storage = new Storage(queue, queue.hardware.limits);
+    const runner = await openRunner(GPU, mode);
+    const storage = new Storage(runner, runner.hardware.limits);
     const indices = Array.from({ length: 64 }, (_, i) => 2 ** 24 - 1 - i);
     for (const by of [1, 2, 3, 7, 41, 4093, 5592405]) {
       const values = { indices: storage.upload(indices), by };
       const quotients = await storage.read(storage.launch({ at: 64 }, values, "return quotient(indices[at], by);"));
       expect([...quotients]).to.eql(indices.map((index) => Math.floor(index / by)));
     }
-    await queue.dispose();
+    await runner.dispose();
   });
 
   it("differentiates the matrix chain through the autodiff", async () => {
