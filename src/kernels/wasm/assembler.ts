@@ -1,7 +1,17 @@
 /** Writes WebAssembly modules from expression trees: the binary format, functions, locals and structured control. */
 
 /** Bytes in any nesting. A function in it stands for that function's index. */
-export type Code = number | WasmFunction | readonly Code[];
+export type Code = number | WasmFunction | VectorConstant | readonly Code[];
+
+/**
+ * Reads a local that the function sets as it begins. Given a constant in place, recent V8 builds it again from three
+ * instructions at every use, in the innermost loop too.
+ */
+export interface VectorConstant {
+  /** Equal for equal bytes. */
+  readonly key: string;
+  readonly bytes: () => Code;
+}
 
 const VALUE_TYPES = { i32: 0x7f, i64: 0x7e, f32: 0x7d, f64: 0x7c, v128: 0x7b } as const;
 export type ValueType = keyof typeof VALUE_TYPES;
@@ -12,7 +22,10 @@ export type NewLocal = (type: ValueType) => Local;
 
 export interface WasmFunction {
   readonly signature: Code;
-  readonly body: Code;
+  readonly parameterCount: number;
+  /** The types of the locals that follow the parameters. */
+  readonly locals: readonly number[];
+  readonly code: Code;
 }
 
 /** Half the 32-bit address space, so that every address is also a non-negative JavaScript int32. */
@@ -47,7 +60,9 @@ export function func<Name extends string>(
   const code = write(Object.fromEntries(named), local);
   return {
     signature: [0x60, list(types.slice(0, named.length)), list(result ? [VALUE_TYPES[result]] : [])],
-    body: [list(types.slice(named.length).map((type) => [1, type])), code, 0x0b],
+    parameterCount: named.length,
+    locals: types.slice(named.length),
+    code,
   };
 }
 
@@ -73,28 +88,50 @@ export function select(condition: Code, then: Code, otherwise: Code): Code {
   return [then, otherwise, condition, 0x1b];
 }
 
-/** Appends the bytes of `code`. It keeps its own stack, since a long sum nests as deep as it is long. */
-function flatten(code: Code, bytes: number[], indexOf: (callee: WasmFunction) => number): number[] {
+type Reference = WasmFunction | VectorConstant;
+
+/** The bytes of `code`. It keeps its own stack, since a long sum nests as deep as it is long. */
+function flatten(code: Code, resolve: (reference: Reference) => Code = () => []): number[] {
+  const bytes: number[] = [];
   const pending: Code[] = [code];
   for (let item = pending.pop(); item !== undefined; item = pending.pop()) {
     if (typeof item === "number") bytes.push(item);
-    else if ("body" in item) pending.push(unsigned(indexOf(item)));
-    else for (let i = item.length - 1; i >= 0; i--) pending.push(item[i]);
+    else if (Array.isArray(item)) for (let i = item.length - 1; i >= 0; i--) pending.push(item[i]);
+    else pending.push(resolve(item as Reference));
   }
   return bytes;
+}
+
+/** Whether the memory is empty, in every lane: zeros, though the compiler cannot know it. */
+const OPAQUE_ZEROS: Code = [0x3f, 0, 0x45, 0xfd, 17];
+
+function bodyOf({ parameterCount, locals, code }: WasmFunction, indexOf: (callee: WasmFunction) => number): Code {
+  const constants = new Map<string, Code>();
+  const setConstants: Code[] = [];
+  const bytes = flatten(code, (reference) => {
+    if ("code" in reference) return unsigned(indexOf(reference));
+    if (!constants.has(reference.key)) {
+      const index = unsigned(parameterCount + locals.length + constants.size);
+      constants.set(reference.key, [0x20, index]);
+      setConstants.push([0xfd, 12, reference.bytes(), OPAQUE_ZEROS, 0xfd, 80, 0x21, index]);
+    }
+    return constants.get(reference.key) as Code;
+  });
+  const declared = [...locals.map((type) => [1, type]), [unsigned(constants.size), VALUE_TYPES.v128]];
+  const head = flatten([list(declared), setConstants]);
+  return [unsigned(head.length + bytes.length + 1), head, bytes, 0x0b];
 }
 
 /** A module that exports `exported`, holds every function that they call, and imports its memory as `env.memory`. */
 export function assemble(exported: Record<string, WasmFunction>, sharedMemory: boolean): Uint8Array<ArrayBuffer> {
   const functions: WasmFunction[] = [];
   const indexOf = (f: WasmFunction): number => (functions.includes(f) ? functions.indexOf(f) : functions.push(f) - 1);
-  const sized = (code: Code): Code => list(flatten(code, [], indexOf));
-  const section = (id: number, entries: Code[]): Code => [id, sized(list(entries))];
+  const section = (id: number, entries: Code[]): Code => [id, list(flatten(list(entries)))];
 
   const exports = Object.entries(exported).map(([name, f]) => [text(name), 0x00, unsigned(indexOf(f))]);
   const bodies: Code[] = [];
   // Writing a body appends the functions that it calls.
-  for (const f of functions) bodies.push(sized(f.body));
+  for (const f of functions) bodies.push(bodyOf(f, indexOf));
   const signatures = functions.map((f) => f.signature);
   const signatureIndices = functions.map((_, index) => unsigned(index));
   const memory = [text("env"), text("memory"), 0x02, sharedMemory ? 0x03 : 0x01, 0, unsigned(MOST_PAGES)];
@@ -106,5 +143,5 @@ export function assemble(exported: Record<string, WasmFunction>, sharedMemory: b
     section(7, exports),
     section(10, bodies),
   ];
-  return new Uint8Array(flatten(module, [], indexOf));
+  return new Uint8Array(flatten(module));
 }

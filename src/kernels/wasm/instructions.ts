@@ -22,6 +22,9 @@ const store =
   (address, value, offset = 0) => [address, value, op, 0, unsigned(offset)];
 const bytesOf = (data: ArrayBufferView): Code => [...new Uint8Array(data.buffer)];
 
+/** One instruction makes these, so they need no local. */
+const ZEROS: Code = [simd(12), new Array(16).fill(0)];
+
 /** The bytes of one float. Making a buffer for each would be most of the cost of emitting a kernel. */
 const scratch = new DataView(new ArrayBuffer(8));
 function floatBytes(precision: Precision, value: number): Code {
@@ -70,7 +73,7 @@ export function forRange(counter: Local, from: Code, to: Code, step: Code, body:
 export const v128 = {
   load: load(simd(0)),
   store: store(simd(11)),
-  const: (data: ArrayBufferView): Code => [simd(12), bytesOf(data)],
+  const: (data: Int32Array): Code => (data.some(Boolean) ? { key: data.join(), bytes: () => bytesOf(data) } : ZEROS),
   /** Picks four 32-bit words: 0–3 from `a`, 4–7 from `b`. */
   shuffle: (a: Code, b: Code, words: readonly number[]): Code => [
     [a, b, simd(13)],
@@ -140,7 +143,10 @@ function lanesOf(precision: Precision) {
     /** The size of one number. */
     bytes: 16 / count,
     scalar: scalarsOf(precision),
-    const: (value: number): Code => [simd(12), new Array(count).fill(floatBytes(precision, value))],
+    const: (value: number): Code =>
+      Object.is(value, 0)
+        ? ZEROS
+        : { key: `${precision} ${value}`, bytes: () => new Array(count).fill(floatBytes(precision, value)) },
     splat: unary(simd(pick(19, 20))),
     loadSplat: load(simd(pick(9, 10))),
     /** Loads one number into lane 0, and clears the rest. */
