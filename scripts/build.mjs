@@ -1,7 +1,7 @@
 // Writes dist/: a few bundles, which import several times faster than a file for each module, and the declarations.
 import { execSync } from "node:child_process";
 import { copyFileSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { build } from "esbuild";
 
 const { exports, bin, dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -25,8 +25,10 @@ const library = Object.values(exports).flatMap((entry) => entry.default ?? []);
 await build({ ...common, entryPoints: library.map(sourceOf), chunkNames: "chunks/[hash]" });
 // The command loads its parts lazily. Built with the library, it would cut that into dozens of files.
 await build({ ...common, entryPoints: Object.values(bin).map(sourceOf), chunkNames: "cli/[name]-[hash]" });
-// dagre is bundled, since its package would add 2 MB of source maps to every install.
-copyFileSync("node_modules/@dagrejs/dagre/LICENSE", "dist/LICENSE-dagre");
+// These are bundled, since we use a small part of each and their packages would add 15 MB to every install.
+for (const license of ["@dagrejs/dagre/LICENSE", "date-fns/LICENSE.md", "@date-fns/utc/LICENSE.md", "fflate/LICENSE"]) {
+  copyFileSync(`node_modules/${license}`, `dist/LICENSE-${dirname(license).replace("@", "").replace("/", "-")}`);
+}
 
 const tsc = (flags) => execSync(`npx tsc ${flags}`, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
 tsc("--noEmit false --declaration --emitDeclarationOnly --noCheck --stripInternal --rootDir src --outDir dist/types");

@@ -1,8 +1,11 @@
+export { type AnnotationFormat, formatIntervals } from "./io/annotations/export.ts";
 export type { StoredArray } from "./io/binary.ts";
-export { writeAtomically } from "./io/files.ts";
+export { type Manifest, readManifest } from "./io/dataset.ts";
 export { readIdx } from "./io/idx.ts";
 export { readNpy } from "./io/npy.ts";
-export { type ReadOptions, type Recording, readManifest, readRecordings } from "./io/recordings.ts";
+export type { ReadOptions } from "./io/options.ts";
+export { type Recording, readRecordings } from "./io/recordings.ts";
 export { readCsv } from "./io/table.ts";
+export { writeAtomically } from "./io/write.ts";
 export { drawAutomaton } from "./report/automaton.ts";
 export { htmlReport, type ReportOptions } from "./report/report.ts";

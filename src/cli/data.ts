@@ -1,33 +1,25 @@
+/** A command's recordings: those to learn from, and those for a model to read. */
 import { showShape } from "../arrays.ts";
 import { resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
-import { within } from "../errors.ts";
+import { TempogradError, within } from "../errors.ts";
 import { lowerClaim } from "../gltl/claim.ts";
+import type { Entry } from "../io/annotations/entry.ts";
+import { readEntries } from "../io/annotations/manifest.ts";
+import { type Annotated, type Dataset, inferVocabulary, loadDataset, trainingExamples } from "../io/dataset.ts";
+import type { Excerpt, Target } from "../io/excerpt.ts";
 import { badFile, placeOf, readBytes } from "../io/files.ts";
-import { readEntries } from "../io/manifest.ts";
-import { type Listed, loadEntries, type ReadOptions, RecordingReader } from "../io/recordings.ts";
-import { loadModel, type Model } from "../learn/model.ts";
-import type { SignalOptions } from "../learn/signals/framing.ts";
-import { show } from "../text.ts";
+import { checkReadOptions, type ReadOptions } from "../io/options.ts";
+import { checkOrientation, RecordingReader } from "../io/recordings.ts";
+import { type Example, type LearnOptions, loadModel, type Model } from "../learn/public.ts";
 import { type Arguments, type Flags, usageError } from "./command.ts";
-import { counted } from "./terminal.ts";
-
-/** How a model's training files were read. It is kept as `metadata.files`, and applied to every later file. */
-type Remembered = Pick<ReadOptions, "features" | "trajectory" | "time" | "resize" | "gray">;
-
-export const LOG_FLAGS: Flags = {
-  trajectory: ["COLUMN", 'the column that tells trajectories apart (default "trajectory")'],
-  time: ["COLUMN", 'the column of times (default: one such as "time")'],
-};
-
-export const MANIFEST_FLAGS: Flags = {
-  data: ["FILE", "the long CSV or array for manifest rows that name no file"],
-  ...LOG_FLAGS,
-};
+import { requireVocabulary, vocabularyOf } from "./logic-flags.ts";
+import { checkOutputs } from "./outputs.ts";
+import { readOptionsOf } from "./read-flags.ts";
+import { counted, type Terminal } from "./terminal.ts";
 
 /** What turns files into frames, which a model then remembers. */
 export const FRAME_FLAGS: Flags = {
   features: ["A,B,…", "the CSV columns to read (default: numbers, but no time, id or label)"],
-  ignore: ["A,B,…", "more columns to leave out of that default"],
   window: ["ROWS", "rows in a frame, for signals (default 1)"],
   stride: ["ROWS", "rows from one frame to the next (default: half the window)"],
   missing: ["HOW", "refuse (the default) or interpolate blank and NaN values"],
@@ -35,60 +27,36 @@ export const FRAME_FLAGS: Flags = {
   gray: ["", "read pictures in one channel"],
 };
 
-export function signalOptions(args: Arguments): SignalOptions {
-  const missing = args.choice("missing", ["refuse", "interpolate"]);
-  return { window: args.integer("window"), stride: args.integer("stride"), missing };
+export const FILE_RATE_FLAG: Flags = { rate: ["HZ", "the rows a second of these files, in place of their own times"] };
+
+/** These options of a model's training files are kept as `metadata.files`, and applied to every later file. */
+const REMEMBERED = [
+  "features",
+  "trajectory",
+  "pivot",
+  "time",
+  "timeUnit",
+  "array",
+  "resize",
+  "gray",
+  "labelMap",
+  "background",
+] as const;
+
+function rememberedOf(options: ReadOptions): ReadOptions {
+  return Object.fromEntries(REMEMBERED.map((name) => [name, options[name]]));
 }
 
-function sizeFlag(args: Arguments): [number, number] | undefined {
-  const text = args.text("resize");
-  const match = /^([1-9]\d*)(?:[x×,]([1-9]\d*))?$/i.exec(text ?? "");
-  if (match) return [Number(match[1]), Number(match[2] ?? match[1])];
-  if (text !== undefined) throw usageError(`--resize takes a width and a height, such as 32x24, not ${show(text)}.`);
-  return undefined;
-}
-
-function recall({ metadata }: Model, path: string): Remembered {
-  const { features, trajectory, time, resize, gray } = (metadata.files ?? {}) as Remembered;
-  const lists = [features ?? [], resize ?? []];
-  if (lists.every(Array.isArray) && [...lists[0], trajectory ?? "", time ?? ""].every((x) => typeof x === "string")) {
-    return { features, trajectory, time, resize, gray };
-  }
-  throw badFile(placeOf(path), "Its metadata.files, which names the columns to read, is damaged. Use another copy.");
-}
-
-/** The user's files, read as the flags and, failing those, as a model's own training files say. */
-export class Files {
-  readonly reader: RecordingReader;
-  readonly #options: ReadOptions;
-
-  constructor(args: Arguments, known: ReadOptions = {}, missing = signalOptions(args).missing) {
-    this.#options = {
-      features: args.list("features") ?? known.features,
-      ignore: args.list("ignore"),
-      names: known.names,
-      trajectory: args.text("trajectory") ?? known.trajectory,
-      time: args.text("time") ?? known.time,
-      labels: args.text("labels") ?? known.labels,
-      data: args.text("data"),
-      resize: sizeFlag(args) ?? known.resize,
-      gray: args.has("gray") || known.gray,
-      missing,
-    };
-    this.reader = new RecordingReader(this.#options);
-  }
-
-  /** Claims are checked first, so that a slip in one gives its line, and gives it before the data is read. */
-  manifest(path: string, vocabulary: Vocabulary): Listed[] {
-    const entries = readEntries(path, this.#options);
-    const resolved = resolveVocabulary(vocabulary);
-    for (const { place, claim } of entries) if (claim) within(place, () => lowerClaim(claim, resolved));
-    return loadEntries(entries, this.reader);
-  }
-
-  remembered(): Remembered {
-    const { trajectory, time, resize, gray } = this.#options;
-    return { features: this.reader.columns?.features, trajectory, time, resize, gray };
+/** So that a slip in a formula gives its line, and gives it before the data is read. */
+function checkFormulas(entries: readonly Entry[], vocabulary: Vocabulary): void {
+  const resolved = resolveVocabulary(vocabulary);
+  for (const { place, claim } of entries) {
+    try {
+      if (claim) within(place, () => lowerClaim(claim, resolved));
+    } catch (error) {
+      // Whether it compiles may depend on the rate, which is not yet known.
+      if (!(error instanceof TempogradError) || ["syntax", "unknown-name"].includes(error.code)) throw error;
+    }
   }
 }
 
@@ -96,33 +64,110 @@ function abridged(names: readonly string[]): string {
   return names.length > 12 ? `${names.slice(0, 8).join(", ")}, … (${names.length} in all)` : names.join(", ");
 }
 
-/** The files of a command that has no model yet, and a note that says what was read from them. */
-export function readTrainingFiles(
-  args: Arguments,
-  vocabulary: Vocabulary,
-): { files: Files; listed: Listed[]; note: string } {
-  const files = new Files(args, { names: resolveVocabulary(vocabulary).names });
-  const listed = files.manifest(args.operands[0], vocabulary);
-  const { columns } = files.reader;
-  const misplaced = columns ? undefined : ["features", "ignore"].find((flag) => args.has(flag));
-  if (misplaced) throw usageError(`--${misplaced} names columns of CSV files, and the manifest lists none.`);
-  const idle = listed.some(({ recording }) => recording.files)
-    ? undefined
-    : ["resize", "gray"].find((f) => args.has(f));
-  if (idle) throw usageError(`--${idle} is for folders of pictures, and the manifest lists none.`);
-  const rows = listed.reduce((sum, { recording }) => sum + recording.frames.shape[0], 0);
-  const lines = [
-    `Read ${counted(listed.length, "recording")}: ${counted(rows, "step")} of shape ${showShape(listed[0].recording.frames.shape.slice(1))}.`,
-    columns && `Features: ${abridged(columns.features)}.`,
-    columns?.leftOut.length && `Left out: ${abridged(columns.leftOut)}.`,
+function describeDataset({ recordings, target }: Dataset, { columns, notes }: RecordingReader): string[] {
+  const shapes = recordings.map(({ excerpt }) => excerpt.frames.shape);
+  const rows = counted(
+    shapes.reduce((sum, [length]) => sum + length, 0),
+    "step",
+  );
+  const isJoined = recordings.some(({ excerpt, statements }) => statements.length > 0 && excerpt.split().length > 1);
+  return [
+    `Read ${counted(shapes.length, "recording")}: ${rows} of shape ${showShape(shapes[0].slice(1))}${target.rate ? `, at ${target.rate} Hz` : ""}.`,
+    ...(columns ? [`Features: ${abridged(columns.features)}.`] : []),
+    ...(columns?.leftOut.length ? [`Left out: ${columns.leftOut.join(", ")}.`] : []),
+    ...notes,
+    ...(isJoined ? ["A claim covers the gaps in its recording, so for training its stretches are joined."] : []),
   ];
-  return { files, listed, note: lines.filter(Boolean).join("\n") };
 }
 
-/** The model that is a command's first operand, and a reader of files as it needs them. */
-export function openModel(args: Arguments, defaults: ReadOptions = {}): { model: Model; files: Files } {
-  const [path] = args.operands;
-  const bytes = readBytes(path);
-  const model = within(placeOf(path), () => loadModel(bytes));
-  return { model, files: new Files(args, { ...defaults, ...recall(model, path) }, model.missing) };
+export interface TrainingFiles {
+  readonly examples: Example[];
+  /** Those that the files decide, with the flags that bear on reading them. */
+  readonly options: LearnOptions;
+  readonly reader: RecordingReader;
+}
+
+/** The files of a command that has no model yet. It says what it read from them. */
+export function readTrainingFiles(args: Arguments, terminal: Terminal): TrainingFiles {
+  const [window, stride, given] = [args.integer("window"), args.integer("stride"), readOptionsOf(args)];
+  const resampling = (window ?? 1) > 1 ? "filter" : "nearest";
+  const reader = new RecordingReader({ ...given, vocabulary: vocabularyOf(args), resampling });
+  const entries = readEntries(args.operands[0], reader);
+  const vocabulary = requireVocabulary(args, reader.options.vocabulary ?? inferVocabulary(entries, given));
+  if (!reader.options.vocabulary) terminal.note(`Classes: ${resolveVocabulary(vocabulary).names.join(", ")}.`);
+  const load = (own: readonly Entry[], target?: Target): Dataset => {
+    checkFormulas(own, vocabulary);
+    return loadDataset(own, reader, { vocabulary, window, target });
+  };
+  const examplesOf = ({ recordings }: Dataset): Example[] =>
+    recordings.flatMap((known) => trainingExamples(known, window));
+  const [dataset, held] = [load(entries), args.text("validation")];
+  const validation = held === undefined ? undefined : examplesOf(load(readEntries(held, reader), dataset.target));
+
+  if (args.has("features") && !reader.columns)
+    throw usageError("--features names columns of CSV files, and the manifest lists none.");
+  const hasPictures = dataset.recordings.some(({ excerpt }) => excerpt.series.files);
+  const idle = hasPictures ? undefined : ["resize", "gray"].find((flag) => args.has(flag));
+  if (idle) throw usageError(`--${idle} is for folders of pictures, and the manifest lists none.`);
+  terminal.note(describeDataset(dataset, reader).join("\n"));
+  const metadata = { files: rememberedOf({ ...given, features: reader.columns?.features }) };
+  const options = { vocabulary, window, stride, missing: given.missing, validation, metadata };
+  return { examples: examplesOf(dataset), options, reader };
+}
+
+function recall({ metadata }: Model, path: string): ReadOptions {
+  try {
+    return checkReadOptions(rememberedOf((metadata.files ?? {}) as ReadOptions));
+  } catch {
+    throw badFile(placeOf(path), "Its metadata.files, which names the columns to read, is damaged. Use another copy.");
+  }
+}
+
+/** The model that is a command's first operand, and the user's files as it needs them. */
+export class ModelFiles {
+  readonly model: Model;
+  readonly reader: RecordingReader;
+  readonly #args: Arguments;
+  readonly #target: Target;
+
+  constructor(args: Arguments, defaults: ReadOptions = {}) {
+    const [path] = args.operands;
+    const bytes = readBytes(path);
+    const model = within(placeOf(path), () => loadModel(bytes));
+    const { vocabulary, missing } = model;
+    const options = { ...defaults, ...recall(model, path), ...readOptionsOf(args), vocabulary, missing };
+    this.reader = new RecordingReader({ ...options, fileRate: args.positive("rate") });
+    this.#target = { resampling: model.window > 1 ? "filter" : "nearest" };
+    [this.model, this.#args] = [model, args];
+  }
+
+  recordings(path: string): Excerpt[] {
+    return this.reader.all(path).map((series) => {
+      checkOrientation(series, this.model.featureShape);
+      return this.reader.excerpt(series, this.#target);
+    });
+  }
+
+  manifest(path: string, isEvaluation = true): readonly Annotated[] {
+    const { vocabulary, featureShape: rowShape } = this.model;
+    const entries = readEntries(path, this.reader);
+    checkFormulas(entries, vocabulary);
+    return loadDataset(entries, this.reader, { isEvaluation, target: this.#target, rowShape }).recordings;
+  }
+
+  /** The parts of a recording between its gaps, without those that are too short for the model. */
+  stretches(recording: Excerpt): Excerpt[] {
+    const all = recording.split();
+    const long = all.filter(({ frames }) => frames.shape[0] >= this.model.window);
+    if (long.length === 0) return all;
+    if (long.length < all.length)
+      this.reader.note(recording.name, "Stretches that are shorter than a window get no label.");
+    return long;
+  }
+
+  /** To be called once all is read. */
+  finish(terminal: Terminal, out = this.#args.text("out")): void {
+    checkOutputs([out], this.reader.paths);
+    for (const note of this.reader.notes) terminal.note(note);
+  }
 }

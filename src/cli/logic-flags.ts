@@ -1,4 +1,4 @@
-import { type Group, resolveVocabulary } from "../automata/vocabulary.ts";
+import { type Group, resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { CLAIM_KINDS, type Claim } from "../gltl/claim.ts";
 import { parseJson, readJson } from "../io/files.ts";
 import { show } from "../text.ts";
@@ -17,6 +17,8 @@ export const CLAIM_FLAGS: Flags = {
   completes: ["FORMULA", "claim: it first becomes certain on the last step"],
 };
 
+export const STEP_RATE_FLAG: Flags = { rate: ["HZ", "steps a second, for a formula with times such as F[0..2s]"] };
+
 const HOW = "Give classes as --exclusive walk,sit,other, or properties that can hold together as --independent a,b.";
 
 function groupsOf(name: string, value: string): unknown {
@@ -32,8 +34,8 @@ export function vocabularyOf(args: Arguments): readonly Group[] | undefined {
   return groups.length === 0 ? undefined : resolveVocabulary(groups as Group[]).groups;
 }
 
-export function requireVocabulary(args: Arguments): readonly Group[] {
-  const vocabulary = vocabularyOf(args);
+export function requireVocabulary(args: Arguments, inferred?: Vocabulary): Vocabulary {
+  const vocabulary = vocabularyOf(args) ?? inferred;
   if (vocabulary) return vocabulary;
   throw usageError(`The vocabulary is missing. ${HOW}`);
 }

@@ -1,9 +1,10 @@
 import { createRequire } from "node:module";
+import { types } from "node:util";
 import { type ErrorCode, TempogradError } from "../errors.ts";
-import { writeAtomically } from "../io/files.ts";
+import { writeAtomically } from "../io/write.ts";
 import { show, suggest } from "../text.ts";
-import { Arguments, type Command, EXIT, helpOf, usageError } from "./command.ts";
-import { checkOutputs } from "./outputs.ts";
+import { Arguments, type Command, EXIT, type Flags, helpOf, type Result, usageError } from "./command.ts";
+import { checkOutputs, inputsOf } from "./outputs.ts";
 import { formatTable, type Streams, safeLines, Terminal } from "./terminal.ts";
 
 /** Each is loaded when it is called, so that none pays for the others. */
@@ -51,29 +52,55 @@ async function dispatch([name, ...rest]: readonly string[], terminal: Terminal):
   return EXIT.done;
 }
 
-/** The library's messages call an option `data` or `insist: true`, where the command has --data and --insist. */
+/** The library's advice says `dateOrder: "dmy"` or `header: false`, where the command has --date-order dmy and --no-header. */
+function spellAsFlags(advice: string, flags: Flags): string {
+  return advice.replace(/`(\w+)(?:: ([^`]+))?`/g, (text, option: string, value = "true") => {
+    const name = (value === "false" ? "no-" : "") + option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+    if (!Object.hasOwn(flags, name)) return text;
+    return /^(true|false)$/.test(value)
+      ? `--${name}`
+      : `--${name} ${value === "null" ? "none" : value.replace(/^"(\w+)"$/, "$1")}`;
+  });
+}
+
 async function withFlagNames<T>({ flags }: Command, action: () => T): Promise<T> {
   try {
     return await action();
   } catch (error) {
-    const asFlag = (text: string, quoted?: string, name = quoted ?? ""): string =>
-      Object.hasOwn(flags, name) ? `--${name}` : text;
+    if (error instanceof TempogradError && error.advice && error.message.endsWith(error.advice)) {
+      error.message = error.message.slice(0, -error.advice.length) + spellAsFlags(error.advice, flags);
+    }
     if (error instanceof TempogradError)
-      error.message = error.message.replace(/`(\w+)`|(\w+):(?: true\b|(?= "interpolate"))/g, asFlag);
+      error.message = error.message.replace(/ pass insist: true\.$/, " pass --insist.");
     throw error;
   }
+}
+
+function* jsonPieces(value: unknown): Generator<string> {
+  if (!types.isGeneratorObject(value)) return yield JSON.stringify(value);
+  let opening = "[";
+  for (const slice of value as Generator<unknown[]>) {
+    if (slice.length === 0) continue;
+    yield opening + JSON.stringify(slice).slice(1, -1);
+    opening = ",";
+  }
+  yield opening === "[" ? "[]" : "]";
+}
+
+function* piecesOf(result: Result, asJson: boolean): Generator<string> {
+  const text = asJson ? jsonPieces(result.json()) : result.text();
+  for (const piece of typeof text === "string" ? [text] : text) yield safeLines(piece);
 }
 
 async function execute(command: Command, words: readonly string[], terminal: Terminal): Promise<number> {
   const args = new Arguments(command, words);
   const out = command.redirects ? args.text("out") : undefined;
-  checkOutputs([out], args.operands);
+  checkOutputs([out], inputsOf(args));
   const result = await withFlagNames(command, () => command.run(args, terminal));
   if (!result) return EXIT.interrupted;
-  const text = args.has("json") ? JSON.stringify(result.json()) : result.text();
-  const pieces = typeof text === "string" ? [text] : text;
-  if (out === undefined) for (const piece of pieces) terminal.print(piece);
-  else writeAtomically(out, Buffer.concat(Array.from(pieces, (piece) => Buffer.from(safeLines(piece)))));
+  const pieces = piecesOf(result, args.has("json"));
+  if (out === undefined) await terminal.printPieces(pieces);
+  else writeAtomically(out, pieces);
   return result.exit ?? EXIT.done;
 }
 
@@ -87,10 +114,11 @@ export async function run(words: readonly string[], streams: Streams): Promise<n
       terminal.note(`tempograd: This is a fault in tempograd, not in your input.\n${(error as Error).stack}`);
       return EXIT.fault;
     }
-    const exit = EXIT_FOR[error.code] ?? EXIT.refused;
+    const { code, message, option } = error;
+    const exit = EXIT_FOR[code] ?? EXIT.refused;
     const help = Object.hasOwn(COMMANDS, words[0]) ? `tempograd ${words[0]} --help` : "tempograd --help";
-    const text = `tempograd: ${error.message}${exit === EXIT.usage ? `\nSee "${help}".` : ""}`;
-    terminal.note(words.includes("--json") ? JSON.stringify({ code: error.code, message: error.message }) : text);
+    const text = `tempograd: ${message}${exit === EXIT.usage ? `\nSee "${help}".` : ""}`;
+    terminal.note(words.includes("--json") ? JSON.stringify({ code, message, option }) : text);
     return exit;
   }
 }

@@ -1,10 +1,9 @@
-import type { Recording } from "../io/recordings.ts";
-import { NUMBER } from "../io/table.ts";
-import type { Span } from "../learn/signals/intervals.ts";
-import type { Flags } from "./command.ts";
+/** From a model's rows back to a file's own rows and times. */
+import { NUMBER } from "../io/cells.ts";
+import type { Excerpt } from "../io/excerpt.ts";
+import { isBreak, stretchesOf } from "../io/timeline.ts";
+import type { Span } from "../learn/public.ts";
 import { type Cell, rounded } from "./terminal.ts";
-
-export const RATE_FLAG: Flags = { rate: ["HZ", "rows a second, to give times in seconds in place of a file's own"] };
 
 /** Rows [start, end) of a whole file or trajectory, with their times where those are known. */
 export interface Placed {
@@ -20,12 +19,23 @@ function timeOf(text: string): Cell {
   return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : text;
 }
 
-export function placeSpan(span: Span, { start: offset, times }: Recording, rate?: number): Placed {
-  const [start, end] = [offset + span.start, offset + span.end];
-  if (rate) return { start, end, startTime: rounded(start / rate, 12), endTime: rounded(end / rate, 12) };
-  if (!times) return { start, end };
-  const last = Math.min(span.end, times.length - 1);
-  return { start, end, startTime: timeOf(times[span.start]), endTime: timeOf(times[last]) };
+export function isTimed({ series, rate }: Excerpt): boolean {
+  return series.times !== undefined || rate !== undefined;
+}
+
+/** A span of an excerpt's frames. It is cut at any gap, and is nothing if it falls between two of the file's rows. */
+export function placeSpan(span: Span, excerpt: Excerpt): Placed[] {
+  const { times, clock, frames, rate = excerpt.rate } = excerpt.series;
+  const [first, last, breaks] = [excerpt.fileRow(span.start), excerpt.fileRow(span.end), clock?.breaks ?? []];
+  if (first === last) return [];
+  return stretchesOf(breaks, first, last).map(([start, end]) => {
+    if (!times)
+      return rate
+        ? { start, end, startTime: rounded(start / rate, 12), endTime: rounded(end / rate, 12) }
+        : { start, end };
+    const isLast = end === frames.shape[0] || isBreak(breaks, end);
+    return { start, end, startTime: timeOf(times.at(start)), endTime: timeOf(times.at(isLast ? end - 1 : end)) };
+  });
 }
 
 /** A table's first columns, under names that no proposition is likely to have. */

@@ -2,6 +2,7 @@ import { printable } from "../text.ts";
 
 export interface Stream {
   write(text: string): unknown;
+  once?(event: "drain", listener: () => void): unknown;
   readonly isTTY?: boolean;
   readonly columns?: number;
 }
@@ -53,6 +54,15 @@ export class Terminal {
   print(text: string): void {
     this.#clear();
     this.#streams.stdout.write(safeLines(text));
+  }
+
+  /** Pieces that are safe already. It waits for a slow reader, so that they do not pile up in memory. */
+  async printPieces(pieces: Iterable<string>): Promise<void> {
+    const { stdout } = this.#streams;
+    this.#clear();
+    for (const piece of pieces) {
+      if (stdout.write(piece) === false) await new Promise<void>((resolve) => stdout.once?.("drain", resolve));
+    }
   }
 
   note(text: string): void {

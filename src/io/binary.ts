@@ -30,6 +30,8 @@ export interface Header {
 }
 
 const MOST_AXES = 8;
+/** Deflate shrinks nothing by more than this. */
+export const GREATEST_RATIO = 1032;
 
 export function isNumberType(name: string): name is NumberType {
   return Object.hasOwn(ARRAYS, name);

@@ -1,16 +1,40 @@
+/** Files as bytes, text and JSON. */
+import { isAscii } from "node:buffer";
 import * as fs from "node:fs";
-import { dirname, resolve } from "node:path";
+import { createRequire } from "node:module";
+import { extname } from "node:path";
 import { getSystemErrorMap } from "node:util";
+import { gunzipSync } from "node:zlib";
+import type * as Chardet from "chardet";
+import iconv from "iconv-lite";
 import { TempogradError } from "../errors.ts";
 import { printable, show } from "../text.ts";
+
+export const MOST_BYTES = 2 ** 31 - 1;
+/** For text that must become one string. */
+const LONGEST_TEXT = 2 ** 28;
+/** Small enough that a block's rows die young, which the garbage collector does cheaply. */
+const BLOCK = 2 ** 16;
+
+/** Loads a CommonJS dependency on first use, since most runs need few of them. */
+export const requireLazily: <T>(name: string) => T = createRequire(import.meta.url);
 
 /** A file, or a line of it, as messages name it. */
 export function placeOf(path: string, line?: number): string {
   return printable(path) + (line === undefined ? "" : `, line ${line}`);
 }
 
-export function badFile(place: string, cause: string): TempogradError {
-  return new TempogradError("bad-file", `${place}: ${cause}`);
+export function badFile(place: string, cause: string, advice?: string): TempogradError {
+  return new TempogradError("bad-file", `${place}: ${cause}`, { advice });
+}
+
+export function tooLarge(path: string, size: string, limit: string): TempogradError {
+  return new TempogradError("limit", `${placeOf(path)}: It ${size}, and the limit is ${limit}. Split it.`);
+}
+
+export function reasonOf(error: unknown): string {
+  const { errno, syscall, message } = error as NodeJS.ErrnoException;
+  return printable(String((syscall && getSystemErrorMap().get(errno ?? 0)?.[1]) || message));
 }
 
 /** Runs an action of the system or of a library on a file, and turns its failure into a refusal. */
@@ -19,21 +43,115 @@ export function attempt<T>(path: string, failure: string, action: () => T): T {
     return action();
   } catch (cause) {
     if (cause instanceof TempogradError) throw cause;
-    const { errno, syscall, message } = cause as NodeJS.ErrnoException;
-    const reason = (syscall && getSystemErrorMap().get(errno ?? 0)?.[1]) || message;
-    throw new TempogradError("bad-file", `${placeOf(path)}: ${failure} (${printable(String(reason))}).`, { cause });
+    throw new TempogradError("bad-file", `${placeOf(path)}: ${failure} (${reasonOf(cause)}).`, { cause });
   }
+}
+
+/** In lower case, and without a final ".gz". */
+export function extensionOf(path: string): string {
+  return extname(path.replace(/\.gz$/i, "")).toLowerCase();
+}
+
+function checkedSize(path: string): number {
+  const { size } = attempt(path, "It cannot be read", () => fs.statSync(path));
+  if (size > MOST_BYTES) throw tooLarge(path, `has ${size} bytes`, "2 GB");
+  return size;
 }
 
 /** @internal */
 export function readBytes(path: string): Buffer {
+  checkedSize(path);
   return attempt(path, "It cannot be read", () => fs.readFileSync(path));
 }
 
-/** UTF-8 text, without a byte-order mark and with "\n" for every line end. */
-export function readText(path: string): string {
-  const decode = (): string => new TextDecoder("utf-8", { fatal: true }).decode(readBytes(path));
-  return attempt(path, "It must be saved as UTF-8 text", decode).replace(/\r\n?/g, "\n");
+/**
+ * A file's bytes, unpacked if its name ends in ".gz".
+ * @internal
+ */
+export function readUnpacked(path: string): Buffer {
+  const bytes = readBytes(path);
+  if (!/\.gz$/i.test(path)) return bytes;
+  return attempt(path, "It cannot be unpacked", () => {
+    try {
+      return gunzipSync(bytes, { maxOutputLength: MOST_BYTES });
+    } catch (error) {
+      throw error instanceof RangeError ? tooLarge(path, "unpacks to more", "2 GB") : error;
+    }
+  });
+}
+
+/** @internal */
+export function* blocksOf(path: string): Generator<Buffer> {
+  const file = attempt(path, "It cannot be read", () => fs.openSync(path, "r"));
+  try {
+    for (;;) {
+      const block = Buffer.allocUnsafe(BLOCK);
+      const length = attempt(path, "It cannot be read", () => fs.readSync(file, block));
+      if (length === 0) return;
+      yield block.subarray(0, length);
+    }
+  } finally {
+    fs.closeSync(file);
+  }
+}
+
+/** chardet tells the forms of Unicode apart reliably, but not the old code pages, of which Excel's is the usual one. */
+function encodingOf(block: Buffer): string {
+  const start = block.findIndex((byte) => byte === 0 || byte > 127) & ~1;
+  const matches = requireLazily<typeof Chardet>("chardet").analyse(block.subarray(start, start + 4096));
+  return matches.find(({ name, confidence }) => name.startsWith("UTF") && confidence >= 25)?.name ?? "windows-1252";
+}
+
+function* decodeBlocks(path: string, blocks: Iterable<Buffer>, given?: string): Generator<string> {
+  let encoding = given;
+  let decoder: ReturnType<typeof iconv.getDecoder> | undefined;
+  const decode = (block?: Buffer): string => {
+    try {
+      decoder ??= iconv.getDecoder(encoding as string, { fatal: true });
+      return (block ? decoder.write(block) : decoder.end()) ?? "";
+    } catch {
+      throw badFile(placeOf(path), `It is not valid ${show(encoding)} text.`, "Save it as UTF-8, or give `encoding`.");
+    }
+  };
+  for (const block of blocks) {
+    if (!encoding && (!isAscii(block) || block.includes(0))) encoding = encodingOf(block);
+    yield encoding ? decode(block) : block.toString("latin1");
+  }
+  if (decoder) yield decode();
+}
+
+/** Text that can be read again and again, without ever being held whole. */
+export interface TextFile {
+  readonly bytes: number;
+  /** Pieces of whole lines, each line ending in "\n". */
+  pieces(): Generator<string>;
+}
+
+export function openText(path: string, encoding?: string): TextFile {
+  const unpacked = /\.gz$/i.test(path) ? readUnpacked(path) : undefined;
+  const bytes = unpacked?.length ?? checkedSize(path);
+  const slices = (whole: Buffer): Buffer[] =>
+    Array.from({ length: Math.ceil(bytes / BLOCK) }, (_, i) => whole.subarray(i * BLOCK, (i + 1) * BLOCK));
+  const unify = (text: string): string => (text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text);
+  function* pieces(): Generator<string> {
+    let rest = "";
+    for (const text of decodeBlocks(path, unpacked ? slices(unpacked) : blocksOf(path), encoding)) {
+      // A final "\r" may be the first half of a line end.
+      const end = text.lastIndexOf("\n") + 1 || text.slice(0, -1).lastIndexOf("\r") + 1;
+      if (end > 0) yield unify(rest + text.slice(0, end));
+      rest = end > 0 ? text.slice(end) : rest + text;
+      if (rest.length > LONGEST_TEXT) throw tooLarge(path, "has a longer line", "256 MB");
+    }
+    if (rest) yield unify(`${rest}\n`);
+  }
+  return { bytes, pieces };
+}
+
+/** Text without a byte-order mark, and with "\n" at the end of every line. */
+export function readText(path: string, encoding?: string): string {
+  const { bytes, pieces } = openText(path, encoding);
+  if (bytes > LONGEST_TEXT) throw tooLarge(path, `has ${bytes} bytes`, "256 MB for this kind of file");
+  return [...pieces()].join("");
 }
 
 export function parseJson(text: string, place: string): unknown {
@@ -45,12 +163,12 @@ export function readJson(path: string): unknown {
 }
 
 export function isJson(path: string): boolean {
-  return /\.(jsonl?|ndjson)$/i.test(path);
+  return [".json", ".jsonl", ".ndjson"].includes(extensionOf(path));
 }
 
 /** The items of a .json file's array, or the lines of a JSON Lines file. */
 export function readJsonItems(path: string): { value: unknown; place: string }[] {
-  if (/\.json$/i.test(path)) {
+  if (extensionOf(path) === ".json") {
     const items = readJson(path);
     if (!Array.isArray(items)) throw badFile(placeOf(path), `It must hold an array, not ${show(items)}.`);
     return items.map((value, i) => ({ value, place: `${placeOf(path)}, item ${i}` }));
@@ -59,42 +177,5 @@ export function readJsonItems(path: string): { value: unknown; place: string }[]
   return lines.flatMap((text, i) => {
     const place = placeOf(path, i + 1);
     return text.trim() ? [{ value: parseJson(text, place), place }] : [];
-  });
-}
-
-/** Hands `use` a new file beside the one at `path`, and the real path of that one. The new file does not outlast it. */
-function withDraft(path: string, use: (draft: string, target: string) => void): void {
-  const exists = fs.existsSync(path);
-  const target = exists ? fs.realpathSync(path) : path;
-  if (exists) fs.closeSync(fs.openSync(target, "r+"));
-  const draft = resolve(dirname(target), `.tempograd-${process.pid}-${Date.now()}.tmp`);
-  fs.writeFileSync(draft, "", { flag: "wx", mode: exists ? fs.statSync(target).mode : undefined });
-  try {
-    use(draft, target);
-  } finally {
-    fs.rmSync(draft, { force: true });
-  }
-}
-
-/** Pipes and devices, such as /dev/stdout, can only be written in place. */
-function isStream(path: string): boolean {
-  const stats = fs.statSync(path, { throwIfNoEntry: false });
-  return stats !== undefined && !stats.isFile() && !stats.isDirectory();
-}
-
-/** Refuses a path that `writeAtomically` could not write, and leaves nothing behind. */
-export function checkWritable(path: string): void {
-  if (/(^|[\\/])$/.test(path)) throw badFile(placeOf(path), "It cannot be written. Give the name of a file.");
-  attempt(path, "It cannot be written", () => isStream(path) || withDraft(path, () => {}));
-}
-
-/** Replaces a file in one step, so that a crash or a full disk leaves the old one whole. */
-export function writeAtomically(path: string, content: string | Uint8Array): void {
-  attempt(path, "It cannot be written", () => {
-    if (isStream(path)) return fs.writeFileSync(path, content);
-    withDraft(path, (draft, target) => {
-      fs.writeFileSync(draft, content, { flush: true });
-      fs.renameSync(draft, target);
-    });
   });
 }

@@ -1,12 +1,27 @@
+/** Tables with a row for each step. */
+import type { Dense } from "../arrays.ts";
 import { TempogradError } from "../errors.ts";
 import { show } from "../text.ts";
-import { type StoredArray, toStored } from "./binary.ts";
-import { NumberReader } from "./cells.ts";
-import { findClock, findSuspect, findTrajectory, isBookkeeping } from "./columns.ts";
-import { badFile, placeOf } from "./files.ts";
-import { columnFinder, fold, NUMBER, openTable, type Table } from "./table.ts";
+import { toStored } from "./binary.ts";
+import { type Cells, fold, MISSING, NUMBER, NumberReader, TextColumn } from "./cells.ts";
+import { type ClockOptions, clockReader, findTimeColumns } from "./clock.ts";
+import {
+  FEWEST_STEPS,
+  findSuspect,
+  findTrajectory,
+  isAnswer,
+  isBookkeeping,
+  isBookkept,
+  isInterleaving,
+  profileOf,
+} from "./columns.ts";
+import { badFile, placeOf, tooLarge } from "./files.ts";
+import { pivot } from "./pivot.ts";
+import type { Note, Series } from "./series.ts";
+import { isStamp } from "./stamps.ts";
+import { columnFinder, openTable, type Table, type TableOptions } from "./table.ts";
 
-export interface LogOptions {
+export interface LogOptions extends TableOptions, ClockOptions {
   /** The columns to read, in this order. Default: those of numbers, other than times, ids and labels. */
   readonly features?: readonly string[];
   /** More columns to leave out of that default, where a file has them. */
@@ -15,42 +30,20 @@ export interface LogOptions {
   readonly names?: readonly string[];
   /** The column that says which trajectory a row belongs to. Default: `trajectory` or `recording`, if there is one. */
   readonly trajectory?: string;
-  /** The column of times. Default: one with a name such as `time` or `timestamp`. */
-  readonly time?: string;
+  /** The column that says which sensor a row is from, where several take turns. Their rows are put side by side. */
+  readonly pivot?: string;
   /** A column to give as `labels`, where a file has it. */
   readonly labels?: string;
   /** With "interpolate", a blank cell is read as NaN, for `learn` to fill. Default: "refuse". */
   readonly missing?: "refuse" | "interpolate";
 }
 
-/** Consecutive steps, as they came from a file. */
-export interface Trajectory {
-  /** Its value in the trajectory column. */
-  readonly id?: string;
-  readonly frames: StoredArray;
-  /** For each row, as the file writes them. */
-  readonly times?: readonly string[];
-  readonly labels?: readonly string[];
-}
-
-export interface Log {
-  readonly trajectories: readonly Trajectory[];
-  /** The columns that were read, and the others. */
-  readonly features: readonly string[];
-  readonly leftOut: readonly string[];
-}
-
+/** The indices of the columns that are not features, or -1. */
 interface Roles {
   readonly id: number;
-  readonly clock: number;
+  readonly sensor: number;
   readonly label: number;
-}
-
-interface Rows {
-  values: Float64Array;
-  count: number;
-  readonly times: string[];
-  readonly labels: string[];
+  readonly time: readonly number[];
 }
 
 /** What was seen in a column that may be a feature. */
@@ -62,76 +55,87 @@ interface Tally {
   fault?: { readonly cell: string; readonly line: number; readonly isMissing: boolean };
 }
 
-/** A cell that was meant as a number, such as "1,234.5" or "12 kg", but not a date. */
-const NUMBER_LIKE = /^\s*[-+−(]?\d(?!\d*[-/:]\d)/;
-
-function candidates(table: Table, { features, ignore = [] }: LogOptions, taken: readonly number[]): number[] {
-  const find = columnFinder(table);
-  if (features) return features.map(find);
-  const ignored = new Set(ignore.map(fold));
-  const isCandidate = (column: string, i: number): boolean =>
-    !isBookkeeping(column) && !ignored.has(fold(column)) && !taken.includes(i);
-  return table.columns.filter(isCandidate).map(find);
+/** The rows of one trajectory and sensor, as runs [start, end) of the table's rows. */
+interface Group {
+  readonly id?: string;
+  readonly sensor?: string;
+  readonly runs: [number, number][];
 }
 
-function checkTally({ path, columns }: Table, { index, fault }: Tally): void {
-  if (!fault) return;
-  const cause = fault.isMissing
-    ? "has no value. Fill it in, or set `missing` to interpolate."
-    : `is ${show(fault.cell)}, which is not a plain number. Correct it, remove the row, or leave the column out.`;
-  throw badFile(placeOf(path, fault.line), `Column ${show(columns[index])} ${cause}`);
+/** A table's rows, with a value for each tally. */
+interface Body {
+  readonly values: Float64Array;
+  readonly count: number;
+  readonly groups: readonly Group[];
+  readonly times: Cells;
+  readonly labels: Cells;
 }
 
-/** Claims are about order, so a log that is newest first or sorted by something else would teach wrong labels. */
-function checkOrder(path: string, times: readonly string[]): void {
-  const isDate = /^\d{4}[-/]\d\d[-/]\d\d/.test(times[0]);
-  const keys = isDate ? times : times.map((time) => Number(time.replace(",", ".")));
-  let [rises, falls, example] = [0, 0, 0];
-  for (let i = 1; i < keys.length; i++) {
-    if (keys[i] > keys[i - 1]) rises++;
-    else if (keys[i] < keys[i - 1] && falls++ === 0) example = i;
-  }
-  // Clocks jitter and wrap around, so a few steps back are no fault.
-  if (falls <= rises / 3) return;
-  const cause = `Its times run backwards, as from ${show(times[example - 1])} to ${show(times[example])}`;
-  throw badFile(placeOf(path), `${cause}. Sort the rows by time, oldest first.`);
-}
+/** A cell that was meant as a number, such as "1,234.5", "12 kg" or "x:0.5", but not a date. */
+const NUMBER_LIKE = /^\s*[-+−([]?\d(?!\d*[-/:]\d)|[\s:=>[$€][-+−]?\d+[.,]\d+\W*$/;
+const MOST_NUMBERS = 2 ** 28;
 
-/** The columns `kept` of rows that are `width` wide. */
-function pack({ values, count }: Rows, width: number, kept: readonly number[]): StoredArray {
-  const data = new Float64Array(count * kept.length);
-  for (let row = 0, at = 0; row < count; row++) for (const column of kept) data[at++] = values[row * width + column];
-  return toStored({ data, shape: [count, kept.length] });
-}
-
-/** The indices of the columns that are not features, or -1. */
-function rolesOf(table: Table, { trajectory, time, labels }: LogOptions): Roles {
+function rolesOf(table: Table, options: LogOptions, features: readonly number[]): Roles {
   const { columns } = table;
   const indexOf = (name?: string): number => (name === undefined ? -1 : columns.map(fold).indexOf(fold(name)));
   return {
-    id: trajectory === undefined ? findTrajectory(columns) : indexOf(trajectory),
-    clock: time === undefined ? findClock(columns) : columnFinder(table)(time),
-    label: indexOf(labels),
+    id: options.trajectory === undefined ? findTrajectory(columns) : indexOf(options.trajectory),
+    sensor: options.pivot === undefined ? -1 : columnFinder(table)(options.pivot),
+    label: indexOf(options.labels),
+    time: findTimeColumns(table, options, features),
   };
 }
 
-/** Each trajectory's rows, with a value for each tally. */
-function gather(table: Table, roles: Roles, tallies: Tally[], keepGaps: boolean): Map<string | undefined, Rows> {
+/** The columns that are free to be features, or to show that rows are interleaved. */
+function unclaimed({ columns }: Table, { id, sensor, label, time }: Roles, { ignore = [] }: LogOptions): number[] {
+  const [taken, ignored] = [new Set([id, sensor, label, ...time]), new Set(ignore.map(fold))];
+  return [...columns.keys()].filter((i) => !taken.has(i) && !ignored.has(fold(columns[i])) && !isAnswer(columns[i]));
+}
+
+function checkOneSource({ path, columns, sample }: Table, roles: Roles, free: readonly number[]): void {
+  const rows = sample.filter(({ cells }) => cells[roles.id] === sample[0].cells[roles.id]);
+  const cellsOf = (column: number): string[] => rows.map(({ cells }) => cells[column] ?? "");
+  const times = roles.time.length > 0 ? cellsOf(roles.time[roles.time.length - 1]) : undefined;
+  const column = free.find((i) => isInterleaving(columns[i], cellsOf(i), times));
+  if (column === undefined) return;
+  const cause = `Its rows take turns between the sources in column ${show(columns[column])}.`;
+  const advice =
+    "Name that column as `pivot` to put them side by side, as `trajectory` to keep them apart, or in `ignore`.";
+  throw badFile(placeOf(path), cause, advice);
+}
+
+function gather(table: Table, roles: Roles, tallies: readonly Tally[], numbers: NumberReader, keepGaps: boolean): Body {
   const width = tallies.length;
-  const numbers = new NumberReader(table);
-  const groups = new Map<string | undefined, Rows>();
+  const [times, labels] = [new TextColumn(), new TextColumn()];
+  const [time, hour] = roles.time;
+  const groups = new Map<string, Group>();
+  // Room that is never written takes no memory, and growing would briefly take twice as much.
+  let values = new Float64Array(Math.min(MOST_NUMBERS, 2 * table.expectedRows * width));
+  let [count, run]: [number, number[]] = [0, []];
+  let previous: string[] | undefined;
+
+  function startRun(cells: readonly string[], line: number): [number, number] {
+    const [id, sensor] = [roles.id, roles.sensor].map((column) => {
+      const name = column < 0 ? undefined : cells[column].trim().normalize();
+      if (name !== "") return name;
+      throw badFile(placeOf(table.path, line), `Column ${show(table.columns[column])} is blank. Fill it in.`);
+    });
+    const group = groups.get(`${id}\n${sensor}`) ?? { id, sensor, runs: [] };
+    groups.set(`${id}\n${sensor}`, group);
+    return group.runs[group.runs.push([count, count]) - 1];
+  }
+
   table.forEach((cells, line) => {
-    const id = roles.id < 0 ? undefined : cells[roles.id].trim().normalize();
-    if (id === "") {
-      throw badFile(placeOf(table.path, line), `Column ${show(table.columns[roles.id])} is blank. Fill it in.`);
-    }
-    const rows = groups.get(id) ?? { values: new Float64Array(width), count: 0, times: [], labels: [] };
-    if (rows.count === 0) groups.set(id, rows);
-    const at = rows.count++ * width;
-    if (at === rows.values.length) {
-      const grown = new Float64Array(2 * at);
-      grown.set(rows.values);
-      rows.values = grown;
+    const hasMoved = (column: number): boolean => column >= 0 && cells[column] !== previous?.[column];
+    if (count === 0 || hasMoved(roles.id) || hasMoved(roles.sensor)) run = startRun(cells, line);
+    previous = cells;
+    const at = count * width;
+    run[1] = ++count;
+    if (at + width > values.length) {
+      if (at + width > MOST_NUMBERS) throw tooLarge(table.path, "has more numbers", `${MOST_NUMBERS}`);
+      const grown = new Float64Array(Math.min(MOST_NUMBERS, 2 * (at + width)));
+      grown.set(values);
+      values = grown;
     }
     for (let i = 0; i < width; i++) {
       const tally = tallies[i];
@@ -139,47 +143,139 @@ function gather(table: Table, roles: Roles, tallies: Tally[], keepGaps: boolean)
       const value = numbers.read(cell, line);
       const isMissing = Number.isNaN(value);
       if (value === undefined || (isMissing && !keepGaps)) tally.fault ??= { cell, line, isMissing };
-      tally.hasNumbers ||= value === undefined ? NUMBER_LIKE.test(cell) : !isMissing;
+      tally.hasNumbers ||= value === undefined ? NUMBER_LIKE.test(cell) && !isStamp(cell) : !isMissing;
       tally.isFlag &&= value === 0 || value === 1 || isMissing;
-      rows.values[at + i] = value ?? Number.NaN;
+      values[at + i] = value ?? Number.NaN;
     }
-    if (roles.clock >= 0) rows.times.push(cells[roles.clock].trim());
-    if (roles.label >= 0) rows.labels.push(cells[roles.label].trim());
+    if (time !== undefined) {
+      const cell = hour === undefined ? cells[time].trim() : `${cells[time].trim()} ${cells[hour].trim()}`;
+      // Times bear on what the decimal mark is, and only here is their line known.
+      if (count <= table.sample.length) numbers.read(cell, line);
+      times.push(cell);
+    }
+    if (roles.label >= 0) labels.push(cells[roles.label].trim());
   });
-  numbers.finish();
-  return groups;
+  return { values, count, groups: [...groups.values()], times, labels };
 }
 
-/** Reads a CSV file with a row for each step, of one trajectory or of many. */
-export function readLog(path: string, options: LogOptions = {}): Log {
-  const table = openTable(path, { expected: options.features });
-  const { columns } = table;
-  const roles = rolesOf(table, options);
-  const names = new Set(options.names?.filter((name) => !NUMBER.test(name)).map(fold));
-  const tallies = candidates(table, options, Object.values(roles)).map(
-    (index): Tally => ({ index, hasNumbers: false, isFlag: names.has(fold(columns[index])) }),
-  );
-  const groups = gather(table, roles, tallies, options.missing === "interpolate");
+function checkTally({ path, columns }: Table, { index, fault }: Tally): void {
+  if (!fault) return;
+  const [place, column] = [placeOf(path, fault.line), `Column ${show(columns[index])}`];
+  if (fault.isMissing) throw badFile(place, `${column} has no value.`, 'Fill it in, or set `missing: "interpolate"`.');
+  const cause = `${column} is ${show(fault.cell)}, which is not a plain number.`;
+  throw badFile(place, cause, "Correct it, remove the row, or leave the column out with `ignore`.");
+}
 
-  const kept = tallies.flatMap(({ hasNumbers, isFlag }, i) => (options.features || (hasNumbers && !isFlag) ? [i] : []));
-  if (kept.length === 0) {
-    throw badFile(placeOf(path), `It has no column of measurements among ${columns.slice(0, 8).map(show).join(", ")}.`);
+/** Moves row `order[i]` to row i, in place. */
+function permute(values: Float64Array, width: number, order: Uint32Array): void {
+  const isPlaced = new Uint8Array(order.length);
+  const held = new Float64Array(width);
+  for (let start = 0; start < order.length; start++) {
+    if (isPlaced[start] || order[start] === start) continue;
+    for (let c = 0; c < width; c++) held[c] = values[start * width + c];
+    for (let row = start; !isPlaced[row]; row = order[row]) {
+      isPlaced[row] = 1;
+      if (order[row] === start) values.set(held, row * width);
+      else values.copyWithin(row * width, order[row] * width, (order[row] + 1) * width);
+    }
   }
-  for (const i of kept) checkTally(table, tallies[i]);
-  const trajectories = Array.from(groups, ([id, rows]): Trajectory => {
-    checkOrder(path, rows.times);
-    const [times, labels] = [rows.times, rows.labels].map((cells) => (cells.length > 0 ? cells : undefined));
-    return { id, frames: pack(rows, tallies.length, kept), times, labels };
+}
+
+/** Keeps only the columns `kept` of rows that are `width` wide, in place. */
+function narrow({ values, count }: Body, width: number, kept: readonly number[]): Float64Array {
+  if (kept.length < width) {
+    for (let row = 0, at = 0; row < count; row++)
+      for (const column of kept) values[at++] = values[row * width + column];
+  }
+  const length = count * kept.length;
+  return values.length > MOST_NUMBERS / 32 ? values.subarray(0, length) : values.slice(0, length);
+}
+
+/** The positions of the tallies that are measurements. */
+function chooseFeatures({ path, columns }: Table, tallies: readonly Tally[], parts: readonly Dense[]): number[] {
+  const measured = tallies.flatMap(({ index, hasNumbers, isFlag, fault }, i) => {
+    const [name, profile] = [columns[index], profileOf(parts, i)];
+    const isCode = fault && !fault.isMissing && isBookkeeping(name) && profile.isWhole;
+    return hasNumbers && !isFlag && !isCode && !isBookkept(name, profile) ? [{ i, name, profile, fault }] : [];
   });
-  const features = kept.map((i) => columns[tallies[i].index]);
-  const suspect = options.features ? undefined : findSuspect(trajectories.map(({ frames }) => frames));
-  if (suspect) {
-    const cause = `Column ${show(features[suspect.column])} ${suspect.reason}`;
-    throw new TempogradError(
-      "bad-option",
-      `${placeOf(path)}: ${cause}. Leave it out with \`ignore\`, or list the columns to read with \`features\`.`,
+  if (measured.length === 0) {
+    const cause = `It has no column of measurements among ${columns.slice(0, 8).map(show).join(", ")}.`;
+    throw badFile(
+      placeOf(path),
+      cause,
+      "List them with `features`, or if the fields are split wrongly give `delimiter`.",
     );
   }
+  const steps = parts.reduce((sum, { shape }) => sum + shape[0] - 1, 0);
+  const isJudged = steps >= FEWEST_STEPS && !measured.some(({ fault }) => fault);
+  const suspect = isJudged ? findSuspect(measured.map(({ profile }) => profile)) : undefined;
+  if (!suspect) return measured.map(({ i }) => i);
+  throw new TempogradError(
+    "bad-option",
+    `${placeOf(path)}: Column ${show(measured[suspect.column].name)} ${suspect.reason}.`,
+    {
+      advice: "Leave it out with `ignore`, name it as `time`, or list the columns to read with `features`.",
+    },
+  );
+}
+
+/** Reads a table with a row for each step, of one trajectory or of many. */
+export function readLog(path: string, options: LogOptions = {}, note: Note = () => {}): Series[] {
+  // The features of a pivoted log are named for their sensors, and are picked after the pivot.
+  const wanted = options.pivot === undefined ? options.features : undefined;
+  const table = openTable(path, options, { expected: wanted });
+  const { columns, sample } = table;
+  const find = columnFinder(table);
+  const listed = wanted?.map(find);
+  const roles = rolesOf(table, options, listed ?? []);
+  const free = unclaimed(table, roles, options);
+  if (roles.sensor < 0)
+    checkOneSource(
+      table,
+      roles,
+      free.filter((i) => !listed?.includes(i)),
+    );
+  if (table.preamble) note(`The title or preamble, up to line ${table.preamble}, is passed over.`);
+
+  const isWords = (cell = ""): boolean => !MISSING.test(cell) && !/\d/.test(cell);
+  const mayHoldNumbers = (i: number): boolean => sample.length < 100 || !sample.every(({ cells }) => isWords(cells[i]));
+  const names = new Set(options.names?.filter((name) => !NUMBER.test(name)).map(fold));
+  const tallies = (listed ?? free.filter(mayHoldNumbers).map((i) => (columns[i] === "" ? i : find(columns[i])))).map(
+    (index): Tally => ({ index, hasNumbers: false, isFlag: names.has(fold(columns[index])) }),
+  );
+  const numbers = new NumberReader(table, options.decimal);
+  const body = gather(table, roles, tallies, numbers, options.missing === "interpolate");
+  numbers.finish();
+  const readClock =
+    roles.time.length > 0 ? clockReader(table, roles.time, body.times, { numbers, options, note }) : undefined;
+  numbers.finish();
+
+  const order = new Uint32Array(body.count);
+  let filled = 0;
+  const groups = body.groups.map(({ id, sensor, runs }) => {
+    const start = filled;
+    for (const [first, end] of runs) for (let row = first; row < end; row++) order[filled++] = row;
+    const rows = order.subarray(start, filled);
+    return { id, sensor, start, rows, clock: readClock?.(rows) };
+  });
+  permute(body.values, tallies.length, order);
+  const partsOf = (values: Float64Array, width: number): Dense[] =>
+    groups.map(({ start, rows: { length } }) => ({
+      data: values.subarray(start * width, (start + length) * width),
+      shape: [length, width],
+    }));
+
+  const kept = listed ? [...listed.keys()] : chooseFeatures(table, tallies, partsOf(body.values, tallies.length));
+  for (const i of kept) checkTally(table, tallies[i]);
+  const features = kept.map((i) => columns[tallies[i].index] || `${tallies[i].index + 1}`);
   const chosen = new Set(features);
-  return { trajectories, features, leftOut: columns.filter((column) => column && !chosen.has(column)) };
+  const leftOut = columns.filter((column) => column && !chosen.has(column));
+  const series = partsOf(narrow(body, tallies.length, kept), kept.length).map((part, i) => {
+    const { id, sensor, rows, clock } = groups[i];
+    const [times, labels] = [body.times, body.labels].map((cells) =>
+      cells.length > 0 ? { length: rows.length, at: (row: number) => cells.at(rows[row]) } : undefined,
+    );
+    return { id, sensor, frames: toStored(part), rate: clock?.rate, clock, times, labels, features, leftOut };
+  });
+  return roles.sensor < 0 ? series : pivot(path, series, options.features);
 }

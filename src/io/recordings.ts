@@ -1,81 +1,79 @@
-import { statSync } from "node:fs";
-import { extname } from "node:path";
-import { sizeOf } from "../arrays.ts";
-import { TempogradError, within } from "../errors.ts";
-import type { Example } from "../learn/examples.ts";
-import { checkKeys } from "../options.ts";
+/** Opens the files of one job, each once and all alike. */
+import { showShape } from "../arrays.ts";
+import { TempogradError } from "../errors.ts";
 import { show, suggest } from "../text.ts";
-import { toStored } from "./binary.ts";
-import { attempt, badFile, placeOf } from "./files.ts";
-import { readIdx } from "./idx.ts";
-import { type ImageOptions, listFrames, readImages } from "./images.ts";
-import { type Log, type LogOptions, readLog, type Trajectory } from "./log.ts";
-import { type Entry, type ManifestOptions, readEntries, type Source } from "./manifest.ts";
-import { readNpy } from "./npy.ts";
-import { isTable } from "./table.ts";
+import type { StoredArray } from "./binary.ts";
+import type { Cells } from "./cells.ts";
+import { Excerpt, type Named, needsResampling, type Target } from "./excerpt.ts";
+import { badFile, placeOf } from "./files.ts";
+import { isFolder, isFrameFolder, listRecordings, readSeries } from "./formats.ts";
+import { checkReadOptions, type ReadOptions } from "./options.ts";
+import type { Series } from "./series.ts";
 
-export type ReadOptions = LogOptions & ImageOptions & ManifestOptions;
-
-/** A trajectory, and where it came from. */
-export interface Recording extends Trajectory {
-  /** The file, with the trajectory and the steps where it is a part of one. */
+/** Consecutive steps of a file, with no gap in time. */
+export interface Recording {
+  /** The file, with the trajectory and the rows where it is a part of one. */
   readonly name: string;
-  /** The step of its file or trajectory at which it starts. */
+  /** Its value in the trajectory column. */
+  readonly id?: string;
+  /** The row of its file or trajectory at which it starts. */
   readonly start: number;
+  readonly frames: StoredArray;
+  /** Rows a second, where that is known, and whether they are samples of sound. */
+  readonly rate?: number;
+  readonly audio?: boolean;
+  /** For each row, as the file writes them. */
+  readonly times?: readonly string[];
+  readonly labels?: readonly string[];
   /** For a folder, the path of each frame. */
   readonly files?: readonly string[];
+  /** For a table, the columns that were read, and the others. */
+  readonly features?: readonly string[];
+  readonly leftOut?: readonly string[];
+  /** What else was passed over or changed in reading. */
+  readonly notes: readonly string[];
 }
 
-type Whole = Omit<Recording, "name" | "start">;
+/** A series whose rate is the user's word, and not its own times. Those still give its order and its gaps. */
+function withRate(series: Series, rate: number): Series {
+  const seconds = series.clock?.seconds.map((_, row) => row / rate) as Float64Array;
+  const clock = series.clock && { ...series.clock, seconds, rate, unit: 1, spacing: "even" as const };
+  return { ...series, rate, clock, times: undefined };
+}
 
-const OPTIONS = ["features", "ignore", "names", "trajectory", "time", "labels", "missing", "resize", "gray", "data"];
-
-/** Reads each file once, and every CSV with the columns of the first. */
 export class RecordingReader {
-  /** The first CSV that was read. */
-  columns?: Omit<Log, "trajectories">;
-  readonly #options: ReadOptions;
+  readonly options: ReadOptions;
+  /** Those of the first table that was read. Later tables are matched to them by name. */
+  columns?: { readonly features: readonly string[]; readonly leftOut: readonly string[] };
+  /** Every file and folder that has been read. */
+  readonly paths = new Set<string>();
+  /** For each note, the files that it is about. */
+  readonly #notes = new Map<string, Set<string>>();
   readonly #aliases = new Map<string, string | undefined>();
-  readonly #files = new Map<string, Map<string | undefined, Whole>>();
+  readonly #files = new Map<string, Map<string | undefined, Named>>();
 
   constructor(options: ReadOptions = {}) {
-    checkKeys("A reader", options, OPTIONS);
-    this.#options = options;
+    this.options = checkReadOptions(options);
   }
 
-  /** The files and folders that have been read. */
-  get paths(): string[] {
-    return [...this.#files.keys()];
+  get notes(): string[] {
+    return Array.from(this.#notes, ([text, [first, ...others]]) => {
+      const more = others.length > 0 ? ` (and ${others.length} more)` : "";
+      return `${placeOf(first)}${more}: ${text}`;
+    });
   }
 
-  /** Every trajectory in a file or folder. Only a long CSV has more than one. */
-  all(file: string): Recording[] {
-    return Array.from(this.#open(file).keys(), (trajectory) => this.one({ file, trajectory }));
+  note(path: string, text: string): void {
+    this.#notes.set(text, (this.#notes.get(text) ?? new Set<string>()).add(path));
   }
 
-  one({ file, trajectory, start = 0, end }: Source): Recording {
-    const whole = this.#find(file, trajectory);
-    const [length, ...shape] = whole.frames.shape;
-    const stop = end ?? length;
-    if (start >= stop || stop > length) {
-      throw badFile(placeOf(file), `It has ${length} steps, so it has no steps from ${start} up to ${stop}.`);
-    }
-    const data = whole.frames.data.subarray(start * sizeOf(shape), stop * sizeOf(shape));
-    const [times, labels, files] = [whole.times, whole.labels, whole.files].map((rows) => rows?.slice(start, stop));
-    const part = stop - start < length ? `[${start}:${stop}]` : "";
-    const name = `${file}${whole.id === undefined ? "" : `#${whole.id}`}${part}`;
-    return {
-      name,
-      id: whole.id,
-      start,
-      frames: toStored({ data, shape: [stop - start, ...shape] }),
-      times,
-      labels,
-      files,
-    };
+  /** Every trajectory in a file, in a folder of frames, or in the files of any other folder. */
+  all(path: string): Named[] {
+    const files = isFolder(path) && !isFrameFolder(path) ? listRecordings(path) : [path];
+    return files.flatMap((file) => [...this.#open(file).values()]);
   }
 
-  #find(file: string, id?: string): Whole {
+  one(file: string, id?: string): Named {
     const trajectories = this.#open(file);
     const [first] = trajectories.values();
     const found = id === undefined && trajectories.size === 1 ? first : trajectories.get(id);
@@ -84,80 +82,83 @@ export class RecordingReader {
       // A file of one trajectory may be given any one name, but two names must mean two parts of it.
       const alias = this.#aliases.get(file) ?? id;
       this.#aliases.set(file, alias);
-      if (alias === id && file !== this.#options.data) return first;
+      if (alias === id && file !== this.options.data) return first;
       const advice = "Add a column named trajectory to it, or name that column with `trajectory`.";
-      throw badFile(placeOf(file), `It has no trajectory column in which to find ${show(id)}. ${advice}`);
+      throw badFile(placeOf(file), `It has no trajectory column in which to find ${show(id)}.`, advice);
     }
     const cause = id === undefined ? "It holds several trajectories. Name one." : `It has no trajectory ${show(id)}.`;
     throw badFile(placeOf(file), `${cause} ${suggest(id ?? "", [...trajectories.keys()] as string[])}`);
   }
 
-  #open(file: string): Map<string | undefined, Whole> {
-    const known = this.#files.get(file) ?? new Map(this.#read(file).map((whole) => [whole.id, whole]));
-    this.#files.set(file, known);
-    return known;
-  }
-
-  #read(file: string): readonly Whole[] {
-    const extension = extname(file).toLowerCase();
-    if (attempt(file, "It cannot be read", () => statSync(file)).isDirectory()) {
-      const files = listFrames(file);
-      return [{ frames: readImages(files, this.#options), files }];
+  /** A whole series as the target wants it, with a note of any change. */
+  excerpt(series: Named, target: Target): Excerpt {
+    const { name, clock, audio, frames } = series;
+    if (needsResampling(series, target)) {
+      const from =
+        clock && clock.spacing !== "even" ? "uneven steps" : `${Number(series.rate?.toPrecision(audio ? 6 : 3))} Hz`;
+      this.note(name, `Resampled from ${from} to ${target.rate} Hz.`);
     }
-    if (/^\.(png|jpe?g)$/.test(extension)) return [{ frames: readImages([file], this.#options), files: [file] }];
-    if (!isTable(file)) return [{ frames: extension === ".npy" ? readNpy(file) : readIdx(file) }];
-    const { trajectories, ...columns } = readLog(file, {
-      ...this.#options,
-      ...(this.columns && { features: this.columns.features }),
+    if (audio && frames.shape[1] !== (target.channels ?? frames.shape[1])) this.note(name, "Its channels are mixed.");
+    return new Excerpt(series, target);
+  }
+
+  #open(file: string): Map<string | undefined, Named> {
+    const known = this.#files.get(file);
+    if (known) return known;
+    const { fileRate, features } = this.options;
+    const options = { ...this.options, features: this.columns?.features ?? features };
+    const list = readSeries(file, options, (text) => this.note(file, text));
+    const named = list.map((series): Named => {
+      const name = series.id === undefined ? file : `${file}#${series.id}`;
+      if (series.features) this.columns ??= { features: series.features, leftOut: series.leftOut ?? [] };
+      for (const path of series.files ?? []) this.paths.add(path);
+      if (series.clock?.breaks.length) this.note(name, "Its times have gaps, at which it is split.");
+      return { ...(fileRate ? withRate(series, fileRate) : series), name };
     });
-    this.columns ??= columns;
-    return trajectories;
+    this.paths.add(file);
+    this.#files.set(file, new Map(named.map((series) => [series.id, series])));
+    return this.#open(file);
   }
 }
 
-/** A row of a manifest, with its steps. */
-export interface Listed extends Omit<Entry, keyof Source> {
-  readonly recording: Recording;
+/** Refuses an array that would have rows of this shape, or room for this window, if its last axis came first. */
+export function checkOrientation(
+  { name, frames: { shape }, features, files, audio }: Named,
+  rowShape?: readonly number[],
+  window = 1,
+): void {
+  if (features || files || audio || shape.length < 2) return;
+  const isTurned = rowShape
+    ? `${shape.slice(1)}` !== `${rowShape}` && `${shape.slice(0, -1)}` === `${rowShape.length > 0 ? rowShape : 1}`
+    : shape[0] < window && shape.length === 2 && shape[1] >= window;
+  if (!isTurned) return;
+  const cause = `${placeOf(name)}: It has shape ${showShape(shape)}, which looks like [features, steps]. Steps must come first.`;
+  throw new TempogradError("bad-shape", cause, { advice: "Set `transpose: true`." });
 }
 
-export function loadEntries(entries: readonly Entry[], reader: RecordingReader): Listed[] {
-  return entries.map(({ place, claim, label, ...source }) => {
-    const load = (): Recording => reader.one(source);
-    // A long CSV that is its own manifest gives the line at fault by itself.
-    const recording = place.startsWith(`${placeOf(source.file)}, `) ? load() : within(place, load);
-    return { place, claim, label, recording };
-  });
+function toRecording(excerpt: Excerpt, notes: readonly string[]): Recording {
+  const { name, start, end, frames, rate, series } = excerpt;
+  const { id, audio, features, leftOut } = series;
+  const pick = (cells?: Cells | readonly string[]): string[] | undefined =>
+    cells &&
+    Array.from({ length: frames.shape[0] }, (_, row) => cells.at(Math.min(excerpt.fileRow(row), end - 1)) as string);
+  let times: string[] | undefined;
+  return {
+    ...{ name, id, start, frames, rate, audio, features, leftOut, notes },
+    labels: pick(series.labels),
+    files: pick(series.files),
+    // A string for each row would take more memory than the numbers do.
+    get times() {
+      times ??= pick(series.times);
+      return times;
+    },
+  };
 }
 
-/** A blank cell is unknown, "-" says that no name holds, and several names are joined by "&". */
-function namesOf(label: string): string[] | null {
-  if (label === "") return null;
-  return label === "-" ? [] : label.split("&").map((name) => name.trim());
-}
-
-/** An example for each claim and, where a row has labels and no claim or `both` is set, for its labels. */
-export function toExamples(listed: readonly Listed[], both = false): Example[] {
-  return listed.flatMap(({ place, claim, label, recording: { name, frames, labels } }) => {
-    const steps = label === undefined ? labels?.map(namesOf) : Array(frames.shape[0]).fill(namesOf(label));
-    const examples: Example[] = claim ? [{ name, frames, ...claim }] : [];
-    if (steps && (both || !claim)) examples.push({ name, frames, labels: steps });
-    if (examples.length > 0) return examples;
-    const message = `${place}: It has no claim. Give a formula under satisfies, violates or completes.`;
-    throw new TempogradError("bad-claim", message);
-  });
-}
-
-/** Reads a manifest and the trajectories that it names. `features` are the columns that were read from CSV files. */
-export function readManifest(
-  path: string,
-  options: ReadOptions = {},
-): { examples: Example[]; features?: readonly string[] } {
-  const reader = new RecordingReader(options);
-  const examples = toExamples(loadEntries(readEntries(path, options), reader));
-  return { examples, features: reader.columns?.features };
-}
-
-/** Reads the trajectories in a .npy, CSV or IDX file, or in a folder of pictures. */
+/** Reads the recordings in a file or a folder: one for each trajectory, and for each stretch between gaps in time. */
 export function readRecordings(path: string, options: ReadOptions = {}): Recording[] {
-  return new RecordingReader(options).all(path);
+  const reader = new RecordingReader(options);
+  const excerpts = reader.all(path).flatMap((series) => reader.excerpt(series, options).split());
+  const { notes } = reader;
+  return excerpts.map((excerpt) => toRecording(excerpt, notes));
 }

@@ -1,44 +1,53 @@
-import { createRequire } from "node:module";
+/** Delimited text, read a piece at a time. */
 import type * as Papa from "papaparse";
 import { printable, show, suggest } from "../text.ts";
-import { badFile, placeOf, readText } from "./files.ts";
+import { type DecimalMark, fold, isNumeric } from "./cells.ts";
+import { badFile, openText, placeOf, requireLazily, tooLarge } from "./files.ts";
+import { findLayout, isValue, type Layout, type Opening, type Row, reachOf, tailOf } from "./layout.ts";
 
-/** The rows of a CSV file. */
+/** How a text file is written. Each is found from the file, which is refused where that would be a guess. */
+export interface TableOptions {
+  /** Whether the first row names the columns. */
+  readonly header?: boolean;
+  /** What parts the fields. A space stands for any run of spaces and tabs. */
+  readonly delimiter?: string;
+  readonly decimal?: DecimalMark;
+  /** Such as "shift_jis". Default: UTF-8, UTF-16 or Windows-1252. */
+  readonly encoding?: string;
+  /** The number of lines to pass over at the top. */
+  readonly skip?: number;
+}
+
 export interface Table {
   readonly path: string;
   /** Without a header, they are "1", "2" and so on. */
   readonly columns: readonly string[];
+  /** The row below the header, where that gives units. */
+  readonly units: readonly string[];
   readonly hasHeader: boolean;
   readonly delimiter: string;
+  /** The first rows of data, and roughly how many there are in all. */
+  readonly sample: readonly Row[];
+  readonly expectedRows: number;
+  /** The last line of any title or preamble. */
+  readonly preamble?: number;
   /** Visits each row that is not blank, with a cell for each column. Cells are not trimmed. */
   forEach(visit: (cells: string[], line: number) => void): void;
 }
 
-interface Row {
-  readonly cells: string[];
-  readonly line: number;
-}
-
-/** The header must be among this many rows. */
-const OPENING_ROWS = 64;
-/** Comments, Excel's "sep=" line and lines of one field, which would mislead the parser's guess at the delimiter. */
-const TITLE = new RegExp(String.raw`^(?:(?=# |sep=.\n|[^,;\t\n]*\n).*\n){0,${OPENING_ROWS}}(?=.*[,;\t])`);
-export const NUMBER = /^\s*[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?\s*$/i;
+/** The header must be in the first two thirds of these. */
+const OPENING_LINES = 300;
+const LONGEST_ROW = 2 ** 23;
+/** The earlier wins a tie. */
+const DELIMITERS = ["\t", ";", ",", "|", " "];
 const SUMMARY = /^\s*((grand |sub)?totals?|sum|mean|average):?\s*$/i;
-/** What a spreadsheet would run. A negative number is only a number. */
-const FORMULA = /^(?!-\d+(\.\d+)?$)\s*[=+\-@]/;
+/** What a spreadsheet would run. A negative number is only a number, and a lone dash only a dash. */
+const FORMULA = /^(?!-(\d+(\.\d+)?)?$)\s*[=+\-@]/;
+/** The Arduino serial monitor puts this before each line. */
+const SERIAL_TIME = /^(\d\d:\d\d:\d\d[.:]\d+) -> /gm;
 
 function papa(): typeof Papa {
-  return createRequire(import.meta.url)("papaparse");
-}
-
-export function isTable(path: string): boolean {
-  return /\.(csv|tsv|txt)$/i.test(path);
-}
-
-/** Names are matched whatever their letter case, outer spaces and Unicode form. */
-export function fold(name: string): string {
-  return name.trim().normalize().toLowerCase();
+  return requireLazily("papaparse");
 }
 
 /** The index of the one column with this name. An exact match settles between names that differ only in case. */
@@ -59,128 +68,184 @@ export function columnFinder({ path, columns, hasHeader }: Table): (name: string
   };
 }
 
-/** The number of cells up to the last that is filled. */
-function reachOf(cells: readonly string[]): number {
-  return cells.findLastIndex((cell) => cell.trim() !== "") + 1;
+/** Gives a function that rewrites lines like those of `opening` as ordinary delimited text. */
+function tidierOf(opening: string, delimiter: string): (text: string) => string {
+  const edits: [RegExp, string][] = [];
+  if (opening.search(SERIAL_TIME) >= 0) edits.push([SERIAL_TIME, `$1${delimiter}`]);
+  if (delimiter !== ";" && /; *$/m.test(opening)) edits.push([/; *$/gm, ""]);
+  if (delimiter === " ") edits.push([/[ \t]{2,}|\t/g, " "], [/^ | $/gm, ""]);
+  else if (opening.includes(`${delimiter} "`)) edits.push([/(?<=[,;|\t]) +(?=")/g, ""]);
+  return (text) => edits.reduce((edited, [pattern, replacement]) => edited.replace(pattern, replacement), text);
 }
 
-/** Visits the rows that are not blank until `visit` returns true, and gives the delimiter. */
-function scan(path: string, text: string, delimiters: string[], visit: (row: Row) => unknown): string {
-  const title = TITLE.exec(text)?.[0] ?? "";
-  const body = text.slice(title.length);
-  let line = title.split("\n").length;
-  let counted = 0;
-  let delimiter = ",";
-  papa().parse<string[]>(body, {
-    newline: "\n",
-    delimitersToGuess: delimiters,
-    skipEmptyLines: "greedy",
-    comments: "# ",
-    fastMode: false,
-    step({ data: cells, errors, meta }, parser) {
-      for (let at = body.indexOf("\n", counted); at >= 0 && at < meta.cursor - 1; at = body.indexOf("\n", counted)) {
-        [line, counted] = [line + 1, at + 1];
-      }
-      const quote = errors.find(({ type }) => type === "Quotes");
-      if (quote) {
-        const place = placeOf(path, text.slice(0, title.length + (quote.index ?? 0)).split("\n").length);
-        throw badFile(place, 'A quote is not closed. Put the whole cell in quotes, and double ("") those inside it.');
-      }
-      delimiter = meta.delimiter;
-      if (visit({ cells, line })) parser.abort();
-    },
-  });
-  return delimiter;
+/** Visits the rows that are neither blank nor comments. Gives the line of the first quote that is left open, if any. */
+function scan(
+  pieces: Iterable<string>,
+  delimiter: string,
+  visit: (cells: string[], line: number) => void,
+): number | undefined {
+  let [rest, line] = ["", 1];
+  for (const piece of pieces) {
+    const text = rest + piece;
+    const parser = new (papa().Parser)({ delimiter, newline: "\n", fastMode: false });
+    const { data, errors, meta }: Papa.ParseResult<string[]> = parser.parse(text, 0, true);
+    const hasQuotes = text.includes('"');
+    for (let i = 0; i < data.length; i++) {
+      const cells = data[i];
+      if (errors[0]?.row === i) return line;
+      const first = cells[0];
+      const isComment = first[0] === "#" && (first[1] === " " || (first === "#" && delimiter === " "));
+      if (!isComment && (first.trim() !== "" || reachOf(cells) > 0)) visit(cells, line);
+      line++;
+      if (hasQuotes) for (const cell of cells) if (cell.includes("\n")) line += cell.split("\n").length - 1;
+    }
+    rest = text.slice(meta.cursor);
+    if (rest.length > LONGEST_ROW) break;
+  }
+  return rest ? line : undefined;
 }
 
-/** pandas names the columns of an array 0, 1, 2, …, which only the fractions below them tell from data. */
-function isNumbering([first, ...rest]: readonly Row[]): boolean {
-  const numbers = first.cells.filter((cell) => NUMBER.test(cell));
-  if (!numbers.every((name, i) => name.trim() === `${i}`)) return false;
-  const second = first.cells.indexOf(numbers[1]);
-  return (
-    first.cells[0] === "" || (first.cells.length > 2 && rest.some(({ cells }) => /[.,]/.test(cells[second] ?? "")))
-  );
+/** How many characters a way of splitting turns into numbers and times. */
+function yieldOf({ rows }: Opening): number {
+  const split = tailOf(rows).filter(({ cells }) => reachOf(cells) > 1);
+  if (2 * split.length < tailOf(rows).length) return -1;
+  // A space within a date, or within a note, must not pass for a delimiter.
+  const merit = (cell: string): number => (isValue(cell) ? cell.trim().replace(/[.,]$/, "").length + 1 : 0);
+  return split.reduce((sum, { cells }) => cells.reduce((total, cell) => total + merit(cell), sum), 0);
 }
 
-/** The first row that is as wide as most, unless it is data. Narrower rows above it are a title. */
-function findHeader(path: string, text: string, opening: readonly Row[], delimiter: string): Row | undefined {
-  const reaches = opening.map(({ cells }) => reachOf(cells));
-  const usual = reaches.toSorted((a, b) => a - b)[reaches.length >> 1];
-  const index = reaches.findIndex((reach) => reach >= usual);
-  const { cells, line } = opening[index];
-  if (!cells.some((cell) => NUMBER.test(cell)) || isNumbering(opening.slice(index))) return opening[index];
-  const lines = text.split("\n", line - 1);
-  // numpy.savetxt writes its header as a comment.
-  const names = /^# (.+)/.exec(lines.at(-1) ?? "")?.[1].split(delimiter);
-  if (names?.length === cells.length && cells.length > 1) return { cells: names, line: line - 1 };
-  const above = lines.findLastIndex((content) => !/^(# |sep=.$|[#\s,;]*$)/.test(content));
-  if (above < 0) return undefined;
-  const cause = `It has ${reaches[index]} fields, and line ${above + 1} has fewer`;
-  throw badFile(placeOf(path, line), `${cause}. Name every column, and put quotes around cells that hold commas.`);
-}
-
-export interface TableOptions {
-  /** Names that mark the header, wherever it is. */
+/** For a file that people type: the names that mark its header. Its rows may stop before their last columns. */
+export interface Purpose {
+  readonly isKey?: (cell: string) => boolean;
+  /** The columns that are sought in a recording. */
   readonly expected?: readonly string[];
-  /** For a file that people type: cells may hold spaces, and a row may stop before its last columns. */
-  readonly typed?: boolean;
 }
 
-export function openTable(path: string, { expected = [], typed }: TableOptions = {}): Table {
-  const text = readText(path);
-  const marks = new Set(expected.filter((name) => !NUMBER.test(name)).map(fold));
-  const delimiters = typed ? [",", ";", "\t"] : [",", ";", "\t", " "];
-  const opening: Row[] = [];
-  const delimiter = scan(path, text, delimiters, (row) => opening.push(row) === OPENING_ROWS);
-  if (opening.length === 0) throw badFile(placeOf(path), "It is empty.");
-  const header =
-    opening.find(({ cells }) => cells.some((cell) => marks.has(fold(cell)))) ??
-    findHeader(path, text, opening, delimiter);
-  const { cells: first, line: firstLine } = header ?? opening[0];
-  const columns = first.map((name, i) => (header ? name.trim() : `${i + 1}`));
-  const width = reachOf(first);
+function keysIn({ rows }: Opening, isKey?: (cell: string) => boolean): number[] {
+  return rows.map(({ cells }) => (isKey ? cells.filter(isKey).length : 0));
+}
+
+function chooseDelimiter(openings: readonly Opening[], { isKey }: Purpose): Opening {
+  const keys = openings.map((opening) => (opening.delimiter === " " ? 0 : Math.max(...keysIn(opening, isKey), 0)));
+  const merits = Math.max(...keys) > 1 ? keys : openings.map(yieldOf);
+  const last = openings.length - 1;
+  // Words with spaces between them, such as a label "take 1", are columns only if no other delimiter splits the rows.
+  const isNumbers = tailOf(openings[last].rows).every(({ cells }) => cells.every(isValue));
+  if (!isNumbers && (isKey || merits.slice(0, last).some((merit) => merit > 0))) merits[last] = -1;
+  const best = Math.max(...merits);
+  return openings[
+    best < 0
+      ? Math.max(
+          0,
+          openings.findIndex(({ delimiter }) => delimiter === ","),
+        )
+      : merits.indexOf(best)
+  ];
+}
+
+function layoutOf(opening: Opening, { header }: TableOptions, { isKey, expected = [] }: Purpose): Layout {
+  const keys = keysIn(opening, isKey);
+  const top = keys.indexOf(Math.max(...keys, 1));
+  if (top >= 0) return { names: opening.rows[top].cells.map((cell) => cell.trim()), top, body: top + 1 };
+  const layout = findLayout(opening, header, expected);
+  // A logger often starts in the middle of a line, but any later row of numbers is data of another width.
+  const lost = opening.rows.slice(1, layout.top).find(({ cells }) => cells.length > 1 && cells.every(isNumeric));
+  if (!lost || layout.names) return layout;
+  const cause = `It has other fields than line ${opening.rows[layout.body].line}.`;
+  throw badFile(placeOf(opening.path, lost.line), cause, "If the lines above that one are no data, give `skip`.");
+}
+
+export function openTable(path: string, options: TableOptions = {}, purpose: Purpose = {}): Table {
+  const file = openText(path, options.encoding);
+  /** Skipped lines are made blank, so that the others keep their numbers. */
+  function* pieces(tidy = (text: string): string => text): Generator<string> {
+    let skip = options.skip ?? 0;
+    for (const piece of file.pieces()) {
+      if (piece.length > LONGEST_ROW) throw tooLarge(path, "has a longer line", "8 MB");
+      yield tidy(skip > 0 ? piece.replace(/[^\n]*\n/g, (line) => (skip-- > 0 ? "\n" : line)) : piece);
+    }
+  }
+  let lines: string[] = [];
+  const wanted = OPENING_LINES + (options.skip ?? 0);
+  let length = 0;
+  for (const piece of pieces()) {
+    lines = lines.concat(piece.slice(0, -1).split("\n", wanted - lines.length));
+    length += piece.length;
+    if (lines.length === wanted || length > LONGEST_ROW) break;
+  }
+  const text = `${lines.join("\n")}\n`;
+  const openings = (options.delimiter ? [options.delimiter] : DELIMITERS).map((delimiter): Opening => {
+    const rows: Row[] = [];
+    scan([tidierOf(text, delimiter)(text)], delimiter, (cells, line) => {
+      if (line > 1 || !/^sep=.$/.test(lines[0])) rows.push({ cells, line });
+    });
+    return { path, delimiter, rows, lines };
+  });
+  const opening = openings.length === 1 ? openings[0] : chooseDelimiter(openings, purpose);
+  const { delimiter, rows } = opening;
+  if (rows.length === 0) throw badFile(placeOf(path), text.includes('"') ? "A quote is not closed." : "It is empty.");
+  const { names, units = [], top, body } = layoutOf(opening, options, purpose);
+  const columns = names ?? rows[body].cells.map((_, i) => `${i + 1}`);
+  const width = names ? reachOf(names) : reachOf(rows[body].cells);
+  const [firstLine, bodyLine] = [rows[top].line, names && body > top ? rows[body - 1].line + 1 : rows[body].line];
+  const headers = new Map(rows.slice(top, body).map(({ cells }) => [`${cells}`, cells[0]]));
+  const headerStarts = [...headers.values()];
 
   function forEach(visit: (cells: string[], line: number) => void): void {
-    let last: Row | undefined;
-    let before: Row | undefined;
-    scan(path, text, delimiters, (row) => {
-      const { cells, line } = row;
+    let last: string[] | undefined;
+    let before: string[] | undefined;
+    let lastLine = firstLine;
+    const open = scan(pieces(tidierOf(text, delimiter)), delimiter, (cells, line) => {
       // Files that were joined end to end repeat their header.
-      if (line < firstLine || (header && cells[0] === first[0] && `${cells}` === `${first}`)) return;
-      const isLong = cells.length > width && reachOf(cells) > (header ? width : columns.length);
-      if (isLong || (cells.length < width && !typed)) {
-        const advice = isLong ? "Put quotes around cells that hold commas." : "Complete the row, or remove it.";
-        const cause = `Line ${firstLine} has ${width} fields, and this one has ${cells.length}. ${advice}`;
-        throw badFile(placeOf(path, line), cause);
+      if (line < bodyLine || (headerStarts.includes(cells[0]) && headers.has(`${cells}`))) return;
+      const isLong = cells.length > width && reachOf(cells) > (names ? width : columns.length);
+      if (isLong || (cells.length < width && !purpose.isKey)) {
+        const advice = isLong ? "Put quotes around cells that hold commas" : "Complete the row or remove it";
+        const cause = `Line ${firstLine} has ${width} fields, and this one has ${cells.length}.`;
+        throw badFile(placeOf(path, line), cause, `${advice}, or if they are split wrongly give \`delimiter\`.`);
       }
       while (cells.length < columns.length) cells.push("");
-      [before, last] = [last, row];
+      before = last;
+      last = cells;
+      lastLine = line;
       visit(cells, line);
     });
+    if (open) {
+      const cause = 'A quote is not closed. Put the whole cell in quotes, and double ("") those inside it.';
+      throw badFile(placeOf(path, open), cause);
+    }
     if (!last) throw badFile(placeOf(path, firstLine), "There are no rows below this header.");
-    const summary = last.cells.find((cell, i) => SUMMARY.test(cell) && before && cell !== before.cells[i]);
-    if (summary) throw badFile(placeOf(path, last.line), `This ${show(summary)} row is not data. Remove it.`);
+    const summary = last.find((cell, i) => SUMMARY.test(cell) && before && cell !== before[i]);
+    if (summary) throw badFile(placeOf(path, lastLine), `This ${show(summary)} row is not data. Remove it.`);
   }
 
-  return { path, columns, hasHeader: header !== undefined, delimiter, forEach };
+  const sample = rows.slice(body);
+  const expectedRows = Math.ceil(file.bytes / ((lines[(sample.at(-1)?.line ?? 1) - 1]?.length ?? 0) + 1));
+  const preamble = rows[top - 1]?.line;
+  return { path, columns, units, hasHeader: names !== undefined, delimiter, sample, expectedRows, preamble, forEach };
 }
 
-/** CSV in which text that a spreadsheet would run as a formula has an apostrophe before it. */
-export function formatCsv(rows: readonly (readonly (string | number)[])[]): string {
+/** Delimited text in which what a spreadsheet would run as a formula has an apostrophe before it. */
+export function formatCsv(rows: readonly (readonly (string | number)[])[], delimiter = ","): string {
   const cells = rows.map((row) => row.map((cell) => (typeof cell === "string" ? printable(cell) : cell)));
-  return `${papa().unparse(cells, { newline: "\n", escapeFormulae: FORMULA })}\n`;
+  return `${papa().unparse(cells, { newline: "\n", delimiter, escapeFormulae: FORMULA })}\n`;
+}
+
+/** A cell's text, without the apostrophe that `formatCsv` may have added. */
+export function textOf(cell: string): string {
+  return cell.trim().replace(/^'(?=\s*[=+\-@])/, "");
 }
 
 /** Reads a CSV file as one object for each row, from its column names in lower case to its trimmed cells. */
-export function readCsv(path: string): Record<string, string>[] {
-  const table = openTable(path);
+export function readCsv(path: string, options: TableOptions = {}): Record<string, string>[] {
+  const table = openTable(path, options);
   if (!table.hasHeader) throw badFile(placeOf(path), "It has no header. Add a line that names its columns.");
   const names = table.columns.filter(Boolean);
   const indices = names.map(columnFinder(table));
+  const keys = names.map((name) => name.normalize().toLowerCase());
   const records: Record<string, string>[] = [];
   table.forEach((cells) => {
-    records.push(Object.fromEntries(names.map((name, i) => [fold(name), cells[indices[i]].trim()])));
+    records.push(Object.fromEntries(keys.map((key, i) => [key, cells[indices[i]].trim()])));
   });
   return records;
 }

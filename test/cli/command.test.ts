@@ -20,6 +20,12 @@ describe("the command, as a process", () => {
 describe("the command", () => {
   const { write } = workingFolder();
 
+  before(() => {
+    write("claims.csv", "file,satisfies\na.npy,a");
+    write("v.json", '{ "independent": ["a"] }');
+    write("doubt.csv", "t;a\n0;1.027");
+  });
+
   it("has help with an example for each subcommand", async () => {
     const names = [...(await succeed("--help")).matchAll(/^ {2}(\w+) /gm)].map(([, name]) => name);
     expect(names.join(" ")).to.equal("demo compile check diagnose train predict segment evaluate explain imitate play");
@@ -36,7 +42,12 @@ describe("the command", () => {
     ["trian", 2, /Did you mean "train"/],
     ["constructor", 2, /no command/],
     ["train", 2, /MANIFEST is missing/],
-    ["train m.csv", 2, /vocabulary is missing/],
+    ["train claims.csv", 2, /vocabulary is missing/],
+    ["compile a --vocabulary v.json --out v.json", 2, /Write somewhere else/],
+    ["check --satisfies a --trace v.json --out v.json", 2, /Write somewhere else/],
+    ["check --satisfies a --independent a doubt.csv", 1, /with --decimal "\." or --decimal ","/],
+    ["check --satisfies a --independent a doubt.csv --json", 1, /"option":"decimal"/],
+    ["check --satisfies 'satisfies: true & a' --trace a", 1, /satisfies: true & a/],
     ["train m.csv --exclusive a,b --windw 3", 2, /Did you mean "--window"/],
     ["train m.csv --exclusive a,b --window many", 2, /--window must be a whole number.*"many"/],
     ["train m.csv --exclusive a, b", 2, /"b" was not expected/],

@@ -1,9 +1,9 @@
-import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import fs, { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { basename } from "node:path";
 import { expect } from "chai";
 import fc from "fast-check";
 import jpeg from "jpeg-js";
-import { checkWritable } from "../../src/io/files.ts";
+import { checkWritable } from "../../src/io/write.ts";
 import { readManifest, readRecordings, writeAtomically } from "../../src/node.ts";
 import { bitmap, expectRefusal, npy, png, scratchFolder, survives } from "./scratch.ts";
 
@@ -17,24 +17,26 @@ describe("manifests", () => {
     [[1, 2, 3], { satisfies: "phases(a, b)" }],
     [[2], { completes: "F a" }],
   ];
-  before(() => write("clips/a b.npy", npy("|u1", [3, 1], Uint8Array.of(1, 2, 3))));
+  before(() => {
+    for (const name of ["a b", "c"]) write(`clips/${name}.npy`, npy("|u1", [3, 1], Uint8Array.of(1, 2, 3)));
+  });
 
   for (const [form, name, text] of [
-    ["CSV", "m.csv", 'file,start,end,satisfies,completes\nclips/a b.npy,,,"phases(a, b)"\nclips/a b.npy,1,2,,F a'],
+    ["CSV", "m.csv", 'file,start,end,satisfies,completes\nclips/a b.npy,,,"phases(a, b)"\nclips/c.npy,1,2,,F a'],
     [
       "CSV from a spreadsheet",
       "m.CSV",
-      "\ufeffMy claims;;\r\n\r\nPath;Claim;Formula;Start;End;Notes\r\nclips\\a b.npy;Satisfies;phases(a, b);;;x\r\nclips/a b.npy;completes;F a;1,0;2E+00;\r\n",
+      "\ufeffMy claims;;\r\n\r\nPath;Claim;Formula;Start;End;Notes\r\nclips\\a b.npy;Satisfies;phases(a, b);;;x\r\nclips/c.npy;completes;F a;1,0;2E+00;\r\n",
     ],
     [
       "JSON Lines",
       "m.jsonl",
-      '{"file":"clips/a b.npy","satisfies":"phases(a, b)","notes":[]}\r\n\n{"File":"clips/a b.npy","claim":"completes: F a","start":1,"end":"2"}',
+      '{"file":"clips/a b.npy","satisfies":"phases(a, b)","notes":[]}\r\n\n{"File":"clips/c.npy","claim":"completes: F a","start":1,"end":"2"}',
     ],
     [
       "a JSON array",
       "m.json",
-      '[{"file":"clips/a b.npy","satisfies":"phases(a, b)"},\n{"file":"clips/a b.npy","completes":"F a","start":1,"end":2}]',
+      '[{"file":"clips/a b.npy","satisfies":"phases(a, b)"},\n{"file":"clips/c.npy","completes":"F a","start":1,"end":2}]',
     ],
     [
       "a log that holds its claims",
@@ -67,18 +69,19 @@ describe("manifests", () => {
   });
 
   it("takes a label for all the steps of a row", () => {
-    expect(read("m.csv", "file,end,label\nclips/a b.npy,1,a & b")).to.eql([[[1], { labels: [["a", "b"]] }]]);
+    expect(read("m.csv", "file,end,label\nclips/a b.npy,1,a & b")).to.eql([
+      [[1, 2, 3], { labels: [["a", "b"], null, null] }],
+    ]);
   });
 
   for (const [fault, text, message] of [
     ["a missing file", "file,satisfies\nnone.npy,a", /m.csv, line 2: .*none.npy: It cannot be read \(no such file/],
     ["no claim", "file,satisfies\nclips/a b.npy,", /line 2: It has no claim/],
     ["a formula of no kind", "file,formula\nclips/a b.npy,F a", /line 2: There is no default kind/],
-    ["two claims", "file,satisfies,violates\nclips/a b.npy,a,b", /line 2: It has more than one claim/],
     ["a bare comma", "file,satisfies\nclips/a b.npy,phases(a, b)", /line 2: .*Put quotes around/],
-    ["steps past the end", "file,end,satisfies\nclips/a b.npy,4,a", /line 2: .*It has 3 steps/],
-    ["a doubtful step", "file,end,satisfies\nclips/a b.npy,1.000,a", /line 2: end is "1.000"/],
-    ["no files", "trajectory,take,satisfies\np,1,a\nq,2,b", /names no recording/],
+    ["steps past the end", "file,end,satisfies\nclips/a b.npy,4,a", /line 2: .* has 3 steps/],
+    ["a doubtful step", "file,end,satisfies\nclips/a b.npy,1.000,a", /line 2: Column "end" is "1.000"/],
+    ["no files", "trajectory,take,satisfies\np,1,a\nq,2,b", /name no recording/],
     [
       "two names for one array",
       "file,trajectory,satisfies\nclips/a b.npy,0,a\nclips/a b.npy,1,a",
@@ -98,6 +101,10 @@ describe("manifests", () => {
       "claim",
       "formula",
       "label",
+      "start_time",
+      "weight",
+      "row",
+      "annotations",
       "trajectory",
       "__proto__",
     );
@@ -185,6 +192,26 @@ describe("writing a file", () => {
     expect(readFileSync(path("real"), "utf8")).to.equal("new");
     expect([lstatSync(path("link")).isSymbolicLink(), statSync(path("real")).mode & 0o777]).to.eql([true, 0o600]);
     expect(readdirSync(path()).sort()).to.eql(["link", "real"]);
+  });
+
+  it("tries a failed rename again, and then keeps the new file beside the old", () => {
+    const { renameSync } = fs;
+    let failures = 1;
+    fs.renameSync = (...names) => {
+      if (failures-- > 0) throw Object.assign(new Error("held by a scanner"), { code: "EPERM" });
+      renameSync(...names);
+    };
+    try {
+      writeAtomically(write("held/m.bin", "old"), "new");
+      failures = Infinity;
+      expectRefusal(() => writeAtomically(path("held/m.bin"), "newer"), /kept as .*m.rescued.bin/);
+    } finally {
+      fs.renameSync = renameSync;
+    }
+    expect(readdirSync(path("held")).map((name) => readFileSync(path(`held/${name}`), "utf8"))).to.eql([
+      "new",
+      "newer",
+    ]);
   });
 
   it("knows beforehand what cannot be written", () => {

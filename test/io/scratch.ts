@@ -50,3 +50,31 @@ export function bitmap(width, height, pixel) {
 export function png(width, height, pixel) {
   return PNG.sync.write(bitmap(width, height, pixel));
 }
+
+/** Passes if `action` refuses, and names `option` as what would settle the matter. */
+export function expectAdvice(action, option, pattern = /./) {
+  expect(action).to.throw(TempogradError, pattern).with.property("option", option);
+}
+
+/** `samples` is a typed array, or with `size` their bytes. */
+export function wav(samples, rate, { channels = 1, size = samples.BYTES_PER_ELEMENT, extensible = false } = {}) {
+  const coding = /Float/.test(samples.constructor.name) ? 3 : 1;
+  const chunk = (tag, body) => {
+    const bytes = Buffer.from(body.buffer ?? body, body.byteOffset, body.byteLength);
+    return Buffer.concat([
+      Buffer.from(tag),
+      new Uint8Array(Uint32Array.of(bytes.length).buffer),
+      bytes,
+      Buffer.alloc(bytes.length % 2),
+    ]);
+  };
+  const format = [extensible ? 0xfffe : coding, channels, rate, rate >> 16, 0, 0, size * channels, 8 * size];
+  if (extensible) format.push(22, 8 * size, 0, 0, coding, 0, 0, 0, 0, 0, 0, 0);
+  const chunks = [
+    chunk("JUNK", Buffer.from("odd")),
+    chunk("fmt ", Uint16Array.from(format)),
+    chunk("data", samples),
+    chunk("LIST", Buffer.from("INFO")),
+  ];
+  return chunk("RIFF", Buffer.concat([Buffer.from("WAVE"), ...chunks]));
+}

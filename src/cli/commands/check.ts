@@ -4,11 +4,20 @@ import { within } from "../../errors.ts";
 import { type Claim, readClaim } from "../../gltl/claim.ts";
 import { compile } from "../../gltl/compile.ts";
 import { parseJson, placeOf, readJson } from "../../io/files.ts";
+import { RecordingReader } from "../../io/recordings.ts";
 import { score } from "../../score.ts";
 import { show } from "../../text.ts";
 import { type Arguments, type Command, type Result, splitNames, usageError } from "../command.ts";
-import { Files, LOG_FLAGS } from "../data.ts";
-import { CLAIM_FLAGS, claimOf, requireVocabulary, VOCABULARY_FLAGS, vocabularyOf } from "../logic-flags.ts";
+import {
+  CLAIM_FLAGS,
+  claimOf,
+  requireVocabulary,
+  STEP_RATE_FLAG,
+  VOCABULARY_FLAGS,
+  vocabularyOf,
+} from "../logic-flags.ts";
+import { checkOutputs } from "../outputs.ts";
+import { FILE_FLAGS, readOptionsOf } from "../read-flags.ts";
 import { formatTable, rounded } from "../terminal.ts";
 
 function traceOf(text: string, known: readonly string[]): Trace {
@@ -23,22 +32,27 @@ function traceOf(text: string, known: readonly string[]): Trace {
 
 function checkTrace(claim: Claim, args: Arguments, text: string): Result {
   const vocabulary = vocabularyOf(args);
-  const { names } = compile(readClaim(claim).subject, vocabulary).vocabulary;
-  const probability = check(claim, traceOf(text, names), vocabulary);
+  const { kind, subject } = readClaim(claim);
+  const pfsa = compile(subject, vocabulary, { rate: args.positive("rate") });
+  const probability = check({ [kind]: pfsa } as Claim, traceOf(text, pfsa.vocabulary.names), vocabulary);
   return { text: () => `${rounded(probability, 12)}`, json: () => ({ probability, logP: Math.log(probability) }) };
 }
 
 function checkFile(claims: Claim, args: Arguments, path: string): Result {
   const vocabulary = requireVocabulary(args);
   // A joint group has a column for each combination, which the names alone cannot find.
-  const features = vocabulary.some((group) => "joint" in group) ? undefined : resolveVocabulary(vocabulary).names;
+  const { groups, names } = resolveVocabulary(vocabulary);
+  const features = groups.some((group) => "joint" in group) ? undefined : names;
+  const reader = new RecordingReader({ features, ...readOptionsOf(args) });
   const input = args.has("logits") ? "logits" : "probs";
-  const results = new Files(args, { features }).reader.all(path).flatMap(({ name, frames }) => {
+  const results = reader.all(path).flatMap(({ name, frames, rate: own }) => {
     const rows = frames.shape.length === 1 ? { data: frames.data, shape: [frames.shape[0], 1] } : frames;
-    const { logP } = within(placeOf(name), () => score({ vocabulary, claims, [input]: rows, precision: "f64" }));
+    const rate = args.positive("rate") ?? own;
+    const { logP } = within(placeOf(name), () => score({ vocabulary, claims, rate, [input]: rows, precision: "f64" }));
     const nameOf = (i: number): string => (logP.length > 1 ? `${name}[${i}]` : name);
     return Array.from(logP, (value, i) => ({ recording: nameOf(i), probability: Math.exp(value), logP: value }));
   });
+  checkOutputs([args.text("out")], reader.paths);
   const rows = results.map(({ recording, probability, logP }) => [
     recording,
     rounded(probability, 6),
@@ -56,7 +70,8 @@ export const checkCommand: Command = {
     logits: ["", "FILE holds logits"],
     features: ["A,B,…", "FILE's columns, in the vocabulary's order (default: its names)"],
     ...VOCABULARY_FLAGS,
-    ...LOG_FLAGS,
+    ...STEP_RATE_FLAG,
+    ...FILE_FLAGS,
   },
   examples: [
     "--satisfies 'F(a & F b)' --trace 'a; ; a,b'",

@@ -2,7 +2,7 @@ import { toDot, toMermaid } from "../../automata/graph-text.ts";
 import type { Pfsa } from "../../automata/pfsa.ts";
 import { compile } from "../../gltl/compile.ts";
 import type { Command } from "../command.ts";
-import { VOCABULARY_FLAGS, vocabularyOf } from "../logic-flags.ts";
+import { STEP_RATE_FLAG, VOCABULARY_FLAGS, vocabularyOf } from "../logic-flags.ts";
 import { counted, formatTable, rounded } from "../terminal.ts";
 
 const FORMATS = ["table", "dot", "mermaid", "json", "svg"] as const;
@@ -37,13 +37,14 @@ export const compileCommand: Command = {
   flags: {
     format: ["FORMAT", "table (the default, unless --out says), dot, mermaid, json or svg"],
     ...VOCABULARY_FLAGS,
+    ...STEP_RATE_FLAG,
   },
   examples: ["'F_0.01(a & F_0.01 b)'", "'phases(walk, sit)' --exclusive walk,sit,other --out automaton.svg"],
   redirects: true,
   async run(args) {
     const extension = /\.(dot|gv|mmd|json|svg)$/i.exec(args.text("out") ?? "")?.[1].toLowerCase();
     const format = args.choice("format", FORMATS) ?? EXTENSIONS[extension ?? ""] ?? "table";
-    const pfsa = compile(args.operands[0], vocabularyOf(args));
+    const pfsa = compile(args.operands[0], vocabularyOf(args), { rate: args.positive("rate") });
     const write =
       format === "svg"
         ? (await import("../../report/automaton.ts")).drawAutomaton

@@ -1,19 +1,17 @@
-import { isManifestName } from "../../io/manifest.ts";
-import { toExamples } from "../../io/recordings.ts";
+import { isManifestName } from "../../io/annotations/manifest.ts";
 import { diagnose, type Report } from "../../learn/public.ts";
 import type { Arguments, Command } from "../command.ts";
-import { FRAME_FLAGS, MANIFEST_FLAGS, openModel, readTrainingFiles, signalOptions } from "../data.ts";
-import { requireVocabulary, VOCABULARY_FLAGS } from "../logic-flags.ts";
+import { FRAME_FLAGS, ModelFiles, readTrainingFiles } from "../data.ts";
+import { VOCABULARY_FLAGS } from "../logic-flags.ts";
 import { checkOutputs } from "../outputs.ts";
+import { MANIFEST_FLAGS } from "../read-flags.ts";
 import type { Terminal } from "../terminal.ts";
 import { describeReport, exitOf } from "../verdict.ts";
 
 function diagnoseManifest(args: Arguments, terminal: Terminal): Promise<Report> {
-  const options = { vocabulary: requireVocabulary(args), ...signalOptions(args) };
-  const { files, listed, note } = readTrainingFiles(args, options.vocabulary);
-  checkOutputs([args.text("out")], files.reader.paths);
-  terminal.note(note);
-  return diagnose(toExamples(listed), options);
+  const { examples, options, reader } = readTrainingFiles(args, terminal);
+  checkOutputs([args.text("out")], reader.paths);
+  return diagnose(examples, options);
 }
 
 export const diagnoseCommand: Command = {
@@ -24,7 +22,7 @@ export const diagnoseCommand: Command = {
   redirects: true,
   async run(args, terminal) {
     const isManifest = isManifestName(args.operands[0]);
-    const report = isManifest ? await diagnoseManifest(args, terminal) : openModel(args).model.report;
+    const report = isManifest ? await diagnoseManifest(args, terminal) : new ModelFiles(args).model.report;
     return { text: () => describeReport(report), json: () => report, exit: exitOf(report) };
   },
 };

@@ -1,10 +1,10 @@
-import { toExamples } from "../../io/recordings.ts";
-import type { ClaimEvaluation, LabelEvaluation } from "../../learn/evaluate.ts";
+import { claimedExample, claimedExcerpts, labelledExamples } from "../../io/dataset.ts";
+import type { ClaimEvaluation, LabelEvaluation } from "../../learn/public.ts";
 import { worstFirst } from "../../report/fits.ts";
 import { show } from "../../text.ts";
 import { type Command, usageError } from "../command.ts";
-import { MANIFEST_FLAGS, openModel } from "../data.ts";
-import { checkOutputs } from "../outputs.ts";
+import { FILE_RATE_FLAG, ModelFiles } from "../data.ts";
+import { MANIFEST_FLAGS } from "../read-flags.ts";
 import { counted, formatTable, rounded } from "../terminal.ts";
 import { formatWorst } from "../verdict.ts";
 
@@ -29,17 +29,21 @@ function describeClaims(claims: ClaimEvaluation, nameOf: (index: number) => stri
 export const evaluate: Command = {
   summary: "Measure a model against labels, and against claims that it has not seen.",
   operands: ["MODEL", "MANIFEST"],
-  flags: { labels: ["COLUMN", 'the column of true labels in CSV recordings (default "label")'], ...MANIFEST_FLAGS },
+  flags: { ...FILE_RATE_FLAG, ...MANIFEST_FLAGS },
   examples: ["model.safetensors held-out.csv", "model.safetensors labelled-log.csv --labels activity"],
   redirects: true,
-  async run(args) {
-    const { model, files } = openModel(args, { labels: "label" });
-    const listed = files.manifest(args.operands[1], model.vocabulary);
-    if (args.has("labels") && !listed.some(({ recording }) => recording.labels)) {
-      throw usageError(`No recording has a column ${show(args.text("labels"))}.`);
+  async run(args, terminal) {
+    const files = new ModelFiles(args, { labels: "label" });
+    const { model } = files;
+    const recordings = files.manifest(args.operands[1]);
+    if (args.has("labels") && !recordings.some(({ labels }) => labels.length > 0)) {
+      throw usageError(`No recording has labels in a column ${show(args.text("labels"))}.`);
     }
-    checkOutputs([args.text("out")], files.reader.paths);
-    const examples = toExamples(listed, true);
+    files.finish(terminal);
+    const examples = recordings.flatMap((known) => [
+      ...claimedExcerpts(known).map(claimedExample),
+      ...labelledExamples(known, model.window),
+    ]);
     const { labels, claims } = await model.evaluate(examples);
     const nameOf = (index: number): string => examples[index].name as string;
     const named = claims?.examples.map(({ index, ...fit }) => ({ recording: nameOf(index), ...fit }));

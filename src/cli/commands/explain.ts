@@ -1,25 +1,32 @@
 import { within } from "../../errors.ts";
 import type { Claim } from "../../gltl/claim.ts";
-import { placeOf, writeAtomically } from "../../io/files.ts";
-import { isManifestName } from "../../io/manifest.ts";
-import { type Listed, toExamples } from "../../io/recordings.ts";
-import type { Model } from "../../learn/model.ts";
+import { isManifestName } from "../../io/annotations/manifest.ts";
+import { claimedExample, claimedExcerpts } from "../../io/dataset.ts";
+import type { Excerpt } from "../../io/excerpt.ts";
+import { placeOf } from "../../io/files.ts";
 import { worstFirst } from "../../report/fits.ts";
 import { htmlReport } from "../../report/report.ts";
 import { show, suggest } from "../../text.ts";
 import { type Arguments, type Command, usageError } from "../command.ts";
-import { type Files, MANIFEST_FLAGS, openModel } from "../data.ts";
+import { FILE_RATE_FLAG, ModelFiles } from "../data.ts";
 import { CLAIM_FLAGS, claimOf } from "../logic-flags.ts";
-import { checkOutputs } from "../outputs.ts";
-import { placeSpan, RATE_FLAG, spanColumns } from "../spans.ts";
+import { checkOutputs, inputsOf, Output } from "../outputs.ts";
+import { MANIFEST_FLAGS } from "../read-flags.ts";
+import { isTimed, placeSpan, spanColumns } from "../spans.ts";
 import { formatTable, rounded } from "../terminal.ts";
 
+interface Claimed {
+  readonly place: string;
+  readonly claim: Claim;
+  readonly excerpt: Excerpt;
+}
+
 /** A recording is called by its whole name, its trajectory, or its name without the folders. */
-function indexOf(listed: readonly Listed[], wanted: string): number {
-  const names = listed.map(({ recording }) => recording.name);
+function indexOf(listed: readonly Claimed[], wanted: string): number {
+  const names = listed.map(({ excerpt }) => excerpt.name);
   const index = [
     names.indexOf(wanted),
-    listed.findIndex(({ recording }) => recording.id === wanted),
+    listed.findIndex(({ excerpt }) => excerpt.series.id === wanted),
     names.findIndex((name) => name.replace(/.*[\\/]/, "") === wanted),
   ].find((found) => found >= 0);
   if (index !== undefined) return index;
@@ -27,10 +34,10 @@ function indexOf(listed: readonly Listed[], wanted: string): number {
 }
 
 /** With a claim on the command line the file holds recordings, and without one it is a manifest. */
-function claimedRecordings(args: Arguments, model: Model, files: Files): Listed[] {
+function claimedRecordings(args: Arguments, files: ModelFiles): Claimed[] {
   const [claim, path] = [claimOf(args), args.operands[1]];
-  if (claim) return files.reader.all(path).map((recording) => ({ place: placeOf(path), claim, recording }));
-  const listed = isManifestName(path) ? files.manifest(path, model.vocabulary).filter((entry) => entry.claim) : [];
+  if (claim) return files.recordings(path).map((excerpt) => ({ place: placeOf(path), claim, excerpt }));
+  const listed = isManifestName(path) ? files.manifest(path, false).flatMap(claimedExcerpts) : [];
   if (listed.length > 0) return listed;
   throw usageError("The claim is missing. Give --satisfies, --violates or --completes, or a manifest.");
 }
@@ -41,43 +48,41 @@ export const explainCommand: Command = {
   flags: {
     ...CLAIM_FLAGS,
     example: ["NAME", "the recording to follow, where FILE has several (default: the worst fit)"],
-    report: ["FILE", "where to write the page (default explanation.html)"],
+    report: ["FILE", "where to write the page (default explanation.html, numbered if that exists)"],
+    ...FILE_RATE_FLAG,
     ...MANIFEST_FLAGS,
-    ...RATE_FLAG,
   },
   examples: [
     "model.safetensors monday.csv --satisfies 'phases(walk, sit)'",
     "model.safetensors claims.csv --example monday.csv --report monday.html",
   ],
   async run(args, terminal) {
-    const [wanted, rate, path] = [args.text("example"), args.positive("rate"), args.operands[1]];
-    const page = args.text("report") ?? "explanation.html";
-    checkOutputs([page], args.operands);
-    const { model, files } = openModel(args);
-    const listed = claimedRecordings(args, model, files);
-    checkOutputs([page], files.reader.paths);
+    const [wanted, named, path] = [args.text("example"), args.text("report"), args.operands[1]];
+    const page = new Output(named ?? "explanation.html", named !== undefined);
+    checkOutputs([named], inputsOf(args));
+    const files = new ModelFiles(args);
+    const { model } = files;
+    const listed = claimedRecordings(args, files);
+    files.finish(terminal, named);
 
-    const examples = toExamples(listed);
+    const examples = listed.map(claimedExample);
     const fits = worstFirst((await model.evaluate(examples)).claims);
     const follow = wanted === undefined ? undefined : indexOf(listed, wanted);
     const { index, logP, logChance } = fits.find((fit) => fit.index === follow) ?? fits[0];
-    const { recording, claim: followed, place } = listed[index];
-    const intervals = within(place, () => model.align(recording.frames, followed as Claim)).map(
-      ({ names, confidence, ...span }) => ({
-        ...placeSpan(span, recording, rate),
-        names,
-        confidence: rounded(confidence),
-      }),
+    const { excerpt, claim: followed, place } = listed[index];
+    const intervals = within(place, () => model.align(excerpt.frames, followed)).flatMap(
+      ({ names, confidence, ...span }) =>
+        placeSpan(span, excerpt).map((placed) => ({ ...placed, names, confidence: rounded(confidence) })),
     );
-    writeAtomically(page, await htmlReport(model, examples, { title: `${args.operands[0]} on ${path}`, follow }));
-    terminal.note(`Saved ${placeOf(page)}.`);
+    page.write(await htmlReport(model, examples, { title: `${args.operands[0]} on ${path}`, follow }));
+    terminal.note(`Saved ${placeOf(page.path)}.`);
 
-    const { header, cells } = spanColumns(intervals[0].startTime !== undefined);
+    const { header, cells } = spanColumns(isTimed(excerpt));
     const rows = intervals.map((interval) => [...cells(interval), interval.names.join(" & "), interval.confidence]);
-    const fit = `${placeOf(recording.name)} meets its claim with log P ${rounded(logP)}, against ${rounded(logChance)} by chance.`;
+    const fit = `${placeOf(excerpt.name)} meets its claim with log P ${rounded(logP)}, against ${rounded(logChance)} by chance.`;
     return {
       text: () => `${fit}\n\n${formatTable([[...header, "label", "confidence"], ...rows])}`,
-      json: () => ({ recording: recording.name, claim: followed, logP, logChance, intervals, report: page }),
+      json: () => ({ recording: excerpt.name, claim: followed, logP, logChance, intervals, report: page.path }),
     };
   },
 };

@@ -1,5 +1,6 @@
 import { within } from "../../errors.ts";
-import { placeOf, readJson, readJsonItems, readText, writeAtomically } from "../../io/files.ts";
+import { placeOf, readJson, readJsonItems, readText } from "../../io/files.ts";
+import { writeAtomically } from "../../io/write.ts";
 import {
   type Demonstration,
   demonstrate,

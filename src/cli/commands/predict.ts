@@ -1,31 +1,35 @@
 import { within } from "../../errors.ts";
-import { placeOf } from "../../io/files.ts";
-import type { Recording } from "../../io/recordings.ts";
+import { labelOf } from "../../io/annotations/entry.ts";
+import { ANNOTATION_FORMATS, type AnnotationFormat, formatIntervals } from "../../io/annotations/export.ts";
+import { elapsedAt } from "../../io/annotations/locate.ts";
+import type { Excerpt } from "../../io/excerpt.ts";
+import { extensionOf, placeOf } from "../../io/files.ts";
 import { formatCsv } from "../../io/table.ts";
-import type { Model } from "../../learn/model.ts";
-import type { Span } from "../../learn/signals/intervals.ts";
-import type { Arguments, Command, Result } from "../command.ts";
-import { LOG_FLAGS, openModel } from "../data.ts";
+import type { Span } from "../../learn/public.ts";
+import { type Command, type Result, usageError } from "../command.ts";
+import { FILE_RATE_FLAG, ModelFiles } from "../data.ts";
 import { CLAIM_FLAGS, claimOf } from "../logic-flags.ts";
-import { type Placed, placeSpan, RATE_FLAG, spanColumns } from "../spans.ts";
+import { FILE_FLAGS } from "../read-flags.ts";
+import { isTimed, type Placed, placeSpan, spanColumns } from "../spans.ts";
 import { rounded } from "../terminal.ts";
 
-/** Stretches of a recording, with the names that hold in each and a row of the numbers that a command adds. */
+/** Spans of an excerpt, with the names that hold in each and a row of the numbers that a command adds. */
 interface Labelling {
+  readonly excerpt: Excerpt;
   readonly spans: readonly Span[];
   readonly symbols: readonly (readonly string[])[];
   readonly numbers: ArrayLike<number>;
 }
 
-interface Labeller {
-  /** The CSV columns of a row of numbers, and its JSON. */
-  readonly columns: readonly string[];
+/** The CSV columns of a row of numbers, its JSON, and the text of a label. */
+interface Columns {
+  readonly names: readonly string[];
   toJson(numbers: readonly number[]): object;
-  label(recording: Recording): Labelling;
+  toLabel(names: readonly string[]): string;
 }
 
 interface Row {
-  readonly recording: string;
+  readonly excerpt: Excerpt;
   readonly span: Placed;
   readonly names: readonly string[];
   readonly numbers: number[];
@@ -36,84 +40,138 @@ const DIGITS = 8;
 /** Output comes in pieces of this many rows, since a day of frames would not fit one string. */
 const PIECE = 1024;
 
-function labelFiles(args: Arguments, labellerOf: (model: Model) => Labeller): Result {
-  const rate = args.positive("rate");
-  const { model, files } = openModel(args);
-  const { columns, toJson, label } = labellerOf(model);
-  const recordings = args.operands.slice(1).flatMap((path) => files.reader.all(path));
-  const labellings = recordings.map((recording) => within(placeOf(recording.name), () => label(recording)));
-  const { header, cells } = spanColumns(rate !== undefined || recordings.some(({ times }) => times));
-
-  function* pieces(): Generator<Row[]> {
-    for (const [i, { spans, symbols, numbers }] of labellings.entries()) {
-      for (let first = 0; first < spans.length; first += PIECE) {
-        yield spans.slice(first, first + PIECE).map((span, k) => ({
-          recording: recordings[i].name,
-          span: placeSpan(span, recordings[i], rate),
-          names: symbols[first + k],
-          numbers: columns.map((_, c) => rounded(numbers[(first + k) * columns.length + c], DIGITS)),
-        }));
+function* piecesOf(labellings: readonly Labelling[], width: number): Generator<Row[]> {
+  for (const { excerpt, spans, symbols, numbers } of labellings) {
+    for (let first = 0; first < spans.length; first += PIECE) {
+      const rows: Row[] = [];
+      for (let i = first; i < Math.min(first + PIECE, spans.length); i++) {
+        const own: number[] = [];
+        for (let c = 0; c < width; c++) own.push(rounded(numbers[i * width + c], DIGITS));
+        for (const span of placeSpan(spans[i], excerpt)) rows.push({ excerpt, span, names: symbols[i], numbers: own });
       }
+      if (rows.length > 0) yield rows;
     }
   }
+}
 
+function tabulate(labellings: readonly Labelling[], { names: columns, toJson, toLabel }: Columns): Result {
+  const { header, cells } = spanColumns(labellings.some(({ excerpt }) => isTimed(excerpt)));
   return {
     *text() {
       yield formatCsv([["recording", ...header, "label", ...columns]]);
-      for (const rows of pieces()) {
-        yield formatCsv(rows.map((row) => [row.recording, ...cells(row.span), row.names.join(" & "), ...row.numbers]));
+      for (const rows of piecesOf(labellings, columns.length)) {
+        yield formatCsv(
+          rows.map((row) => [row.excerpt.series.name, ...cells(row.span), toLabel(row.names), ...row.numbers]),
+        );
       }
     },
-    json: () =>
-      [...pieces()]
-        .flat()
-        .map(({ recording, span, names, numbers }) => ({ recording, ...span, names, ...toJson(numbers) })),
+    *json() {
+      for (const rows of piecesOf(labellings, columns.length)) {
+        yield rows.map(({ excerpt, span, names, numbers }) => ({
+          recording: excerpt.series.name,
+          ...span,
+          names,
+          ...toJson(numbers),
+        }));
+      }
+    },
   };
+}
+
+/** Annotation tools hold one recording in a file, and count seconds from its start. */
+function annotationOf(labellings: readonly Labelling[], format: AnnotationFormat): string {
+  const { series, rate: assumed } = labellings[0].excerpt;
+  const rate = series.rate ?? assumed;
+  const intervals = [...piecesOf(labellings, 0)].flat().map(({ span: { start, end }, names }) => {
+    const [startTime, endTime] = [start, end].map(
+      (row, i) => rate && rounded(elapsedAt(series, rate, row, i === 1), 12),
+    );
+    return { startTime, endTime, names };
+  });
+  return formatIntervals(intervals, format, series.name);
 }
 
 export const predict: Command = {
   summary: "Give each frame's label and probabilities, as CSV.",
   operands: ["MODEL", "FILE..."],
-  flags: { ...LOG_FLAGS, ...RATE_FLAG },
+  flags: { ...FILE_RATE_FLAG, ...FILE_FLAGS },
   examples: ["model.safetensors monday.csv --out monday-frames.csv"],
   redirects: true,
-  run: (args) =>
-    labelFiles(args, (model) => ({
-      columns: model.names,
-      toJson: (numbers) => ({ probabilities: Object.fromEntries(model.names.map((name, i) => [name, numbers[i]])) }),
-      label: ({ frames }) => ({
-        spans: model.spans(frames.shape[0]),
-        symbols: model.classify(frames),
-        numbers: model.predict(frames).data,
+  run(args, terminal) {
+    const files = new ModelFiles(args);
+    const { model } = files;
+    const stretches = args.operands
+      .slice(1)
+      .flatMap((path) => files.recordings(path).flatMap((whole) => files.stretches(whole)));
+    files.finish(terminal);
+    const labellings = stretches.map((excerpt) =>
+      within(placeOf(excerpt.name), () => {
+        const { frames } = excerpt;
+        return {
+          excerpt,
+          spans: model.spans(frames.shape[0]),
+          symbols: model.classify(frames),
+          numbers: model.predict(frames).data,
+        };
       }),
-    })),
+    );
+    return tabulate(labellings, {
+      names: model.names,
+      toJson: (numbers) => ({ probabilities: Object.fromEntries(model.names.map((name, i) => [name, numbers[i]])) }),
+      toLabel: (names) => names.join(" & "),
+    });
+  },
 };
 
 export const segment: Command = {
-  summary: "Cut recordings into labelled intervals, as CSV. Given a claim, the intervals meet it.",
+  summary: "Cut recordings into labelled intervals. Given a claim, the intervals meet it.",
   operands: ["MODEL", "FILE..."],
   flags: {
     ...CLAIM_FLAGS,
     "switch-cost": ["X", "the log probability that a change of label must gain"],
-    ...LOG_FLAGS,
-    ...RATE_FLAG,
+    format: ["FORMAT", `csv (the default, unless --out is a TextGrid), ${ANNOTATION_FORMATS.join(", ")}`],
+    ...FILE_RATE_FLAG,
+    ...FILE_FLAGS,
   },
-  examples: ["model.safetensors monday.csv", "model.safetensors walk.npy --rate 50 --satisfies 'phases(walk, sit)'"],
+  examples: [
+    "model.safetensors monday.csv",
+    "model.safetensors walk.npy --rate 50 --satisfies 'phases(walk, sit)'",
+    "model.safetensors song.wav --format audacity --out song.txt",
+  ],
   redirects: true,
-  run(args) {
-    const claim = claimOf(args) ?? { satisfies: "true" };
+  run(args, terminal) {
+    const claim = claimOf(args);
     const switchCost = args.text("switch-cost") === "0" ? 0 : args.positive("switch-cost");
-    return labelFiles(args, (model) => ({
-      columns: ["confidence"],
+    const isGrid = extensionOf(args.text("out") ?? "") === ".textgrid";
+    const format = args.choice("format", ["csv", ...ANNOTATION_FORMATS]) ?? (isGrid ? "textgrid" : "csv");
+    const files = new ModelFiles(args);
+    const { model } = files;
+    const recordings = args.operands.slice(1).flatMap((path) => files.recordings(path));
+    if (format !== "csv" && recordings.length > 1) {
+      throw usageError(
+        `That format holds one recording, and there are ${recordings.length}. Give one at a time, or use csv.`,
+      );
+    }
+    // A claim is about the whole recording, so its stretches are aligned together and the intervals are cut afterwards.
+    const excerpts = claim ? recordings : recordings.flatMap((whole) => files.stretches(whole));
+    files.finish(terminal);
+    const labellings = excerpts.map((excerpt) => {
+      const spans = within(placeOf(excerpt.name), () =>
+        claim ? model.align(excerpt.frames, claim, { switchCost }) : model.segment(excerpt.frames, { switchCost }),
+      );
+      return {
+        excerpt,
+        spans,
+        symbols: spans.map(({ names }) => names),
+        numbers: spans.map((span) => rounded(span.confidence)),
+      };
+    });
+    const table = tabulate(labellings, {
+      names: ["confidence"],
       toJson: ([confidence]) => ({ confidence }),
-      label({ frames }) {
-        const spans = model.align(frames, claim, { switchCost });
-        return {
-          spans,
-          symbols: spans.map(({ names }) => names),
-          numbers: spans.map((span) => rounded(span.confidence)),
-        };
-      },
-    }));
+      toLabel: labelOf,
+    });
+    const annotation = format === "csv" ? undefined : annotationOf(labellings, format);
+    return annotation === undefined ? table : { ...table, text: () => annotation };
   },
 };

@@ -1,17 +1,21 @@
-import { existsSync, rmSync } from "node:fs";
-import { badFile, placeOf, readBytes, writeAtomically } from "../../io/files.ts";
-import { toExamples } from "../../io/recordings.ts";
+import { existsSync } from "node:fs";
+import { badFile, placeOf, readBytes } from "../../io/files.ts";
+import { writeAtomically } from "../../io/write.ts";
 import { NETWORKS } from "../../learn/architecture.ts";
-import { UndeterminedError } from "../../learn/diagnosis/report.ts";
-import type { Example } from "../../learn/examples.ts";
-import { learn } from "../../learn/learn.ts";
-import type { Model } from "../../learn/model.ts";
 import { OBJECTIVES } from "../../learn/objective.ts";
-import type { LearnOptions, Progress } from "../../learn/options.ts";
+import {
+  type Example,
+  type LearnOptions,
+  learn,
+  type Model,
+  type Progress,
+  UndeterminedError,
+} from "../../learn/public.ts";
 import { type Arguments, type Command, EXIT, usageError } from "../command.ts";
-import { FRAME_FLAGS, MANIFEST_FLAGS, readTrainingFiles, signalOptions } from "../data.ts";
-import { requireVocabulary, VOCABULARY_FLAGS } from "../logic-flags.ts";
-import { checkOutputs, outputPath } from "../outputs.ts";
+import { FRAME_FLAGS, readTrainingFiles } from "../data.ts";
+import { VOCABULARY_FLAGS } from "../logic-flags.ts";
+import { checkOutputs, inputsOf, Output, outputPath } from "../outputs.ts";
+import { MANIFEST_FLAGS } from "../read-flags.ts";
 import { counted, rounded, type Terminal } from "../terminal.ts";
 import { describeReport, exitOf } from "../verdict.ts";
 
@@ -19,10 +23,8 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** npx passes on a signal that the terminal has sent already, so only a later one means "stop at once". */
 const ECHO_MS = 1000;
 
-function learnOptions(args: Arguments): LearnOptions {
+function learnOptions(args: Arguments): Partial<LearnOptions> {
   return {
-    vocabulary: requireVocabulary(args),
-    ...signalOptions(args),
     seed: args.integer("seed", 0),
     network: args.choice("network", NETWORKS),
     objective: args.choice("objective", OBJECTIVES),
@@ -69,12 +71,11 @@ function showProgress(terminal: Terminal, { epoch, epochs, loss }: Progress): vo
 }
 
 export const train: Command = {
-  summary: "Learn a classifier from a manifest of recordings and their claims.",
+  summary: "Learn a classifier from recordings, and claims, labels or transcripts about them.",
   operands: ["MANIFEST"],
   flags: {
     ...VOCABULARY_FLAGS,
     ...FRAME_FLAGS,
-    ...MANIFEST_FLAGS,
     out: ["FILE", "where to save the model (default model.safetensors)"],
     report: ["FILE", "also write an HTML report"],
     resume: ["", "continue the same command from the checkpoint that Ctrl-C left"],
@@ -86,53 +87,60 @@ export const train: Command = {
     "learning-rate": ["X", "Adam's rate"],
     insist: ["", "train on completes claims even where the recordings linger in their last state"],
     threads: ["N", "the most threads to use"],
+    ...MANIFEST_FLAGS,
   },
   examples: [
     "claims.csv --exclusive walk,sit,stand --features ax,ay,az --window 100 --stride 50 --report report.html",
     "clips.jsonl --independent door,person --resize 32x24 --out camera.safetensors",
   ],
   async run(args, terminal) {
-    const options = learnOptions(args);
-    const [out, page, held] = [outputPath(args, "model.safetensors"), args.text("report"), args.text("validation")];
-    const checkpoint = `${out}.checkpoint`;
-    const outputs = [out, checkpoint, page];
-    checkOutputs(outputs, [args.operands[0], held]);
-    const resume = readCheckpoint(args, checkpoint);
-    const { files, listed, note } = readTrainingFiles(args, options.vocabulary);
-    const examples = toExamples(listed);
-    const validation = held === undefined ? undefined : toExamples(files.manifest(held, options.vocabulary));
-    checkOutputs(outputs, files.reader.paths);
-    terminal.note(note);
+    const [settings, page] = [learnOptions(args), args.text("report")];
+    const out = outputPath(args, "model.safetensors");
+    const outputs = [out, `${out}.checkpoint`, page];
+    checkOutputs(outputs, inputsOf(args));
+    const [wanted, checkpoint] = [
+      new Output(out, args.has("out")),
+      new Output(`${out}.checkpoint`, args.has("resume")),
+    ];
+    const resume = readCheckpoint(args, checkpoint.path);
+    const { examples, options, reader } = readTrainingFiles(args, terminal);
+    checkOutputs(outputs, reader.paths);
 
     const started = performance.now();
     terminal.progress("preparing");
     const model = await learnUntilStopped(examples, {
       ...options,
-      validation,
+      ...settings,
       resume,
-      metadata: { files: files.remembered() },
       onProgress: (progress) => showProgress(terminal, progress),
-      onCheckpoint: (bytes) => writeAtomically(checkpoint, bytes),
+      onCheckpoint: (bytes) => checkpoint.write(bytes),
     });
     if (!model) {
-      const advice = `Add --resume to the same command to continue from ${placeOf(checkpoint)}.`;
-      terminal.note(`Stopped. ${existsSync(checkpoint) ? advice : "Training had not begun."}`);
+      const renaming = checkpoint.path === outputs[1] ? "" : `, once it is renamed to ${placeOf(`${out}.checkpoint`)}`;
+      const advice = `Add --resume to the same command to continue from ${placeOf(checkpoint.path)}${renaming}.`;
+      terminal.note(`Stopped. ${checkpoint.isOwn ? advice : "Training had not begun."}`);
       return undefined;
     }
     const seconds = rounded((performance.now() - started) / 1000, 3);
     const { report, history } = model;
     const exit = exitOf(report);
     // Nothing that expects a working model should find this one, and yet the work is not thrown away.
-    const saved = exit === EXIT.done ? out : out.replace(/(\.safetensors)?$/, ".undetermined$&");
-    writeAtomically(saved, model.save());
-    rmSync(checkpoint, { force: true });
-    terminal.note(`Trained for ${counted(history.length, "epoch")} in ${seconds} s. Saved ${placeOf(saved)}.`);
+    const saved = exit === EXIT.done ? wanted : new Output(out.replace(/(\.safetensors)?$/, ".undetermined$&"), false);
+    saved.write(model.save());
+    checkpoint.remove();
+    if (saved === wanted && saved.path !== out)
+      terminal.note(`Another run wrote ${placeOf(out)} meanwhile, so that is kept.`);
+    terminal.note(`Trained for ${counted(history.length, "epoch")} in ${seconds} s. Saved ${placeOf(saved.path)}.`);
     if (page !== undefined) {
       const { htmlReport } = await import("../../report/report.ts");
       writeAtomically(page, await htmlReport(model, examples, { title: `Training on ${args.operands[0]}` }));
       terminal.note(`Saved ${placeOf(page)}.`);
     }
-    const { features } = files.remembered();
-    return { text: () => describeReport(report), json: () => ({ model: saved, features, history, report }), exit };
+    const { features, leftOut } = reader.columns ?? {};
+    return {
+      text: () => describeReport(report),
+      json: () => ({ model: saved.path, features, leftOut, history, report }),
+      exit,
+    };
   },
 };

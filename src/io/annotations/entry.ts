@@ -1,0 +1,55 @@
+import type { Claim } from "../../gltl/claim.ts";
+
+/** A time as a file writes it. */
+export interface Stamp {
+  readonly text: string;
+  /** Absent for a date or a time of day. It is in seconds where the file states a unit. */
+  readonly value?: number;
+  readonly hasUnit?: boolean;
+}
+
+/** Part of a recording, in rows [start, end), in times, or in both. A missing bound is the recording's own. */
+export interface Extent {
+  readonly rows?: readonly [number | undefined, number | undefined];
+  readonly times?: readonly [Stamp | undefined, Stamp | undefined];
+  /** Seconds from the first time, in place of the second. */
+  readonly duration?: number;
+  /** Whether times count from the recording's start, as in annotation tools, whatever its own clock shows. */
+  readonly isElapsed?: boolean;
+}
+
+/** One statement about a recording: a row of a manifest, an interval of an annotation, or a transcript. */
+export interface Entry {
+  readonly place: string;
+  readonly file?: string;
+  /** One of a long CSV's trajectories, or with `isLog` each of them. */
+  readonly trajectory?: string;
+  readonly isLog?: boolean;
+  readonly extent?: Extent;
+  readonly claim?: Claim;
+  readonly weight?: number;
+  /** As the file writes it. It is empty where a table has a place for a label, and none. */
+  readonly label?: string;
+  readonly tier?: string;
+  /** Whether the model chose this moment for the user to label. */
+  readonly asked?: boolean;
+  /** A transcript's, in order. */
+  readonly words?: readonly string[];
+}
+
+/** A labelled interval, in seconds from the start of its recording. */
+export interface TimedLabel {
+  readonly startTime: number;
+  readonly endTime: number;
+  readonly names: readonly string[];
+}
+
+/** "-" says that no name holds, and several names are joined by "&". */
+export function labelOf(names: readonly string[]): string {
+  return names.join(" & ") || "-";
+}
+
+export function elapsed(start: number, end: number): Extent {
+  const stamp = (value: number): Stamp => ({ text: `${value}`, value, hasUnit: true });
+  return { times: [stamp(start), stamp(end)], isElapsed: true };
+}

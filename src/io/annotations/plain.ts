@@ -1,0 +1,70 @@
+/** Annotations without a header: Audacity's labels, ELAN's tab-delimited export, and transcripts. */
+import { show } from "../../text.ts";
+import { NUMBER } from "../cells.ts";
+import { badFile, openText, placeOf, readText } from "../files.ts";
+import { isStamp, stampReader } from "../stamps.ts";
+import { textOf } from "../table.ts";
+import { type Entry, elapsed } from "./entry.ts";
+
+/** Audacity gives a label's frequencies on a line that starts with a backslash. */
+const NO_LABEL = /^(\s*$|\\|"?#)/;
+
+function isTime(cell: string): boolean {
+  return NUMBER.test(cell) || isStamp(cell);
+}
+
+/** Other tools write Audacity's three fields with spaces between them. */
+function cellsOf(line: string): string[] {
+  const cells = line.includes("\t")
+    ? line.split("\t")
+    : (/^ *(\d+[.,]\d+) +(\d+[.,]\d+) *(.*)$/.exec(line)?.slice(1) ?? []);
+  return cells.map((cell) => cell.trim().replace(/^"(.*)"$/, (_, inner) => inner.replaceAll('""', '"')));
+}
+
+function readLine(line: string): Omit<Entry, "place"> | undefined {
+  const cells = cellsOf(line);
+  const seconds = (cell: string, unit = 1): number =>
+    isStamp(cell) ? stampReader("dmy", true)(cell) : unit * Number(cell.replace(",", "."));
+  if (cells.length >= 2 && !cells.slice(3).some(Boolean) && cells.slice(0, 2).every(isTime)) {
+    return { extent: elapsed(seconds(cells[0]), seconds(cells[1])), label: textOf(cells[2] ?? "") };
+  }
+  // ELAN gives the tier, the participant, and then the start, the end and the duration, each in up to four forms.
+  const first = cells.findIndex(isTime);
+  const formOf = (cell: string): string => (isTime(cell) ? cell.replace(/\d+/g, "") : "none");
+  const second = cells.findIndex((cell, i) => first > 0 && i > first && formOf(cell) === formOf(cells[first]));
+  const words = cells.findIndex((cell, i) => i > second && !isTime(cell));
+  if (first > 2 || second < 0 || second === cells.length - 1) return undefined;
+  const unit = formOf(cells[first]) === "" ? 1e-3 : 1;
+  const label = textOf(cells.at(words) as string);
+  return { extent: elapsed(seconds(cells[first], unit), seconds(cells[second], unit)), label, tier: cells[0] };
+}
+
+export function isLabelList(path: string, encoding?: string): boolean {
+  const [opening = ""] = openText(path, encoding).pieces();
+  return readLine(opening.split("\n").find((line) => !NO_LABEL.test(line)) ?? "") !== undefined;
+}
+
+export function readLabelList(path: string, encoding?: string): Entry[] {
+  return readText(path, encoding)
+    .split("\n")
+    .flatMap((line, i) => {
+      if (NO_LABEL.test(line)) return [];
+      const [entry, place] = [readLine(line), placeOf(path, i + 1)];
+      if (entry?.extent?.times?.every((time) => Number.isFinite(time?.value))) return { ...entry, place };
+      throw badFile(place, `${show(line)} is not a start, an end and a label, with tabs between them.`);
+    });
+}
+
+/** The words of a transcript, without the punctuation around them. */
+export function readTranscript(path: string, encoding?: string): Entry[] {
+  const text = readText(path, encoding).normalize();
+  const words = text.match(/[\p{L}\p{N}](?:[^\s,;]*[\p{L}\p{M}\p{N}])?/gu);
+  if (!words) throw badFile(placeOf(path), "It has no words. Write what is said, in order.");
+  const isTimed = /^\d+ +\d+ +\S+.*\n\d{3,} +\d+ +\S/.test(text);
+  if (isTimed)
+    throw badFile(
+      placeOf(path),
+      "It has times of no stated unit. Put the line start_row,end_row,label above them, and commas between.",
+    );
+  return [{ place: placeOf(path), words }];
+}

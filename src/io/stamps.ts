@@ -1,0 +1,87 @@
+/** Times as files write them: numbers in some unit, times of day, and dates. */
+import { utc } from "@date-fns/utc";
+import { parse } from "date-fns/parse";
+import { fold } from "./cells.ts";
+
+/** In seconds. */
+export const TIME_UNITS = { ns: 1e-9, us: 1e-6, ms: 1e-3, s: 1, min: 60, h: 3600, d: 86_400 };
+export type TimeUnit = keyof typeof TIME_UNITS;
+export const DATE_ORDERS = ["dmy", "mdy"] as const;
+export type DateOrder = (typeof DATE_ORDERS)[number];
+
+const UNIT_WORDS: Record<TimeUnit, RegExp> = {
+  ns: /^(ns|nsec|nanos?|nanoseconds?)$/,
+  us: /^([uμ]s|[uμ]sec|micros?|microseconds?)$/,
+  ms: /^(ms|msecs?|millis|millisec|milliseconds?)$/,
+  s: /^(s|ss|secs?|seconds?)$/,
+  min: /^(mins?|minutes?)$/,
+  h: /^(h|hrs?|hours?)$/,
+  d: /^days?$/,
+};
+
+/** What comes before the time; hours, minutes and seconds; AM or PM; and a zone. */
+const STAMP =
+  /^(?:(.{6,40}?)(?:T|,? +|_))?(\d{1,3}):(\d\d?(?:[.,]\d+)?)(?::(\d\d?(?:[.,:]\d+)?))? ?([ap]m)? ?(?:Z|UTC|GMT)?([-+]\d\d(?::?\d\d)?)?$/i;
+const DATE = /^\d{1,4}([-/.])(\d\d?|[a-z]{3})\1\d{1,4}$|^(\d\d? [a-z]{3,9}|[a-z]{3,9} \d\d?),? \d{4}$/i;
+const FORMATS = { dmy: ["d M yy", "d M y"], mdy: ["M d yy", "M d y"] };
+const WORDED_FORMATS = ["d MMMM yy", "d MMMM y", "MMMM d y", "EEEE d MMMM y", "EEEE MMMM d y"];
+
+/** The unit that a column's name states, as "Time (ms)" and "elapsedMillis" do. */
+export function unitOf(name: string): number | undefined {
+  const words: string[] = fold(name.replace(/(\p{Ll})(\p{Lu}\p{Ll})/gu, "$1 $2")).match(/\p{L}+/gu) ?? [];
+  // ELAN calls seconds "ss.msec".
+  const last = words.includes("ss") ? "s" : (words.at(-1) ?? "");
+  const unit = (Object.keys(UNIT_WORDS) as TimeUnit[]).find((key) => UNIT_WORDS[key].test(last));
+  return unit && TIME_UNITS[unit];
+}
+
+/** The unit of a count from 1970, which its size gives away for any date from 2001 to 2096. */
+export function unitOfEpoch(value: number): number | undefined {
+  return [1, 1e-3, 1e-6, 1e-9].find((unit) => value * unit >= 1e9 && value * unit < 4e9);
+}
+
+export function isStamp(cell: string): boolean {
+  return STAMP.test(cell.trim()) || DATE.test(cell.trim());
+}
+
+export function hasDate(cell: string): boolean {
+  return STAMP.exec(cell)?.[1] !== undefined || DATE.test(cell);
+}
+
+/** Seconds since 1970, or NaN. A time without a zone is taken as UTC, so that the reader's own zone changes nothing. */
+function parseMinute(date: string, time: string, order: DateOrder): number {
+  const words = date.split(/[-/.,\s]+/).join(" ");
+  const dateFormats = /^\d{4} /.test(words)
+    ? ["y M d", "y MMMM d"]
+    : /[a-z]/i.test(words)
+      ? WORDED_FORMATS
+      : [...FORMATS[order], "yyyyMMdd"];
+  for (const format of dateFormats) {
+    const parsed = parse(`${words} ${time}`, `${format} ${/m /i.test(time) ? "h m a" : "H m"} X`, 1e12, { in: utc });
+    if (!Number.isNaN(+parsed)) return +parsed / 1000;
+  }
+  return Number.NaN;
+}
+
+/**
+ * Gives a function from a date or a time to seconds, or to NaN. "2:30" is a time of day, or with `isElapsed` minutes and
+ * seconds. The library is slow and stops at milliseconds, so it parses each minute once and the seconds are added.
+ */
+export function stampReader(order: DateOrder, isElapsed = false): (cell: string) => number {
+  let [lastMinute, lastValue] = ["", Number.NaN];
+  const decimal = (text = "0"): number => Number(text.replace(/[,:]/, "."));
+  return (cell) => {
+    const match = STAMP.exec(cell);
+    if (!match) return DATE.test(cell) ? parseMinute(cell, "0 0 Z", order) : Number.NaN;
+    const [, date, hours, minutes, seconds, half, zone = "Z"] = match;
+    if (!date && !half) {
+      const lacksHours = seconds === undefined && (isElapsed || /\D/.test(minutes));
+      return (60 * Number(hours) + decimal(minutes)) * (lacksHours ? 1 : 60) + decimal(seconds);
+    }
+    const time = `${hours} ${minutes} ${half ? `${half} ` : ""}${zone.replace(":", "")}`;
+    if (`${date}${time}` !== lastMinute) {
+      [lastMinute, lastValue] = [`${date}${time}`, parseMinute(date ?? "1970-1-1", time, order)];
+    }
+    return lastValue + decimal(seconds);
+  };
+}
