@@ -42,6 +42,7 @@ export class Stage {
   readonly #circuit: Circuit | undefined;
   readonly #constants = new Map<Word, Value>();
   readonly #locals: Map<Word, Local[]> | undefined;
+  readonly #inPlace = new Map<Word, Code>();
   #code: Code[] = [];
 
   /** Without a circuit to unroll, the table is read at run time. */
@@ -165,6 +166,8 @@ export class Stage {
   }
 
   get(register: Word): Value {
+    const array = this.#inPlace.get(register);
+    if (array) return this.read(array, register);
     return this.#constants.get(register) ?? this.#localsOf(register) ?? this.read(this.registers, register);
   }
 
@@ -173,6 +176,12 @@ export class Stage {
     const locals = this.#localsOf(register);
     if (locals) this.emit(value.map((vector, part) => locals[part].set(vector)));
     else this.write(this.registers, register, value);
+  }
+
+  /** Gives a register its value in the array at `base`. Unrolled code reads a state there at each use, as V8 would only spill it. */
+  recall(base: Code, register: Word): void {
+    if (this.#circuit && +register >= VECTOR * this.#circuit.inputCount) this.#inPlace.set(register, base);
+    else this.set(register, this.read(base, register));
   }
 
   /** Passes a register through memory. Otherwise V8 interleaves all the sums of a step, and spills their terms. */

@@ -120,7 +120,7 @@ function backward(step: Step, last: Code): void {
   const leastExposure = stage.hold(lanes.mul(registerCount, lanes.const(4 * unit)));
   const oneStep = (): void => {
     moveInTime(step, 1);
-    stage.list("taped").each(([register]) => stage.set(register, stage.read(frame, register)));
+    stage.list("taped").each(([register]) => stage.recall(frame, register));
     runSums(step, "guards");
     runSums(step, "adjoints");
     const divide = arithmetic.divideBy(sumOf(step, stage.list("meeting")));
