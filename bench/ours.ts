@@ -1,59 +1,88 @@
-/** tempograd as a contestant, through its built package and public calls only. */
-import { availableParallelism } from "node:os";
-import { score } from "tempograd";
+/** tempograd as a contestant, through its built package and public calls only. An argument sets `products`. */
+import { learn, score } from "tempograd";
 import * as ad from "tempograd/autodiff";
-import type { ChainJob, ConvergenceJob, MatrixChainJob, TrainingJob } from "./harness/jobs.ts";
+import type { ChainJob, CtcJob, GruJob, LearningJob, MatrixChainJob, TrainingJob } from "./harness/jobs.ts";
 import { type Formulation, serve } from "./harness/protocol.ts";
-import { network, trainer } from "./trainer.ts";
+import { trainer } from "./trainer.ts";
 
-function chain({ vocabulary, claims, logits, lengths }: ChainJob): Formulation<ReturnType<typeof score>> {
-  return {
-    run: () => score({ vocabulary, claims, logits, lengths, gradient: true }),
-    values: ({ logP, gradient }) => [logP, gradient.data],
-  };
+type Scoring = Formulation<ReturnType<typeof score>>;
+const scored: Scoring["values"] = ({ logP, gradient }) => [logP, gradient.data];
+
+function chain({ vocabulary, claims, logits, lengths }: ChainJob): Scoring {
+  return { run: () => score({ vocabulary, claims, logits, lengths, gradient: true }), values: scored };
 }
 
-function matrixChain({ v, matrices, w }: MatrixChainJob): Formulation<ad.Tensor> {
+function ctc({ logits, transcripts }: CtcJob): Scoring {
+  const [batch, length] = transcripts.shape;
+  const names = Array.from({ length: logits.shape[2] }, (_, k) => (k ? `c${k}` : "blank"));
+  const random = new ad.Random(1);
+  const labels = transcripts.data.slice();
+  const claimOf = (_: unknown, b: number): { satisfies: string } => {
+    const own = [...labels.subarray(b * length, (b + 1) * length)];
+    // A blank is optional, except between two equal labels.
+    return { satisfies: `phases(${own.map((k, i) => `blank${k === own[i - 1] ? "" : "?"}, ${names[k]}`)}, blank?)` };
+  };
+  const run = (): ReturnType<typeof score> => {
+    const claims = Array.from({ length: batch }, claimOf);
+    random.shuffle(labels);
+    return score({ vocabulary: { exclusive: names }, claims, logits, gradient: true });
+  };
+  return { run, values: scored };
+}
+
+function gru({ x, weights }: GruJob): Formulation<ad.Tensor[]> {
+  const layer = ad.layers.gru(weights[2].shape[0]);
+  const run = ad.grad(([a, b, c, d]: ad.Tensor[]) =>
+    ad.sum(layer.apply({ input: { weights: a, bias: b }, hidden: { weights: c, bias: d } }, x)),
+  );
+  return { run: () => run(weights), values: (gradients) => gradients.map(({ data }) => data) };
+}
+
+function matrixChain({ v, matrices, w, resident }: MatrixChainJob): Formulation {
   const gradientOf = ad.grad((m) => ad.sum(ad.logMatrixChain(v, m, w)));
-  return {
-    run: () => gradientOf(matrices),
-    values: (gradient) => [ad.logMatrixChain(v, matrices, w).data, gradient.data],
-  };
+  const values = (): ArrayLike<number>[] => [ad.logMatrixChain(v, matrices, w).data, gradientOf(matrices).data];
+  if (!resident) return { run: () => gradientOf(matrices), values };
+  // The matrices hang on one dummy parameter, so that their gradient is computed but neither applied nor copied out.
+  const optimiser = ad.sgd(ad.zeros([]));
+  const [start, held, end] = [v, matrices, w].map((x) => optimiser.hold(x));
+  const attached = ad.defineOp({ name: "attached", forward: () => held, backward: () => [0] });
+  return { run: () => optimiser.step((dummy) => ad.sum(ad.logMatrixChain(start, attached(dummy), end))), values };
 }
 
-function training(job: TrainingJob, threads: number): { optimiser: ad.Optimiser<ad.Tensor[]>; pass(): number[] } {
-  const { optimiser, losses } = trainer(job, { threads });
-  return { optimiser, pass: () => losses.map((loss) => optimiser.step(loss)) };
+function training(job: TrainingJob, products: ad.Products): Formulation<number[]> {
+  const { optimiser, losses } = trainer(job, { products });
+  return { run: () => losses.map((loss) => optimiser.step(loss)), values: (values) => [values] };
 }
 
-function convergence(job: ConvergenceJob, threads: number): Formulation<number> {
-  const { optimiser, pass } = training(job, threads);
-  const frames = optimiser.hold(job.test.frames);
-  const accuracy = (): number => {
-    const { data, shape } = optimiser.run((parameters) => network(parameters, frames));
-    const isRight = (symbol: number, i: number): boolean => {
-      for (let k = 0; k < shape[1]; k++) if (data[i * shape[1] + k] > data[i * shape[1] + symbol]) return false;
-      return true;
-    };
-    return job.test.symbols.data.filter(isRight).length / shape[0];
+function learning({ batches, vocabulary, network, test, target }: LearningJob, epochs?: number): Formulation<number> {
+  const run = async (): Promise<number> => {
+    const examples = batches.flatMap(({ frames, claims, lengths }) => {
+      const size = frames.data.length / frames.shape[0];
+      let end = 0;
+      return claims.map((claim, b) => {
+        end += lengths[b] * size;
+        const data = frames.data.subarray(end - lengths[b] * size, end);
+        return { frames: { data, shape: frames.shape.with(0, lengths[b]) }, ...claim };
+      });
+    });
+    const model = await learn(examples, { vocabulary, network, epochs, seed: 1 });
+    const said = model.classify(test.frames);
+    return test.symbols.data.filter((digit, i) => said[i][0] === `${digit}`).length / said.length;
   };
-  const run = (): number => {
-    for (let passes = 0; passes < job.mostPasses; passes++) {
-      pass();
-      const reached = accuracy();
-      if (reached >= job.target) return reached;
-    }
-    throw new Error(`${job.mostPasses} passes did not reach the target.`);
-  };
-  return { run, values: (reached) => [[reached]] };
+  return { run, values: (accuracy) => [[Math.min(accuracy, target)]] };
 }
 
-const threads = availableParallelism();
-await serve({
-  chain: (job: ChainJob) => ({ score: () => chain(job) }),
-  "matrix-chain": (job: MatrixChainJob) => ({ grad: () => matrixChain(job) }),
-  training: (job: TrainingJob) => ({
-    adam: () => ({ run: training(job, threads).pass, values: (losses) => [losses] }),
-  }),
-  convergence: (job: ConvergenceJob) => ({ adam: () => convergence(job, threads) }),
-});
+const products = process.argv[2] as ad.Products | undefined;
+const steps = { training: (job: TrainingJob) => ({ adam: () => training(job, products ?? "exact") }) };
+await serve(
+  products
+    ? steps
+    : {
+        ...steps,
+        chain: (job: ChainJob) => ({ score: () => chain(job) }),
+        ctc: (job: CtcJob) => ({ score: () => ctc(job) }),
+        gru: (job: GruJob) => ({ grad: () => gru(job) }),
+        "matrix-chain": (job: MatrixChainJob) => ({ grad: () => matrixChain(job) }),
+        learning: (job: LearningJob) => ({ defaults: () => learning(job) }),
+      },
+);

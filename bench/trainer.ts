@@ -6,7 +6,7 @@ export function network(weights: ad.Tensor[], frames: ad.Tensor): ad.Tensor {
   let x = frames;
   for (let i = 0; i < weights.length; i += 2) {
     const [w, bias] = weights.slice(i, i + 2);
-    if (w.shape.length === 4) x = ad.maxPool(ad.conv2d(x, w, { bias, relu: true }), 2);
+    if (w.shape.length === 4) x = ad.relu(ad.maxPool(ad.conv2d(x, w, { bias }), 2));
     else x = ad.linear(ad.reshape(x, [x.shape[0], -1]), w, bias, { relu: i + 2 < weights.length });
   }
   return x;
@@ -15,7 +15,7 @@ export function network(weights: ad.Tensor[], frames: ad.Tensor): ad.Tensor {
 /** An optimiser that holds the job's frames, and the loss of each batch. */
 export function trainer<B extends ad.Backend = ad.CpuBackend>(
   { vocabulary, weights, batches, beta, learningRate }: TrainingJob,
-  options: ad.ResidentOptions<B>,
+  options: ad.AdamOptions<B>,
 ) {
   const optimiser = ad.adam(weights, { learningRate, ...options });
   const losses = batches.map(({ claims, lengths, frames }) => {

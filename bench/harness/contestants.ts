@@ -1,5 +1,5 @@
-import { type ChildProcessWithoutNullStreams, execSync, spawn } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { type ChildProcessWithoutNullStreams, execFileSync, execSync, spawn } from "node:child_process";
+import { copyFileSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -81,9 +81,39 @@ const PYTHON_PEERS = {
   pytorch: ["run_torch.py"],
 };
 
-/** Ours first, and then the peers that `wanted` lets through. */
-export function contestants(python: string | undefined, wanted: (name: string) => boolean): Runner[] {
-  const runners = [new Runner("tempograd", "ours", nodeCommand("bench", "ours"))];
+export interface Entrants {
+  python?: string;
+  /** Another Node, to run tempograd on as well. */
+  node?: string;
+  /** The folder of another built version of the package. */
+  release?: string;
+  /** Whether a peer takes part, or tempograd with a value of the option `products`. */
+  wanted(name: string): boolean;
+}
+
+function ourRunners({ node, release, wanted }: Entrants): Runner[] {
+  const [, bundle] = nodeCommand("bench", "ours");
+  const nodes = [["", process.execPath]];
+  if (node) nodes.push([`, Node ${execFileSync(node, ["-p", "parseInt(process.versions.node)"])}`.trim(), node]);
+  const runners = nodes.flatMap(([label, path]) => [
+    new Runner(`tempograd${label}`, "ours", [path, bundle]),
+    ...["int8", "sampled"]
+      .filter(wanted)
+      .map((products) => new Runner(`tempograd${label}, ${products}`, "ours", [path, bundle, products])),
+  ]);
+  if (release) {
+    // The bundle imports whichever package it lies in.
+    const copy = join(release, "dist/contestant.mjs");
+    copyFileSync(bundle, copy);
+    runners.push(new Runner("tempograd, release", "ours", [process.execPath, copy]));
+  }
+  return runners;
+}
+
+/** Ours first, and then the peers. */
+export function contestants(entrants: Entrants): Runner[] {
+  const { python, wanted } = entrants;
+  const runners = ourRunners(entrants);
   for (const [name, [script, ...flags]] of Object.entries(PYTHON_PEERS)) {
     const runner = new Runner(name, "python", [python ?? "", `bench/peers/${script}`, ...flags]);
     if (python && wanted(runner.library)) runners.push(runner);

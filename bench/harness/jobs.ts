@@ -28,7 +28,20 @@ export type ChainJob = {
 };
 
 /** Gives log (v ∏ M w) for each of a batch, then the gradient with respect to the matrices. */
-export type MatrixChainJob = { kind: "matrix-chain"; v: Shaped; matrices: Shaped; w: Shaped };
+export type MatrixChainJob = {
+  kind: "matrix-chain";
+  v: Shaped;
+  matrices: Shaped;
+  w: Shaped;
+  /** Whether our matrices and their gradient stay on the device, as the peers' always do. */
+  resident: boolean;
+};
+
+/** Gives each sequence's log P under CTC, then the gradient. Class 0 is the blank. Each call draws new transcripts. */
+export type CtcJob = { kind: "ctc"; logits: Shaped; transcripts: Shaped<Int32Array> };
+
+/** Gives the gradients of the sum of a GRU's states. `weights` are the input's and the state's, each with its bias. */
+export type GruJob = { kind: "gru"; x: Shaped; weights: Shaped[] };
 
 export interface TrainingBatch extends DenseAutomaton {
   frames: Shaped;
@@ -41,7 +54,7 @@ export interface TrainingBatch extends DenseAutomaton {
 
 /** One Adam step on the calibrated objective for each batch. Gives their losses. */
 export type TrainingJob = {
-  kind: "training" | "convergence";
+  kind: "training" | "learning";
   vocabulary: Vocabulary;
   /** Pairs of weight and bias. A weight with four axes is a convolution, followed by 2 × 2 max pooling. */
   weights: Shaped[];
@@ -50,8 +63,12 @@ export type TrainingJob = {
   learningRate: number;
 };
 
-/** Passes over the batches until `target` of the test frames get their symbol. Gives that accuracy. */
-export type ConvergenceJob = TrainingJob & {
+/**
+ * Trains until `target` of the test frames get their symbol, and gives the lesser of that and the accuracy. The peers
+ * pass over the batches, and test after each pass. We give the same trajectories to `learn`.
+ */
+export type LearningJob = TrainingJob & {
+  network: "mlp" | "conv";
   test: { frames: Shaped; symbols: Shaped<Int32Array> };
   target: number;
   mostPasses: number;

@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import { type Runner, scratchFile, type Team } from "./contestants.ts";
 import { type Job, readNumbers } from "./protocol.ts";
+import type { Shortlist } from "./shortlist.ts";
 
 /** One row of a table: a job, and how to tell whether a peer's values are ours. */
 export interface Cell {
@@ -14,6 +15,8 @@ export interface Cell {
   warmUpSeconds?: number;
   /** Cells of one `kin` differ only in their numbers, so a formulation that is far behind in one sits out the next. */
   kin?: string;
+  /** The values to agree with. Default: those that the first contestant gives. */
+  expected?: number[];
 }
 
 export interface Result {
@@ -45,7 +48,7 @@ interface Entry extends Timing {
 /** Contestants take turns, so that a slow spell of the machine falls on all of them. */
 const ROUNDS = 3;
 /** A formulation is dropped when its first call, compiling included, takes longer. */
-const PATIENCE_SECONDS = 20;
+const PATIENCE_SECONDS = { usual: 30, torchCompile: 240 };
 /** A formulation this many times slower than its library's best sits out the library's other settings, and kindred cells. */
 const FAR_BEHIND = Math.max(2, availableParallelism());
 const sittingOut = new Set<string>();
@@ -54,9 +57,9 @@ export function quantile(samples: readonly number[], share: number): number {
   return samples.toSorted((a, b) => a - b)[Math.round(share * (samples.length - 1))];
 }
 
-/** Tells whether values are near the first that it was shown. */
-function comparison(tolerance: number): (values: ArrayLike<number>) => boolean {
-  let standard: number[] | undefined;
+/** Tells whether values are near those expected, or else the first that it was shown. */
+function comparison({ tolerance, expected }: Cell): (values: ArrayLike<number>) => boolean {
+  let standard = expected;
   return (values) => {
     standard ??= Array.from(values);
     const near = (ours: number, i: number): boolean =>
@@ -64,6 +67,8 @@ function comparison(tolerance: number): (values: ArrayLike<number>) => boolean {
     return values.length === standard.length && standard.every(near);
   };
 }
+
+const fastest = ({ samples }: Pick<Timing, "samples">): number => quantile(samples, 0);
 
 function best(entries: readonly Entry[]): Entry | undefined {
   return entries.toSorted((a, b) => +b.agrees - +a.agrees || a.trialSeconds - b.trialSeconds)[0];
@@ -84,20 +89,23 @@ function resultOf({ runner, formulation, agrees, samples, firstSeconds, peakByte
   };
 }
 
-/** Runs each of a contestant's formulations, and picks the fastest of those that agree. */
+/** Runs each of a contestant's formulations briefly. */
 async function enter(
   runner: Runner,
   { name, job, kin = name }: Cell,
   seconds: number,
   agree: (values: ArrayLike<number>) => boolean,
-): Promise<Entry | undefined> {
+  shortlist?: Shortlist,
+): Promise<Entry[]> {
+  if (shortlist?.excludes(kin, runner)) return [];
   const file = scratchFile("values");
   const keyOf = (formulation: string): string => `${kin} ${runner.library} ${formulation}`;
   const entries: Entry[] = [];
   for (const formulation of await runner.ask<string[]>({ action: "load", job })) {
-    if (sittingOut.has(keyOf(formulation))) continue;
+    if (sittingOut.has(keyOf(formulation)) || shortlist?.excludes(kin, runner, formulation)) continue;
+    const patience = PATIENCE_SECONDS[formulation.includes("compiled") ? "torchCompile" : "usual"];
     try {
-      const { firstSeconds } = await runner.ask<Entry>({ action: "check", formulation, file }, PATIENCE_SECONDS);
+      const { firstSeconds } = await runner.ask<Entry>({ action: "check", formulation, file }, patience);
       const agrees = agree(readNumbers(file, "float64"));
       const timing = await runner.ask<Timing>({ action: "time", formulation, seconds });
       const trialSeconds = quantile(timing.samples, 0.5);
@@ -111,21 +119,28 @@ async function enter(
     }
   }
   const chosen = best(entries);
-  for (const { formulation, trialSeconds } of entries) {
-    if (chosen && trialSeconds > FAR_BEHIND * chosen.trialSeconds) sittingOut.add(keyOf(formulation));
+  for (const { formulation, samples } of entries) {
+    if (chosen && fastest({ samples }) > FAR_BEHIND * fastest(chosen)) sittingOut.add(keyOf(formulation));
   }
-  return chosen;
+  return entries;
 }
 
 /** Times one cell on every runner that can do it, for about `seconds` each. The first runner's values are the standard. */
-export async function race(cell: Cell, runners: readonly Runner[], seconds: number): Promise<Result[]> {
-  const { tolerance, repeats = 1, warmUpSeconds } = cell;
-  const agree = comparison(tolerance);
-  const entries: Entry[] = [];
-  for (const runner of runners) {
-    const entry = await enter(runner, cell, seconds / ROUNDS / 2, agree);
-    if (entry) entries.push(entry);
-  }
+export async function race(
+  cell: Cell,
+  runners: readonly Runner[],
+  seconds: number,
+  shortlist?: Shortlist,
+): Promise<Result[]> {
+  const { repeats = 1, warmUpSeconds } = cell;
+  const agree = comparison(cell);
+  const trials: Entry[][] = [];
+  for (const runner of runners) trials.push(await enter(runner, cell, seconds / ROUNDS / 2, agree, shortlist));
+  shortlist?.note(
+    cell.kin ?? cell.name,
+    trials.flat().map((entry) => ({ ...entry, seconds: fastest(entry) })),
+  );
+  const entries = trials.flatMap((own) => best(own) ?? []);
   // A call that outlasts the whole allowance keeps the time of its trial.
   const brief = entries.filter(({ runner, trialSeconds }) => runner.team === "ours" || trialSeconds < seconds);
   for (const entry of brief) {
@@ -151,11 +166,13 @@ export async function race(cell: Cell, runners: readonly Runner[], seconds: numb
 }
 
 /** As `race`, for a job that is timed from the start of a new process to its first result. */
-export async function raceFromStart({ job, tolerance }: Cell, runners: readonly Runner[]): Promise<Result[]> {
+export async function raceFromStart(cell: Cell, runners: readonly Runner[], shortlist?: Shortlist): Promise<Result[]> {
+  const { name, job } = cell;
   const file = scratchFile("values");
-  const agree = comparison(tolerance);
+  const agree = comparison(cell);
   const entries: Entry[] = [];
-  for (const runner of runners) {
+  const trials: Entry[] = [];
+  for (const runner of runners.filter((one) => !shortlist?.excludes(name, one))) {
     const attempt = async (formulation: string): Promise<Entry> => {
       runner.stop();
       await runner.ask({ action: "load", job });
@@ -166,12 +183,18 @@ export async function raceFromStart({ job, tolerance }: Cell, runners: readonly 
     };
     const attempts: Entry[] = [];
     for (const formulation of await runner.ask<string[]>({ action: "load", job }))
-      attempts.push(await attempt(formulation));
+      if (!shortlist?.excludes(name, runner, formulation)) attempts.push(await attempt(formulation));
+    trials.push(...attempts);
     const entry = best(attempts);
     if (!entry) continue;
     for (let round = 1; round < ROUNDS; round++) entry.samples.push((await attempt(entry.formulation)).trialSeconds);
     entries.push(entry);
+    runner.stop();
   }
+  shortlist?.note(
+    name,
+    trials.map((entry) => ({ ...entry, seconds: fastest(entry) })),
+  );
   return entries.map((entry) => resultOf(entry, 1));
 }
 

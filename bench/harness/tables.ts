@@ -38,28 +38,32 @@ export function table(header: readonly string[], rows: readonly (readonly string
   return [header, widths.map((width) => "-".repeat(width)), ...rows].map(line).join("\n");
 }
 
-/** How many times faster we are than the team's fastest. */
-function lead({ results }: Row, team: Team): number | undefined {
+/** How many times faster one of our contestants is than the team's fastest. */
+function lead({ results }: Row, team: Team, ours = results[0].contestant): number | undefined {
   const times = results.filter((result) => result.team === team).map(({ seconds }) => seconds);
-  return times.length ? Math.min(...times) / results[0].seconds : undefined;
+  const own = results.find(({ contestant }) => contestant === ours);
+  return own && times.length ? Math.min(...times) / own.seconds : undefined;
 }
 
 export function raceTable(rows: readonly Row[]): string {
   const names = [...new Set(rows.flatMap(({ results }) => results.map(({ contestant }) => contestant)))];
-  const teams = RIVAL_TEAMS.filter((team) => rows.some((row) => lead(row, team)));
   const resultsOf = (name: string): Result[] =>
     rows.flatMap(({ results }) => results.filter(({ contestant }) => contestant === name));
+  const ours = names.filter((name) => resultsOf(name)[0].team === "ours");
+  const duels = RIVAL_TEAMS.flatMap((team) => ours.map((name) => [team, name] as const)).filter((duel) =>
+    rows.some((row) => lead(row, ...duel)),
+  );
   const time = (result?: Result): string =>
     result ? `${showSeconds(result.seconds)} ±${Math.round(50 * result.spread)}%${result.agrees ? "" : " †"}` : "";
   const body = rows.map((row) => [
     row.name,
     ...names.map((name) => time(row.results.find(({ contestant }) => contestant === name))),
-    ...teams.map((team) => showRatio(lead(row, team))),
+    ...duels.map((duel) => showRatio(lead(row, ...duel))),
   ]);
   const footer = (title: string, own: (results: Result[]) => string, ratio?: (leads: number[]) => number): string[] => [
     title,
     ...names.map((name) => own(resultsOf(name))),
-    ...teams.map((team) => showRatio(ratio?.(rows.flatMap((row) => lead(row, team) ?? [])))),
+    ...duels.map((duel) => showRatio(ratio?.(rows.flatMap((row) => lead(row, ...duel) ?? [])))),
   ];
   const geometricMean = (leads: number[]): number => leads.reduce((product, x) => product * x ** (1 / leads.length), 1);
   const summary = [
@@ -75,7 +79,8 @@ export function raceTable(rows: readonly Row[]): string {
   const note = rows.some(({ results }) => results.some(({ agrees }) => !agrees))
     ? "\n\n† Its values differ from ours."
     : "";
-  return table(["", ...names, ...teams.map((team) => `lead on ${RIVALS[team]}`)], [...body, ...summary]) + note;
+  const leads = duels.map(([team, name]) => `${name.replace(/^tempograd/, "lead")} on ${RIVALS[team]}`);
+  return table(["", ...names, ...leads], [...body, ...summary]) + note;
 }
 
 export function racePlot(title: string, rows: readonly Row[]): string {

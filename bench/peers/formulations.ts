@@ -22,6 +22,9 @@ export interface Library<T extends { shape: number[] }> {
   slice(x: T, start: number, end: number): T;
   unstack(x: T, axis: number): T[];
   concat(parts: T[], axis: number): T;
+  /** Functions that take the rows at `indices` from `count` rows, and that sum rows into `count` by those indices. */
+  picker(indices: number[], count: number): (x: T) => T;
+  summer(indices: number[], count: number): (x: T) => T;
   /** A convolution and 2 × 2 max pooling, over channels-last images. */
   pooledConvolution(x: T, weights: T): T;
   /** Gives f(x) and the gradient of its sum, as typed arrays. */
@@ -33,10 +36,27 @@ export interface Library<T extends { shape: number[] }> {
 /** Past these, a call takes the JavaScript peers tens of seconds. */
 const MOST_PRODUCTS = 4e8;
 const MOST_LOOPED_STEPS = 200;
+const MOST_UNROLLED_EDGES = 4000;
 
 function table(rows: number, columns: number, entry: (row: number, column: number) => number): Shaped {
   const data = Float32Array.from({ length: rows * columns }, (_, i) => entry(Math.floor(i / columns), i % columns));
   return { data, shape: [rows, columns] };
+}
+
+/** The edges in order of their targets, and the distinct guards, each as its weight for every symbol. */
+function edgesOf({ data, shape: [symbols, n] }: ChainJob["parts"][0]["delta"]) {
+  const guards = new Map<string, number>();
+  const edges: { from: number; to: number; guard: number }[] = [];
+  for (let to = 0; to < n; to++) {
+    for (let from = 0; from < n; from++) {
+      const weights = Array.from({ length: symbols }, (_, s) => data[(s * n + from) * n + to]);
+      if (!weights.some(Boolean)) continue;
+      if (!guards.has(`${weights}`)) guards.set(`${weights}`, guards.size);
+      edges.push({ from, to, guard: guards.get(`${weights}`) as number });
+    }
+  }
+  const rows = [...guards.keys()].map((key) => key.split(",").map(Number));
+  return { edges, guards: table(symbols, rows.length, (s, guard) => rows[guard][s]) };
 }
 
 export function contestantOf<T extends { shape: number[] }>(lib: Library<T>): Contestant {
@@ -90,34 +110,118 @@ export function contestantOf<T extends { shape: number[] }>(lib: Library<T>): Co
     };
   }
 
+  /** Each gives a function from symbol probabilities [T × B, S] to log P [B]. */
+  function chainsOf({ delta, final, logits }: ChainJob["parts"][0]): Record<string, () => (p: T) => T> {
+    const [steps, batch] = logits.shape;
+    const [symbols, n] = delta.shape;
+    const [start, w] = [startOf(batch, n), lib.array(final)];
+    const { edges, guards } = edgesOf(delta);
+    const onMatrices = (product: typeof tree) => () => {
+      const flat = reshape(lib.array(delta), [symbols, n * n]);
+      return (p: T): T => product(share(start), reshape(matmul(p, share(flat)), [steps, batch, n, n]), share(w));
+    };
+    /** Runs `step` on each step's guards, [guards, B]. It gives the totals that it divided by, and `end` gives α w. */
+    const onGuards = (p: T, weights: T, step: (values: T) => T, end: () => T): T => {
+      const values = lib.transpose(reshape(matmul(p, share(weights)), [steps, batch, -1]), [0, 2, 1]);
+      const totals = lib.unstack(values, 0).map((one) => reshape(step(one), [1, batch]));
+      return add(sum(log(lib.concat(totals, 0)), 0), log(end()));
+    };
+    const ending = (alpha: T): T => sum(mul(alpha, reshape(share(w), [n, 1])), 0);
+    return {
+      tree: onMatrices(tree),
+      matrix: onMatrices(products.matrix),
+      vector() {
+        const stacked = reshape(lib.transpose(lib.array(delta), [1, 0, 2]), [n, symbols * n]);
+        const step = (alpha: T, p: T): T => timesMatrix(p, reshape(matmul(alpha, share(stacked)), [batch, symbols, n]));
+        return (p) => sweep(share(start), reshape(p, [steps, batch, symbols]), step, share(w));
+      },
+      edges() {
+        const [weights, first] = [lib.array(guards), lib.array(table(n, batch, (state) => +(state === 0)))];
+        const atSources = lib.picker(
+          edges.map(({ from }) => from),
+          n,
+        );
+        const atGuards = lib.picker(
+          edges.map(({ guard }) => guard),
+          guards.shape[1],
+        );
+        const toTargets = lib.summer(
+          edges.map(({ to }) => to),
+          n,
+        );
+        return (p) => {
+          let alpha = share(first);
+          const step = (values: T): T => {
+            const next = toTargets(mul(atSources(alpha), atGuards(values)));
+            const total = sum(lib.constant(share(next)), 0);
+            alpha = div(next, share(total));
+            return total;
+          };
+          return onGuards(p, weights, step, () => ending(alpha));
+        };
+      },
+      "straight-line"() {
+        const weights = lib.array(guards);
+        const [zeros, ones] = [0, 1].map((x) => lib.array({ ...table(1, batch, () => x), shape: [batch] }));
+        const total = (terms: T[]): T => (terms.length ? terms.reduce((a, b) => add(a, b)) : share(zeros));
+        return (p) => {
+          let alpha = Array.from({ length: n }, (_, state) => share(state ? zeros : ones));
+          const step = (values: T): T => {
+            const g = lib.unstack(values, 0);
+            const next = alpha.map((_, state) =>
+              total(
+                edges
+                  .filter(({ to }) => to === state)
+                  .map(({ from, guard }) => mul(share(alpha[from]), share(g[guard]))),
+              ),
+            );
+            const scale = lib.constant(total(next.map(share)));
+            alpha = next.map((mass) => div(mass, share(scale)));
+            return scale;
+          };
+          return onGuards(p, weights, step, () =>
+            ending(
+              lib.concat(
+                alpha.map((mass) => reshape(mass, [1, batch])),
+                0,
+              ),
+            ),
+          );
+        };
+      },
+    };
+  }
+
   function chain(job: ChainJob): Record<string, () => Formulation> {
-    const [{ delta, final, logits }] = job.parts;
+    if (job.parts.length > 1 || job.lengths || job.precision !== "f32") return {};
+    const [{ delta, logits }] = job.parts;
     const [steps, batch, width] = logits.shape;
     const [symbols, n] = delta.shape;
-    const prepare = (formulation: "vector" | "tree"): Formulation => {
-      const [start, w, dense] = [startOf(batch, n), lib.array(final), lib.array(delta)];
-      const flat = reshape(share(dense), [symbols, n * n]);
-      const stacked = reshape(lib.transpose(dense, [1, 0, 2]), [n, symbols * n]);
+    const prepare = (formulation: string): Formulation => {
+      const logP = chainsOf(job.parts[0])[formulation]();
       const bits = [1, 0].map((bit) =>
         lib.array(table(width, symbols, (c, s) => +(((s >> (width - 1 - c)) & 1) === bit))),
       );
-      const step = (alpha: T, p: T): T => timesMatrix(p, reshape(matmul(alpha, share(stacked)), [batch, symbols, n]));
       const joint = (z: T): T =>
         lib.exp(
           add(matmul(lib.logSigmoid(share(z)), share(bits[0])), matmul(lib.logSigmoid(mul(z, -1)), share(bits[1]))),
         );
-      return timeMajor((z) => {
-        const p = (job.head === "softmax" ? lib.softmax : joint)(reshape(z, [-1, width]));
-        if (formulation === "vector") return sweep(share(start), reshape(p, [steps, batch, symbols]), step, share(w));
-        return tree(share(start), reshape(matmul(p, share(flat)), [steps, batch, n, n]), share(w));
-      }, lib.array(logits));
+      return timeMajor(
+        (z) => logP((job.head === "softmax" ? lib.softmax : joint)(reshape(z, [-1, width]))),
+        lib.array(logits),
+      );
     };
-    if (job.parts.length > 1 || job.lengths || job.precision !== "f32") return {};
-    const fits = { vector: steps <= MOST_LOOPED_STEPS, tree: steps * batch * n ** 3 <= MOST_PRODUCTS };
-    const usable = (["vector", "tree"] as const).filter(
-      (name) => fits[name] && steps * batch * symbols * n * n <= MOST_PRODUCTS,
-    );
-    return Object.fromEntries(usable.map((name) => [name, () => prepare(name)]));
+    const edges = edgesOf(delta).edges.length;
+    const loops = (products: number): boolean =>
+      steps <= MOST_LOOPED_STEPS && steps * batch * products <= MOST_PRODUCTS;
+    const fits = {
+      vector: job.formulations.includes("vector") && loops(symbols * n * n),
+      matrix: n <= 16 && loops(symbols * n * n),
+      tree: n <= 16 && steps * batch * n ** 3 <= MOST_PRODUCTS,
+      edges: loops(edges),
+      "straight-line": job.formulations.includes("straight-line") && steps * edges <= MOST_UNROLLED_EDGES,
+    };
+    return Object.fromEntries(Object.entries(fits).flatMap(([name, ok]) => (ok ? [[name, () => prepare(name)]] : [])));
   }
 
   function matrixChain(job: MatrixChainJob): Record<string, () => Formulation> {

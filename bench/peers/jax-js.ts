@@ -6,6 +6,13 @@ import { contestantOf, type Library } from "./formulations.ts";
 await init("wasm");
 defaultDevice("wasm");
 
+function picker(indices: number[]): (x: np.Array) => np.Array {
+  const list = np.array(Int32Array.from(indices));
+  // Its compiler refuses to scatter a gradient that is a view, which multiplying by ones prevents.
+  const ones = np.array(new Float32Array(indices.length).fill(1), { shape: [indices.length, 1] });
+  return (x) => np.take(x, list.ref, 0).mul(ones.ref);
+}
+
 const library: Library<np.Array> = {
   array: ({ data, shape }) => np.array(new Float32Array(data), { shape }),
   share: (x) => x.ref,
@@ -25,6 +32,25 @@ const library: Library<np.Array> = {
   slice: (x, start, end) => x.slice([start, end]),
   unstack: np.unstack,
   concat: np.concatenate,
+  picker,
+  // It has no sum by segment, so the segments of each size are picked and summed together.
+  summer(indices, count) {
+    const members = Array.from({ length: count }, (_, segment) =>
+      [...indices.keys()].filter((i) => indices[i] === segment),
+    );
+    const sizes = [...new Set(members.map(({ length }) => length))];
+    const groups = sizes.map((size) => members.filter(({ length }) => length === size));
+    const pickers = groups.map((group) => picker(group.flat()));
+    const order = groups.flat();
+    const inOrder = picker(members.map((segment) => order.indexOf(segment)));
+    return (x) => {
+      const sums = groups.map(({ length }, g) =>
+        sizes[g] ? pickers[g](x.ref).reshape([length, sizes[g], -1]).sum(1) : np.zeros([length, x.shape[1]]),
+      );
+      x.dispose();
+      return inOrder(np.concatenate(sums));
+    };
+  },
   pooledConvolution(x, weights) {
     const y = lax.conv(x.transpose([0, 3, 1, 2]), weights.transpose([3, 2, 0, 1]), [1, 1], "VALID");
     return lax.reduceWindow(y, np.max, [2, 2], [2, 2]).transpose([0, 2, 3, 1]);

@@ -22,6 +22,10 @@ class Jax:
     scan, constant, compile, wait = map(staticmethod, (jax.lax.scan, jax.lax.stop_gradient, jax.jit, jax.block_until_ready))
     segment_sum = staticmethod(partial(jax.ops.segment_sum, indices_are_sorted=True))
 
+    training = ("scan", "tree", "scan bf16", "tree bf16")
+    bfloat16 = staticmethod(lambda x: x.astype(jnp.bfloat16))
+    matmul = staticmethod(jnp.matmul)
+
     @staticmethod
     def conv(x, w):
         return jax.lax.conv_general_dilated(x, w, (1, 1), "VALID", dimension_numbers=("NHWC", "HWIO", "NHWC"))
@@ -75,5 +79,5 @@ serve({
     "chain": chain,
     "matrix-chain": partial(chains.matrix_chain, Jax),
     "training": partial(training.training, Jax),
-    "convergence": partial(training.convergence, Jax),
+    "learning": partial(training.learning, Jax),
 })

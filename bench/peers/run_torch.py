@@ -1,4 +1,4 @@
-"""PyTorch as a contestant: eager, with denormals flushed and fused Adam, on one thread and on all."""
+"""PyTorch as a contestant: eager and, in training, compiled too, with denormals flushed and fused Adam, on one thread and on all."""
 from functools import partial
 
 import torch
@@ -19,6 +19,10 @@ class Torch:
     softmax = staticmethod(partial(torch.softmax, dim=-1))
     compile = staticmethod(torch.no_grad())
     wait = staticmethod(lambda values: values)
+
+    training = ("tree", "tree bf16", "tree compiled", "tree bf16 compiled")
+    bfloat16, matmul = map(staticmethod, (torch.Tensor.bfloat16, torch.matmul))
+    fuse = staticmethod(partial(torch.compile, dynamic=False))
 
     @staticmethod
     def scan(step, carry, inputs):
@@ -99,7 +103,33 @@ def on_each_thread_count(formulations_of):
     }
 
 
-jobs = {"chain": chains.chain, "matrix-chain": chains.matrix_chain, "training": training.training, "convergence": training.convergence}
+def ctc(lib, job):
+    """Nothing here is cached, so the same transcripts cost as much as new ones."""
+    logits, transcripts = lib.array(job["logits"].swapaxes(0, 1).copy()), lib.array(job["transcripts"]).long()
+    (steps, batch, _), length = logits.shape, transcripts.shape[1]
+    lengths = [torch.full((batch,), count) for count in (steps, length)]
+    log_p = lambda inputs: -F.ctc_loss(inputs[0].log_softmax(-1), transcripts, *lengths, reduction="none")
+    return {"ctc_loss": lambda: (lib.with_gradient(log_p, [logits]), lambda result: [result[0], result[1][0].swapaxes(0, 1)])}
+
+
+def gru(lib, job):
+    x = lib.array(job["x"].swapaxes(0, 1).copy())
+    layer = torch.nn.GRU(x.shape[2], len(job["weights"][2]))
+    parameters = [layer.weight_ih_l0, layer.bias_ih_l0, layer.weight_hh_l0, layer.bias_hh_l0]
+    for parameter, weights in zip(parameters, job["weights"]):
+        parameter.data = lib.array(weights.T.copy())
+    run = lambda: torch.autograd.grad(layer(x)[0].sum(), parameters)
+    return {"nn.GRU": lambda: (run, lambda gradients: [gradient.t() for gradient in gradients])}
+
+
+jobs = {
+    "chain": chains.chain,
+    "matrix-chain": chains.matrix_chain,
+    "training": training.training,
+    "learning": training.learning,
+    "ctc": ctc,
+    "gru": gru,
+}
 if ON_CARD:
     torch.set_default_device("cuda")
 serve({kind: partial(formulations_of, TorchOnCard) if ON_CARD else on_each_thread_count(formulations_of) for kind, formulations_of in jobs.items()})

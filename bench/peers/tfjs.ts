@@ -7,6 +7,13 @@ import { contestantOf, type Library } from "./formulations.ts";
 tf.enableProdMode();
 await tf.setBackend("wasm");
 
+/** Picking rows or summing them. Each is the other's gradient, for which the back end has no kernel of its own. */
+function indexed(indices: number[], count: number, which: 0 | 1): (x: tf.Tensor) => tf.Tensor {
+  const [list, column] = [tf.tensor1d(indices, "int32"), tf.tensor2d(indices, [indices.length, 1], "int32")];
+  const ways = [(x: tf.Tensor) => tf.gather(x, list), (x: tf.Tensor) => tf.scatterND(column, x, [count, x.shape[1]])];
+  return tf.customGrad((x: tf.Tensor) => ({ value: ways[which](x), gradFunc: (g: tf.Tensor) => ways[1 - which](g) }));
+}
+
 const library: Library<tf.Tensor> = {
   array: ({ data, shape }) => tf.tensor(new Float32Array(data), shape),
   share: (x) => x,
@@ -27,6 +34,8 @@ const library: Library<tf.Tensor> = {
   slice: (x, start, end) => tf.slice(x, start, end - start),
   unstack: tf.unstack,
   concat: tf.concat,
+  picker: (indices, count) => indexed(indices, count, 0),
+  summer: (indices, count) => indexed(indices, count, 1),
   // The back end has no kernel for a convolution's weight gradient, so it multiplies patches instead.
   pooledConvolution(x, weights) {
     const [size, , , filters] = weights.shape;

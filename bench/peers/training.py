@@ -8,17 +8,24 @@ import numpy as np
 from chains import pairwise_product, sweep, times_matrix
 
 
-def logits_of(lib, weights, frames):
-    """Pairs of weight and bias: convolutions with 2 × 2 max pooling first, if any, and then dense layers."""
+def logits_of(lib, weights, frames, half=False):
+    """Pairs of weight and bias: convolutions with 2 × 2 max pooling first, if any, and then dense layers.
+
+    With `half`, the hidden layers multiply in bfloat16.
+    """
     x = frames
+    narrow = lib.bfloat16 if half else lambda x: x
     for w, b in zip(weights[:-2:2], weights[1:-2:2]):
-        x = lib.relu(lib.max_pool(lib.conv(x, w) + b) if w.ndim == 4 else x.reshape(len(x), -1) @ w + b)
+        x, w = narrow(x), narrow(w)
+        x = lib.relu(lib.max_pool(lib.conv(x, w) + b) if w.ndim == 4 else lib.matmul(x.reshape(len(x), -1), w) + b)
     return x.reshape(len(x), -1) @ weights[-2] + weights[-1]
 
 
 def loss_of(lib, beta, formulation):
+    half = "bf16" in formulation
+
     def loss(weights, batch):
-        p = lib.softmax(logits_of(lib, weights, batch["frames"]))
+        p = lib.softmax(logits_of(lib, weights, batch["frames"], half))
         live = (batch["rows"] >= 0)[:, :, None, None]
         (steps, size), n = batch["rows"].shape, batch["final"].shape[-1]
         # The trajectories and their baselines under q run as one batch.
@@ -27,7 +34,7 @@ def loss_of(lib, beta, formulation):
         identity = lib.array(np.eye(n, dtype="f4"))
         matrices = lib.xp.concatenate([lib.xp.where(live, m, identity) for m in (observed, baseline)], 1)
         final = lib.xp.concatenate([batch["final"]] * 2)
-        if formulation == "tree":
+        if "tree" in formulation:
             product, log_scale = pairwise_product(lib, matrices)
             log_p = log_scale + lib.xp.log((product[:, 0] * final).sum(-1))
         else:
@@ -40,16 +47,19 @@ def loss_of(lib, beta, formulation):
 def trainer(lib, job, formulation):
     """One pass over the job's batches, giving their losses; and a function that gives the current weights."""
     batches = [{key: lib.array(batch[key]) for key in ("frames", "rows", "delta", "final")} for batch in job["batches"]]
-    step, weights = lib.adam(loss_of(lib, job["beta"], formulation), job["weights"], job["learningRate"])
+    if "bf16" in formulation:  # The frames are rounded once, off the clock.
+        batches = [{**batch, "frames": lib.bfloat16(batch["frames"])} for batch in batches]
+    loss = loss_of(lib, job["beta"], formulation)
+    step, weights = lib.adam(lib.fuse(loss) if "compiled" in formulation else loss, job["weights"], job["learningRate"])
     return lambda: lib.wait([step(batch) for batch in batches]), weights
 
 
 def training(lib, job):
-    return {name: lambda name=name: (trainer(lib, job, name)[0], lambda losses: losses) for name in ("scan", "tree")}
+    return {name: lambda name=name: (trainer(lib, job, name)[0], lambda losses: losses) for name in lib.training}
 
 
-def convergence(lib, job):
-    """Trains until the accuracy reaches the target, and gives that accuracy."""
+def learning(lib, job):
+    """Trains until the accuracy reaches the target, and gives the lesser of the two."""
 
     def prepare(formulation):
         one_pass, weights = trainer(lib, job, formulation)
@@ -64,6 +74,6 @@ def convergence(lib, job):
                     break
             return accuracy
 
-        return run, lambda accuracy: [accuracy]
+        return run, lambda accuracy: [min(accuracy, job["target"])]
 
-    return {name: lambda name=name: prepare(name) for name in ("scan", "tree")}
+    return {name: lambda name=name: prepare(name) for name in lib.training if "compiled" not in name}

@@ -125,10 +125,10 @@ export function chainCell({ name, group, claims }: Task, [batch, steps]: number[
   const notes = `${confident ? ", confident" : ""}${ragged ? ", ragged" : ""}`;
   const title = `${name}${states} ${batch}×${steps}`;
   const tolerance = precision === "f32" ? 2e-3 : 1e-8;
-  return { name: title + notes, job, tolerance, kin: `${title} ${precision}`, warmUpSeconds: batch === 1 ? 1.5 : 0.4 };
+  return { name: title + notes, job, tolerance, kin: `${title} ${precision}`, warmUpSeconds: batch === 1 ? 0.6 : 0.15 };
 }
 
-function matrixChainCell(n: number, batch: number, steps: number): Cell {
+function matrixChainCell(n: number, batch: number, steps: number, resident: boolean): Cell {
   const random = new Random(n);
   const positive = (...shape: number[]) => ({
     data: new Float32Array(shape.reduce((a, b) => a * b)).map(() => (2 * random.uniform()) / n),
@@ -139,8 +139,10 @@ function matrixChainCell(n: number, batch: number, steps: number): Cell {
     v: positive(batch, n),
     matrices: positive(batch, steps, n, n),
     w: positive(batch, n),
+    resident,
   };
-  return { name: `n = ${n}, ${batch}×${steps}`, job, tolerance: 1e-3 };
+  const kin = `n = ${n}, ${batch}×${steps}`;
+  return { name: `${kin}, ${resident ? "resident" : "with copies"}`, kin, job, tolerance: 1e-3, warmUpSeconds: 0.4 };
 }
 
 export const chain: Suite = {
@@ -169,6 +171,12 @@ export const chainInDoubles: Suite = {
 export const matrixChain: Suite = {
   title: "logMatrixChain with its gradient, f32",
   *groups(quick) {
-    if (!quick) yield [matrixChainCell(4, 1024, 20), matrixChainCell(16, 256, 20), matrixChainCell(64, 32, 20)];
+    if (quick) return;
+    const sizes = [
+      [4, 1024],
+      [16, 256],
+      [64, 32],
+    ];
+    yield [true, false].flatMap((resident) => sizes.map(([n, batch]) => matrixChainCell(n, batch, 20, resident)));
   },
 };

@@ -1,16 +1,22 @@
 /** Whole training steps of the thesis's Trial 4 on MNIST. */
 import type { Group } from "tempograd";
 import { mnist, type Splits } from "../../experiments/images.ts";
-import { trial4 } from "../../experiments/tasks/digits.ts";
+import { type Trial, trial4 } from "../../experiments/tasks/digits.ts";
 import { sizeOf } from "../../src/arrays.ts";
 import { Random } from "../../src/random.ts";
 import { denseAutomaton } from "../harness/automata.ts";
-import type { ConvergenceJob, TrainingBatch, TrainingJob } from "../harness/jobs.ts";
+import type { TrainingBatch, TrainingJob } from "../harness/jobs.ts";
 import type { Shaped } from "../harness/protocol.ts";
 import type { Cell, Suite } from "../harness/race.ts";
 
-const VOCABULARY: Group = { joint: ["0", "1", "2", "3"] };
-const STATES = 2;
+/** `states` is the most that any of the trial's claims has. */
+export interface Problem {
+  trial: Trial;
+  vocabulary: Group;
+  states: number;
+}
+
+const TRIAL_4: Problem = { trial: trial4, vocabulary: { joint: ["0", "1", "2", "3"] }, states: 2 };
 export const MLP = [
   [784, 128],
   [128, 16],
@@ -23,9 +29,11 @@ export const CONV = [
 /** Subtracting the mean pixel leaves no zeros to skip. */
 const MEAN_PIXEL = 0.13;
 
-interface Setting {
+export interface Setting {
   layers: number[][];
   dense?: boolean;
+  /** Default: Trial 4. */
+  problem?: Problem;
 }
 
 function joined(parts: ArrayLike<number>[], shape: number[]): Shaped {
@@ -37,20 +45,21 @@ function joined(parts: ArrayLike<number>[], shape: number[]): Shaped {
   return { data, shape };
 }
 
-function pixels(parts: Uint8Array[], { layers, dense }: Setting): Shaped {
+export function pixels(parts: Uint8Array[], { layers, dense }: Setting): Shaped {
   const count = parts.reduce((total, part) => total + part.length, 0) / 784;
-  const { data, shape } = joined(parts, layers === CONV ? [count, 28, 28, 1] : [count, 784]);
+  const { data, shape } = joined(parts, layers[0].length === 4 ? [count, 28, 28, 1] : [count, 784]);
   return { data: data.map((pixel) => pixel / 255 - (dense ? MEAN_PIXEL : 0)), shape };
 }
 
 function batchOf(first: number, size: number, setting: Setting, { train }: Splits, random: Random): TrainingBatch {
-  const drawn = Array.from({ length: size }, (_, i) => trial4.sample(first + i, random));
+  const { trial, vocabulary, states } = setting.problem ?? TRIAL_4;
+  const drawn = Array.from({ length: size }, (_, i) => trial.sample(first + i, random));
   drawn.sort((a, b) => a.digits.length - b.digits.length);
   const lengths = drawn.map(({ digits }) => digits.length);
   const rows = new Int32Array(Math.max(...lengths) * size).fill(-1);
   let row = 0;
   for (const [b, length] of lengths.entries()) for (let t = 0; t < length; t++) rows[t * size + b] = row++;
-  const automata = drawn.map(({ claim }) => denseAutomaton(claim, VOCABULARY, "f32", STATES));
+  const automata = drawn.map(({ claim }) => denseAutomaton(claim, vocabulary, "f32", states));
   return {
     frames: pixels(
       drawn.map(({ digits }) => train.draw(digits, random).data),
@@ -61,16 +70,16 @@ function batchOf(first: number, size: number, setting: Setting, { train }: Split
     rows: { data: rows, shape: [rows.length / size, size] },
     delta: joined(
       automata.map(({ delta }) => delta.data),
-      [size, 16, STATES, STATES],
+      [size, ...automata[0].delta.shape],
     ),
     final: joined(
       automata.map(({ final }) => final.data),
-      [size, STATES],
+      [size, states],
     ),
   };
 }
 
-function trainingJob(size: number, steps: number, setting: Setting, data: Splits): TrainingJob {
+export function trainingJob(size: number, steps: number, setting: Setting, data: Splits): TrainingJob {
   const random = new Random(size);
   const weights = setting.layers.flatMap((shape) => {
     const outputs = shape[shape.length - 1];
@@ -81,7 +90,8 @@ function trainingJob(size: number, steps: number, setting: Setting, data: Splits
     ];
   });
   const batches = Array.from({ length: steps }, (_, step) => batchOf(step * size, size, setting, data, random));
-  return { kind: "training", vocabulary: VOCABULARY, weights, batches, beta: 0.9, learningRate: 2e-3 };
+  const { vocabulary } = setting.problem ?? TRIAL_4;
+  return { kind: "training", vocabulary, weights, batches, beta: 0.9, learningRate: 2e-3 };
 }
 
 export function trainingCell(name: string, setting: Setting, size: number, data: Splits): Cell {
@@ -90,9 +100,10 @@ export function trainingCell(name: string, setting: Setting, size: number, data:
   return {
     name: `${name}, ${size}`,
     job: trainingJob(size, repeats, setting, data),
-    tolerance: 5e-3,
+    // Wide enough for products in bfloat16 or in 8 bits.
+    tolerance: 2e-2,
     repeats,
-    warmUpSeconds: 2,
+    warmUpSeconds: size === 1 ? 1 : 0.3,
   };
 }
 
@@ -105,24 +116,5 @@ export const training: Suite = {
     if (quick) return;
     yield [1, 8, 64].map((size) => cell("dense inputs", { layers: MLP, dense: true }, size));
     yield [1, 8].map((size) => cell("conv", { layers: CONV }, size));
-  },
-};
-
-export const convergence: Suite = {
-  title: "From process start to 97%",
-  fromStart: true,
-  *groups(quick) {
-    if (quick) return;
-    const data = mnist();
-    const { frames, classes } = data.test.every(trial4.occurring);
-    const symbols = { data: Int32Array.from(classes, (digit) => 8 >> digit), shape: [classes.length] };
-    const job: ConvergenceJob = {
-      ...trainingJob(8, 25, { layers: MLP }, data),
-      kind: "convergence",
-      test: { frames: pixels([frames.data], { layers: MLP }), symbols },
-      target: 0.97,
-      mostPasses: 40,
-    };
-    yield [{ name: "Trial 4, 200 trajectories", job, tolerance: 0.01 }];
   },
 };

@@ -1,0 +1,73 @@
+/** From the start of a process to a fixed accuracy on all ten digits, from claims alone. */
+import { mnist } from "../../experiments/images.ts";
+import { tenDigits } from "../../experiments/tasks/digits.ts";
+import { linear, Random, randomNormal, tanh } from "../../src/autodiff/index.ts";
+import type { LearningJob } from "../harness/jobs.ts";
+import type { Shaped } from "../harness/protocol.ts";
+import type { Cell, Suite } from "../harness/race.ts";
+import { CONV, type Problem, pixels, trainingJob } from "./training.ts";
+
+const PROBLEM: Problem = { trial: tenDigits, vocabulary: { exclusive: tenDigits.named.map(String) }, states: 4 };
+const [BATCH, BATCHES] = [32, 125];
+const FEATURES = 1024;
+
+/** A stand-in for a pretrained network's embeddings: one fixed random layer, which leaves no zeros. */
+function embedder(): (frames: Shaped) => Shaped {
+  const weights = randomNormal([784, FEATURES], new Random(1), 0.1);
+  return (frames) => ({ data: tanh(linear(frames, weights)).data as Float32Array, shape: [frames.shape[0], FEATURES] });
+}
+
+export function learningJob(layers: number[][], target: number, heldOut = false): LearningJob {
+  const data = mnist({ heldOut });
+  const setting = { layers, problem: PROBLEM };
+  const prepare = layers[0][0] === FEATURES ? embedder() : (frames: Shaped): Shaped => frames;
+  const { frames, classes } = data.test.every(tenDigits.occurring);
+  const job = trainingJob(BATCH, BATCHES, setting, data);
+  return {
+    ...job,
+    kind: "learning",
+    batches: job.batches.map((batch) => ({ ...batch, frames: prepare(batch.frames) })),
+    network: layers[0].length === 4 ? "conv" : "mlp",
+    test: {
+      frames: prepare(pixels([frames.data], setting)),
+      symbols: { data: Int32Array.from(classes), shape: [classes.length] },
+    },
+    target,
+    mostPasses: 20,
+  };
+}
+
+/** Each row's layers for the peers, and its target. */
+export const ROWS: Record<string, [layers: number[][], target: number]> = {
+  mlp: [
+    [
+      [784, 128],
+      [128, 10],
+    ],
+    0.94,
+  ],
+  conv: [CONV.with(-1, [256, 10]), 0.97],
+  "1,024 dense features": [
+    [
+      [FEATURES, 128],
+      [128, 10],
+    ],
+    0.92,
+  ],
+};
+
+export const learning: Suite = {
+  title: "From process start to a fixed accuracy on ten digits, from 4,000 claims",
+  fromStart: true,
+  *groups(quick) {
+    for (const [name, [layers, target]] of quick ? [] : Object.entries(ROWS)) {
+      const cell: Cell = {
+        name: `${name}, to ${100 * target}%`,
+        job: learningJob(layers, target),
+        tolerance: 1e-9,
+        expected: [target],
+      };
+      yield [cell];
+    }
+  },
+};
