@@ -1,8 +1,11 @@
-/** `npm run bench -- --gpu`: each gpu.js mode that runs in Node, beside one CPU core and the peers on the same card. */
+/**
+ * `npm run bench -- --gpu`: the host's counts and times, and then each gpu.js mode that runs in Node, beside one CPU
+ * core and the peers on the same card.
+ */
 import { spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { mnist } from "../experiments/images.ts";
-import { count } from "./gpu/counts.ts";
+import { benchHost } from "./gpu/host.ts";
 import { openMode } from "./gpu/open.ts";
 import { nodeCommand, Runner } from "./harness/contestants.ts";
 import { type Cell, type Result, race } from "./harness/race.ts";
@@ -71,13 +74,8 @@ async function entrants(python: string): Promise<Entrant[]> {
   return found;
 }
 
-function showSize(bytes: number): string {
-  return bytes < 1e3
-    ? `${Math.round(bytes)} B`
-    : `${+(bytes / (bytes < 1e6 ? 1e3 : 1e6)).toPrecision(3)} ${bytes < 1e6 ? "kB" : "MB"}`;
-}
-
 export async function benchGpu({ python, quick, match, out }: Options): Promise<void> {
+  await benchHost(match);
   const all = await entrants(python);
   for (const { runner, adapter } of all) console.log(`${runner.name}: ${adapter}`);
   const [core] = all;
@@ -100,7 +98,7 @@ export async function benchGpu({ python, quick, match, out }: Options): Promise<
         .filter((one) => size === 0 || one.onCard || (one === core && card))
         .map(({ runner }) => runner);
       const results = await race(cell, runners, 0.6);
-      rows.push({ name: cell.name, results, counts: await count(cell) });
+      rows.push({ name: cell.name, results });
       winsFrom = (lead(results, core) ?? 0) > 1 ? (winsFrom ?? cell.name) : undefined;
     }
     for (const { runner } of all) runner.stop();
@@ -124,12 +122,6 @@ export async function benchGpu({ python, quick, match, out }: Options): Promise<
   if (card) console.log(`The GPU beats one core from: ${crossovers.join("; ") || "no size here"}.`);
   else console.log("There is no GPU here, so none of these times says anything about one.");
 
-  const counts = rows.map(({ name, counts: { launches, bytesUploaded, bytesRead, mostBytesHeld } }) => [
-    name,
-    `${Math.round(launches)}`,
-    ...[bytesUploaded, bytesRead, mostBytesHeld].map(showSize),
-  ]);
-  console.log(`\nCounted for a card:\n\n${table(["", "launches", "uploaded", "read back", "most held"], counts)}`);
   mkdirSync(out, { recursive: true });
   const adapters = Object.fromEntries(all.map(({ runner, adapter }) => [runner.name, adapter]));
   writeFileSync(`${out}/gpu.json`, JSON.stringify({ adapters, rows }, null, 2));

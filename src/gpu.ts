@@ -1,10 +1,10 @@
 /** `tempograd/gpu`: the back end on gpu.js, which the caller passes in so that nothing else depends on it. */
-import type { ArrayOutput } from "./arrays.ts";
+import { type ArrayOutput, toNdarray } from "./arrays.ts";
 import type { Backend } from "./kernels/backend.ts";
 import { type GpuKernelBackend, openGpuBackend, type RequestedMode } from "./kernels/gpu/backend.ts";
 import type { GpuJsClass } from "./kernels/gpu/library.ts";
 import { checkKeys } from "./options.ts";
-import { checkRows, readScoreOptions, type ScoreOptions, type ScoreResult, scoreResult } from "./score-request.ts";
+import { checkRows, readScoreOptions, type ScoreOptions, type ScoreResult } from "./score-request.ts";
 
 export type { Mode as GpuMode } from "./kernels/gpu/hardware.ts";
 export type { Usage as GpuUsage } from "./kernels/gpu/runner.ts";
@@ -48,7 +48,8 @@ async function scoreOn(backend: Backend, options: ScoreOptions): Promise<ScoreRe
   if (!surelyFiniteInF32(request.rows)) checkRows(request);
   try {
     const { logP, gradient } = device.kernels.chain(device.upload(request.rows), request.batch, request.gradient);
-    return scoreResult(request, ...(await Promise.all([device.read(logP), gradient && device.read(gradient)])));
+    const [values, slopes] = await Promise.all([device.read(logP), gradient && device.read(gradient)]);
+    return slopes ? { logP: values, gradient: toNdarray(slopes, request.shape) } : { logP: values };
   } finally {
     device.dispose();
   }

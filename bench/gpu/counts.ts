@@ -1,39 +1,28 @@
-/** Launches and bytes depend on shapes alone, so a stand-in for gpu.js that computes nothing can count a card's. */
-import { createGpuBackend, type GpuUsage } from "tempograd/gpu";
-import type { ChainJob, TrainingJob } from "../harness/jobs.ts";
-import type { Cell } from "../harness/race.ts";
-import { scoring, training } from "./work.ts";
+/** What a job asks of a device depends on shapes alone, so a device that computes nothing can count a card's work. */
+import { GPU } from "gpu.js";
+import { createGpuBackend, type GpuBackend, type GpuUsage } from "tempograd/gpu";
+import { type Counts, countingGpu, installGpu } from "./counting-device.ts";
+import type { Job } from "./jobs.ts";
 
-/** The least that WebGPU promises. */
-const limits = { maxStorageBufferBindingSize: 2 ** 27, maxBufferSize: 2 ** 28 };
-const device = Object.assign(new EventTarget(), { limits, queue: { onSubmittedWorkDone: async () => {} } });
-
-class IdleCard {
-  createKernel(_source: string, { pipeline }: { pipeline?: boolean }): unknown {
-    let length = 0;
-    const setOutput = (output: number[]): void => {
-      [length] = output;
-    };
-    const kernel = { context: { adapter: {}, device }, constructor: { mode: "webgpu" } };
-    return Object.assign(() => (pipeline ? { delete() {} } : new Float32Array(length)), { setOutput, kernel });
-  }
-  createPipeline(): void {}
-  async destroy(): Promise<void> {}
+/** Opens the back end on `gpu`, which need give no right answers. */
+export async function openUnverified(gpu: object): Promise<GpuBackend> {
+  const uninstall = installGpu(gpu);
+  return createGpuBackend({ GPU, mode: "webgpu", verify: false }).finally(uninstall);
 }
 
-/** For one call or training step. */
-export async function count({ job, repeats = 1 }: Cell): Promise<Omit<GpuUsage, "bytesHeld">> {
-  const gpu = await createGpuBackend({ GPU: IdleCard, mode: "webgpu" });
-  const { run } = job.kind === "chain" ? scoring(job as ChainJob, gpu.score) : training(job as TrainingJob, gpu);
-  const before = gpu.usage();
+/** For one warm run, but for `mostBytesHeld`. */
+export async function count(job: Job): Promise<Counts & GpuUsage> {
+  const { gpu: device, counts } = countingGpu();
+  const gpu = await openUnverified(device);
+  const { run, dispose } = job.prepare(gpu);
+  for (let warming = 0; warming < 2; warming++) await run();
+  const before = { ...gpu.usage(), ...counts };
   await run();
-  const after = gpu.usage();
+  const counted = { ...gpu.usage(), ...counts };
+  dispose?.();
   await gpu.dispose();
-  const each = (name: keyof GpuUsage): number => (after[name] - before[name]) / repeats;
-  return {
-    launches: each("launches"),
-    bytesUploaded: each("bytesUploaded"),
-    bytesRead: each("bytesRead"),
-    mostBytesHeld: after.mostBytesHeld,
-  };
+  for (const name of Object.keys(before) as (keyof typeof before)[]) {
+    if (name !== "mostBytesHeld") counted[name] -= before[name];
+  }
+  return counted;
 }

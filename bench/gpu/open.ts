@@ -1,12 +1,9 @@
 import { GPU } from "gpu.js";
 import { createGpuBackend, type GpuBackend, type GpuMode } from "tempograd/gpu";
+import { installGpu } from "./counting-device.ts";
 
 /** Opens a mode in Node, where WebGPU comes from the `webgpu` package. */
 export async function openMode(mode: GpuMode): Promise<GpuBackend> {
-  if (mode === "webgpu") {
-    const { create, globals } = await import("webgpu");
-    Object.assign(globalThis, globals);
-    Object.defineProperty(globalThis, "navigator", { value: { gpu: create([]) }, configurable: true });
-  }
+  if (mode === "webgpu") installGpu((await import("webgpu")).create([]));
   return createGpuBackend({ GPU, mode });
 }

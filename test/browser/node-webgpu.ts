@@ -4,7 +4,7 @@ import { create, globals } from "webgpu";
 import { createGpuBackend, type GpuBackend } from "../../src/gpu.ts";
 import { describeConformance } from "../conformance/suite.ts";
 import { lifeSuite } from "../kernels/gpu/life-suite.ts";
-import { gpuSuite } from "../kernels/gpu/suite.ts";
+import { gpuSuite, LIMITS, largeProductTest } from "../kernels/gpu/suite.ts";
 
 Object.assign(globalThis, globals);
 Object.defineProperty(globalThis, "navigator", { value: { gpu: create([]) }, configurable: true });
@@ -16,6 +16,7 @@ describe("WebGPU in Node", () => {
   });
   after(() => gpu.dispose());
   describeConformance("WebGPU", (options) => gpu.score(options), ["f32"], 31);
-  describe("kernels", () => gpuSuite(GPU, "webgpu"));
+  for (const [name, limits] of Object.entries(LIMITS)) describe(`with ${name}`, () => gpuSuite(GPU, "webgpu", limits));
+  largeProductTest(GPU, "webgpu");
   lifeSuite(GPU, "webgpu", 20);
 });

@@ -22,71 +22,104 @@ export interface Run {
 
 /** Padding may multiply a group's work by this much before another group's launches are the lesser cost. */
 const MOST_PADDING = 4;
-/** Long trajectories take several tiles together until a step has `launchCost` over this many numbers to compute. */
+/** About how many multiply-adds a number of a sweep takes. */
 const TERMS_EACH = 32;
 
-/** Sorts, which is rarely needed. */
-function sortBy(items: Int32Array, key: (item: number) => number): Int32Array {
+/** What planning needs to know of each trajectory. Its cost is the wide numbers that a sweep keeps for it. */
+interface Sizes {
+  readonly tables: ProgramTables[];
+  readonly slots: Int32Array;
+  readonly costs: Float64Array;
+}
+
+function sizesOf(batch: ChainBatch): Sizes {
+  const { programs, lengths, layout } = batch;
+  const tables = new Array<ProgramTables>(programs.length);
+  const slots = new Int32Array(programs.length);
+  const costs = new Float64Array(programs.length);
+  for (let b = 0; b < programs.length; b++) {
+    const own = b > 0 && programs[b] === programs[b - 1] ? tables[b - 1] : ProgramTables.of(programs[b], batch);
+    tables[b] = own;
+    // A step of the gradient must fit too.
+    slots[b] = Math.max(own.states + own.slots, (layout.width + 3) >> 2);
+    costs[b] = (lengths[b] + 1) * slots[b];
+  }
+  return { tables, slots, costs };
+}
+
+/** Sorts in place, rising or with a `sign` of −1 falling. Most batches are in order already. */
+function sortBy(items: Int32Array, keys: Int32Array | Float64Array, sign = 1): Int32Array {
   for (let k = 1; k < items.length; k++) {
-    if (key(items[k - 1]) > key(items[k])) return items.sort((a, b) => key(a) - key(b));
+    if (sign * (keys[items[k - 1]] - keys[items[k]]) > 0) return items.sort((a, b) => sign * (keys[a] - keys[b]));
   }
   return items;
 }
 
+/** Whether lanes that keep so many `numbers`, and compute `width` of them at each step, had better take no more. */
+function isFull(limits: Limits, numbers: number, width: number): boolean {
+  return numbers > tileCapacity(limits) && width * TERMS_EACH >= limits.launchCost;
+}
+
+/** As many as it pays to take from the start of `candidates`, whose costs fall. */
+function firstGroup(batch: ChainBatch, sizes: Sizes, limits: Limits, candidates: Int32Array): Group {
+  const { tables } = sizes;
+  const used = new Set<ProgramTables>();
+  let [steps, slots, tableSize, useful, count] = [0, 0, 0, 0, 0];
+  for (; count < candidates.length; count++) {
+    const b = candidates[count];
+    const lanes = count + 1;
+    const longest = Math.max(steps, batch.lengths[b]);
+    const width = lanes * Math.max(slots, sizes.slots[b]);
+    const isNew = count === 0 || (tables[b] !== tables[candidates[count - 1]] && !used.has(tables[b]));
+    if (isNew) tableSize += tables[b].size;
+    useful += sizes.costs[b];
+    // At this width a tile holds about √steps steps, so the checkpoints between tiles take no more room than a tile.
+    const tilesFit = width * Math.max(2, Math.sqrt(longest)) <= tileCapacity(limits);
+    const arraysFit = tableSize <= limits.page && lanes * longest * batch.layout.width <= limits.page;
+    const worthwhile = width * longest <= MOST_PADDING * useful + limits.launchCost;
+    if (count > 0 && (!tilesFit || !arraysFit || !worthwhile || isFull(limits, width * (longest + 1), width))) break;
+    if (isNew) used.add(tables[b]);
+    steps = longest;
+    slots = width / lanes;
+  }
+  return { members: sortBy(candidates.slice(0, count), batch.starts), programs: [...used], steps, slots };
+}
+
+/** How many make a run from the start of `candidates`, which are in the order of their rows. */
+function runLength(
+  { starts, lengths, layout }: ChainBatch,
+  sizes: Sizes,
+  limits: Limits,
+  candidates: Int32Array,
+): number {
+  let [numbers, width, count] = [0, 0, 0];
+  for (; count < candidates.length; count++) {
+    const b = candidates[count];
+    numbers += sizes.costs[b];
+    width += sizes.slots[b];
+    const rowsFit = (starts[b] + lengths[b] - starts[candidates[0]]) * layout.width <= limits.page;
+    if (count > 0 && (!rowsFit || isFull(limits, numbers, width))) break;
+  }
+  return count;
+}
+
+/** Also gives each trajectory's tables. */
 export function planRuns(batch: ChainBatch, limits: Limits): { runs: Run[]; tables: ProgramTables[] } {
-  const { programs, starts, lengths, layout } = batch;
-  const { page, launchCost } = limits;
-  const tables = new Array<ProgramTables>(programs.length);
-  const slotsOf = new Int32Array(programs.length);
-  const order = new Int32Array(programs.length);
-  for (let b = 0; b < programs.length; b++) {
-    tables[b] = b > 0 && programs[b] === programs[b - 1] ? tables[b - 1] : ProgramTables.of(programs[b], batch);
-    slotsOf[b] = Math.max(tables[b].states, tables[b].slots, Math.ceil(layout.width / 4));
-    order[b] = b;
-  }
-  const cost = (b: number): number => (lengths[b] + 1) * slotsOf[b];
-  const byRow = (b: number): number => starts[b];
-
-  const groupFrom = (run: Int32Array, first: number): Group => {
-    const used = new Set<ProgramTables>();
-    let [steps, slots, size, useful, next] = [0, 0, 0, 0, first];
-    for (; next < run.length; next++) {
-      const b = run[next];
-      const lanes = next - first + 1;
-      const longest = Math.max(steps, lengths[b]);
-      const widest = Math.max(slots, slotsOf[b]);
-      const isNew = lanes === 1 || (tables[b] !== tables[run[next - 1]] && !used.has(tables[b]));
-      if (isNew) size += tables[b].size;
-      useful += cost(b);
-      // At this width a tile holds about √steps steps, so the checkpoints between tiles take no more room than a tile.
-      const tilesFit = lanes * widest * Math.max(2, Math.sqrt(longest)) <= tileCapacity(limits);
-      const arraysFit = size <= page && lanes * longest * layout.width <= page;
-      const worthwhile = lanes * longest * widest <= MOST_PADDING * useful + launchCost;
-      if (lanes > 1 && !(tilesFit && arraysFit && worthwhile)) break;
-      if (isNew) used.add(tables[b]);
-      steps = longest;
-      slots = widest;
-    }
-    return { members: sortBy(run.slice(first, next), byRow), programs: [...used], steps, slots };
-  };
-
+  const { starts, lengths } = batch;
+  const sizes = sizesOf(batch);
+  const order = new Int32Array(starts.length);
+  for (let b = 0; b < order.length; b++) order[b] = b;
   const runs: Run[] = [];
-  sortBy(order, byRow);
-  for (let first = 0, next = 0; first < order.length; first = next) {
-    const firstRow = starts[order[first]];
-    let [endRow, numbers, width] = [firstRow, 0, 0];
-    for (; next < order.length; next++) {
-      const b = order[next];
-      numbers += cost(b);
-      const full = numbers > tileCapacity(limits) && width >= launchCost / TERMS_EACH;
-      if (next > first && (full || (starts[b] + lengths[b] - firstRow) * layout.width > page)) break;
-      width += slotsOf[b];
-      endRow = starts[b] + lengths[b];
-    }
-    const run = sortBy(order.subarray(first, next), (b) => -cost(b));
+  for (let rest = sortBy(order, starts); rest.length > 0; ) {
+    const run = rest.subarray(0, runLength(batch, sizes, limits, rest));
+    const last = run[run.length - 1];
     const groups: Group[] = [];
-    for (let at = 0; at < run.length; at += groups[groups.length - 1].members.length) groups.push(groupFrom(run, at));
-    runs.push({ firstRow, endRow, groups });
+    runs.push({ firstRow: starts[run[0]], endRow: starts[last] + lengths[last], groups });
+    sortBy(run, sizes.costs, -1);
+    for (let taken = 0; taken < run.length; taken += groups[groups.length - 1].members.length) {
+      groups.push(firstGroup(batch, sizes, limits, run.subarray(taken)));
+    }
+    rest = rest.subarray(run.length);
   }
-  return { runs, tables };
+  return { runs, tables: sizes.tables };
 }

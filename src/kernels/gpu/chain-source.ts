@@ -20,6 +20,8 @@ import {
 
 /** Keeps sums of exponents finite, and with them log P, however large the logits. */
 const LEAST_EXPONENT = -1e28;
+/** The derivative at a probability of 0 has no bound. It is cut off here, as on the CPU. */
+const STEEPEST = 2 ** 120;
 const ENDED = "first + step >= lanes[3 * lane + 2]";
 const ZERO = returnPair("0");
 const STAGE = "const stage = table[lanes[3 * lane]];";
@@ -142,13 +144,6 @@ export const ADJOINTS = `if (${ENDED}) { ${ZERO} }
   }
   ${returnWide("sum")}`;
 
-/** Declares `name` as the float `factor` × `scale`. With logits that is a probability, and is held to 1. */
-function scaled(name: string, factor: string): string {
-  return `${declareWide(name, `${factor} * scale`, `${factor}Exponent + scaleExponent`)} ${rescale(name)}
-    if (logits > 0 && ${name} > 0 && ${name}Exponent > 0) { ${name} = 1; } else { ${name} = narrow(${name}, ${name}Exponent); }
-    if (logits > 0 && ${name} > 1) { ${name} = 1; }\n`;
-}
-
 /**
  * A tile's gradient, as [lane, step, column]. With A for an adjoint over P, a probability's derivative is
  * A(its cell) − Σ probability × A. A logit's is that times its probability: a difference of two probabilities, which
@@ -167,8 +162,9 @@ export const GRADIENT = `if (${ENDED}) { return 0; }
   const shift = Math.max(weightExponent - totalExponent, ${LEAST_EXPONENT});
   ${declareWide("scale", "weight / total / p", "shift - pExponent")}
   ${rescale("scale")}
-  ${scaled("gained", "cell")} ${scaled("lost", "mean")}
-  return gained - lost;`;
+  const most = logits > 0 ? 1 : ${STEEPEST};
+  return narrowWithin(cell * scale, cellExponent + scaleExponent, most) -
+    narrowWithin(mean * scale, meanExponent + scaleExponent, most);`;
 
 /** Writes the lanes' gradients at their own rows, over `previous` unless the rows are `fresh`. */
 export const PLACE = `let lane = 0;

@@ -158,8 +158,18 @@ class GroupRun {
       LOG_P,
     );
     if (!this.#reversible) return { logP };
-    const [, tiles] = reverse(end, (tile, alphas, betas) => this.#gradient(tile, alphas, betas));
-    return { logP, gradient: this.#place(concat(storage, tiles, lane), previous) };
+    const [, tiles] = reverse(end, (tile, alphas, betas) => ({ slopes: this.#gradient(tile, alphas, betas) }));
+    return {
+      logP,
+      gradient: this.#place(
+        concat(
+          storage,
+          tiles.map(({ slopes }) => slopes),
+          lane,
+        ),
+        previous,
+      ),
+    };
   }
 
   /** Computes a stage's slots in order: within each thread where that can be done, and otherwise a level at a time. */

@@ -32,8 +32,9 @@ export function gpuDevice(storage: Storage): Device<GpuArray> {
     pool: scoped(pool),
     poolGradient: scoped(poolGradient),
     dropout: scoped(dropout),
-    // Its gradient needs its temporaries.
+    // Their gradients need their temporaries.
     matrixChain: (operands, shape) => matrixChain(storage, operands, shape),
+    sharedMatrixChain: (operands, shape) => matrixChain(storage, operands, shape),
     chain: scoped(chain),
     assign: (target, source) => storage.assign(target, source),
     sgd: scoped(sgd),

@@ -79,7 +79,8 @@ export function inRuns<T>(count: number, most: number, compute: (first: number, 
 
 export function deviceFailure(mode: Mode, reason: string, cause?: unknown): TempogradError {
   const advice = "Call createGpuBackend again; training can resume from its last checkpoint.";
-  return new TempogradError("backend", `The ${mode} device failed: ${reason.split("\n")[0]}. ${advice}`, { cause });
+  const firstLine = reason.split("\n")[0].replace(/\.$/, "");
+  return new TempogradError("backend", `The ${mode} device failed: ${firstLine}. ${advice}`, { cause });
 }
 
 export function disposedFailure(): TempogradError {

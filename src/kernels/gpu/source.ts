@@ -60,13 +60,26 @@ const NARROW = `function narrow(mantissa, exponent) {
   return value;
 }`;
 
+/** As `narrow`, but cut off at ±`most`, which is at least 1, before it can overflow. */
+const NARROW_WITHIN = `function narrowWithin(mantissa, exponent, most) {
+  let value = mantissa;
+  for (let k = 0; k < 4; k++) {
+    if (exponent > k) {
+      if (Math.abs(value) > most * ${2 ** -64}) { return Math.sign(value) * most; }
+      value *= ${2 ** 64};
+    }
+    if (exponent + k < 0) { value *= ${2 ** -64}; }
+  }
+  return Math.abs(value) > most ? Math.sign(value) * most : value;
+}`;
+
 /** Only declares its types to gpu.js. No shader calls it as it is. */
 const STORE = "function store(index, value) { return 0; }";
 
 /** Functions that any body may call. */
-export const HELPERS = [QUOTIENT, NARROW, STORE].map((source) => ({
+export const HELPERS = [QUOTIENT, NARROW, NARROW_WITHIN, STORE].map((source) => ({
   source,
-  settings: { argumentTypes: ["Number", "Number"], returnType: "Number" },
+  settings: { argumentTypes: Array(source === NARROW_WITHIN ? 3 : 2).fill("Number"), returnType: "Number" },
 }));
 
 /** Kernels are found by their body, and a string that is built afresh costs more to look up than a launch does. */

@@ -16,7 +16,7 @@ export interface Lanes {
   readonly lanes: number;
   readonly states: number;
   readonly steps: number;
-  /** The most wide numbers that any of a tile's arrays has for one lane and step; at least `states`. */
+  /** The wide numbers that a sweep keeps for one lane and step; at least `states`. */
   readonly slots: number;
 }
 
@@ -41,7 +41,10 @@ export interface Sweep<T> {
    * Shows `visit` each tile with α and β at its boundaries, which are one more than its steps. Gives the β before the
    * first step, and the results in step order.
    */
-  reverse<R>(end: GpuArray, visit: (tile: T, alphas: GpuArray, betas: GpuArray) => R): [GpuArray, R[]];
+  reverse<R extends Record<string, GpuArray>>(
+    end: GpuArray,
+    visit: (tile: T, alphas: GpuArray, betas: GpuArray) => R,
+  ): [GpuArray, R[]];
 }
 
 interface Pass {
@@ -58,7 +61,7 @@ const LONG = 8;
 /** A step within a launch costs about this many times less than a launch. */
 const STEPS_PER_LAUNCH = 8;
 
-/** The most wide numbers in one array of a tile: half a page, since a tile has several. */
+/** The most wide numbers that a sweep keeps for a tile: half a page, so that both sweeps together take one. */
 export function tileCapacity({ page }: Limits): number {
   return page / 4;
 }
@@ -186,19 +189,20 @@ export function sweep<T extends Tile>(
   });
   return {
     last,
-    reverse: (end, visit) => {
+    reverse: <R extends object>(end: GpuArray, visit: (tile: T, alphas: GpuArray, betas: GpuArray) => R) => {
       let beta = end;
       const results = tiles.toReversed().map((recall) => {
-        const [first, result] = storage.scope(() => {
+        let result!: R;
+        const [first] = storage.scope(() => {
           const [tile, pass] = recall();
           const { alphas, betas } = pass.reverse(beta);
-          const visited = visit(tile, alphas, betas);
-          return [detach(storage.range(betas, 0, end.length)), visited] as const;
+          result = visit(tile, alphas, betas);
+          return [detach(storage.range(betas, 0, end.length)), ...Object.values(result)];
         });
         beta = handOn(first, "backward");
         return result;
       });
-      return [beta, results.reverse()];
+      return [beta, results.reverse()] as [GpuArray, R[]];
     },
   };
 }

@@ -75,6 +75,15 @@ export function chainSuite(backend) {
         logits: numbers([3, 400, WIDTH], (random) => random.normal()),
       }));
 
+    it("runs a batch of many groups, back to back and padded", async () => {
+      const random = new Random(5);
+      const lengths = Array.from({ length: 40 }, () => random.pick([1, 3, 5, 6, 45]));
+      const batch = { claims: lengths.map(() => random.pick(CLAIMS)), lengths };
+      for (const rows of [[lengths.reduce((a, b) => a + b)], [lengths.length, 45]]) {
+        await expectReference({ ...batch, logits: numbers([...rows, WIDTH], (random) => 3 * random.normal()) });
+      }
+    });
+
     it("stays finite on the largest logits", async () => {
       const logits = numbers([2, 40, WIDTH], (random) => 3e38 * (2 * random.uniform() - 1));
       const { logP, gradient } = await throughAutodiff({ claims: CLAIMS.slice(0, 2), logits });

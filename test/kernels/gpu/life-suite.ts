@@ -1,5 +1,6 @@
 // A back end from its making to its end: training on it, leaks, a lost device and disposal. A page can run it too.
 import { expect } from "chai";
+import { exp, grad, resident, sum, zeros } from "../../../src/autodiff/index.ts";
 import { createGpuBackend, type GpuBackend } from "../../../src/gpu.ts";
 import { learn } from "../../../src/index.ts";
 import { accuracy, blobs, expectRefusal, vocabulary } from "../../learn/blobs.ts";
@@ -7,9 +8,9 @@ import { accuracy, blobs, expectRefusal, vocabulary } from "../../learn/blobs.ts
 const SMALL = { vocabulary, claims: { completes: "F a" }, gradient: true };
 const logitsOf = (steps) => Array(steps).fill([0, 1, 2]);
 
-/** Counts the buffers, textures and the like that a real device has made and not deleted. */
-function countResources(context) {
-  const live = new Set();
+/** Follows the buffers, textures and the like that a real device makes from now on, until they are deleted. */
+function watchResources(context) {
+  const live = new Map();
   const watch = (owner, name, after) => {
     const original = owner[name].bind(owner);
     owner[name] = (...values) => {
@@ -20,16 +21,23 @@ function countResources(context) {
   };
   if (context?.device) {
     watch(context.device, "createBuffer", (buffer) => {
-      live.add(buffer);
+      live.set(buffer, buffer.size);
       watch(buffer, "destroy", () => live.delete(buffer));
     });
   } else if (context?.createTexture) {
     for (const kind of ["Texture", "Buffer", "Framebuffer", "Program"]) {
-      watch(context, `create${kind}`, (made) => live.add(made));
+      watch(context, `create${kind}`, (made) => live.set(made, 0));
       watch(context, `delete${kind}`, (_, deleted) => live.delete(deleted));
     }
+    watch(context, "texImage2D", (_, _target, _level, _format, width, height) =>
+      live.set(context.getParameter(context.TEXTURE_BINDING_2D), 4 * width * height),
+    );
   }
-  return () => live.size;
+  return async () => {
+    // Freeing may be queued behind the last read.
+    await new Promise((resolve) => setTimeout(resolve));
+    return { count: live.size, bytes: [...live.values()].reduce((a, b) => a + b, 0) };
+  };
 }
 
 /** Gives the WebGPU device that `open` asks for, if it does. */
@@ -115,17 +123,47 @@ export function lifeSuite(GPU, mode, calls) {
     });
 
     it(`leaks nothing in ${calls} calls`, async () => {
-      const resources = countResources(context);
+      const resources = watchResources(context);
       const heldAfter = async (count) => {
         for (let call = 0; call < count; call++) await gpu.score({ ...SMALL, logits: logitsOf(1 + (call % 5)) });
-        // Freeing is queued behind the last read.
-        await new Promise((resolve) => setTimeout(resolve));
-        return { bytes: gpu.usage().bytesHeld, kernels: library.kernels.length, resources: resources() };
+        return { bytes: gpu.usage().bytesHeld, kernels: library.kernels.length, count: (await resources()).count };
       };
       const warm = await heldAfter(10);
-      expect(warm.resources > 0).to.equal(mode.includes("gl"));
       expect(await heldAfter(calls)).to.eql({ ...warm, bytes: 0 });
     });
+
+    if (mode !== "cpu" && mode !== "webasm") {
+      it("counts the memory that the device really holds, and frees it", async () => {
+        const resources = watchResources(context);
+        const held = resident(zeros([300_000]), { backend: gpu });
+        await held.run(exp);
+        const { bytes } = await resources();
+        expect(bytes).to.be.above(1e6);
+        expect(gpu.usage().bytesHeld).to.be.closeTo(bytes, 1e4);
+        held.dispose();
+        expect((await resources()).bytes).to.be.below(1e4);
+        expect(gpu.usage().bytesHeld).to.equal(0);
+      });
+
+      it("gives no result after any error of the device", async () => {
+        if (context.device) context.device.createBuffer({ size: 4, usage: 0 });
+        else context.uniform1f(context.getUniformLocation(context.createProgram(), "absent"), 0);
+        for (const _ of [1, 2]) {
+          await expectRefusal(() => gpu.score({ ...SMALL, logits: logitsOf(2) }), "backend", /device failed/);
+        }
+      });
+    }
+
+    if (mode.startsWith("webgl")) {
+      it("gives no result from a shader that does not link", async () => {
+        context.attachShader = () => {};
+        await expectRefusal(() => grad((x) => sum(exp(x)), { backend: gpu })([1]), "backend", /did not link/);
+      });
+
+      it("asks for the high-performance adapter", () => {
+        expect(context.getContextAttributes().powerPreference).to.equal("high-performance");
+      });
+    }
 
     it("keeps overlapping calls apart, finishes them when disposed, and then refuses more", async () => {
       const logits = { data: new Float32Array(9), shape: [1, 3, 3] };

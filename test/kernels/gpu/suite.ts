@@ -1,25 +1,15 @@
 // What every gpu.js mode must pass. It imports none of Node's modules, so a page can run it too.
 import { expect } from "chai";
-import {
-  abs,
-  add,
-  logMatrixChain,
-  matrixChain,
-  randomUniform,
-  sum,
-  valueAndGrad,
-} from "../../../src/autodiff/index.ts";
 import { type GpuKernelBackend, openGpuBackend, openRunner } from "../../../src/kernels/gpu/backend.ts";
 import { Storage } from "../../../src/kernels/gpu/storage.ts";
-import { Random } from "../../../src/random.ts";
-import { reference } from "../../../src/reference.ts";
-import { expectClose, kernelSuite } from "../suite.ts";
+import { checkKernels, kernelSuite } from "../suite.ts";
 import { chainSuite } from "./chain-suite.ts";
+import { matrixChainSuite } from "./matrix-chain-suite.ts";
 
 /** Small inputs take every path under these: a card's trees and shared sums, and the splitting of all large work. */
 export const LIMITS = {
-  "a card's plans": { launchCost: 2 ** 20, block: 4 },
-  "tiny pages and loops": { page: 1500, loop: 7, launchCost: 0, work: 4000 },
+  "a card's plans": { launchCost: 2 ** 20 },
+  "tiny pages and loops": { page: 1500, loop: 7, launchCost: 0, work: 4000, block: 4 },
 };
 
 /** Opens a back end for the enclosing `describe`, and checks at its end that nothing is left on the device. */
@@ -40,6 +30,7 @@ export function gpuSuite(GPU, mode, limits?) {
   const backend = useBackend(GPU, mode, limits);
   kernelSuite("gpu.js", backend, ["f32"]);
   chainSuite(backend);
+  matrixChainSuite(backend);
 
   it("divides the largest indices exactly", async () => {
     const runner = await openRunner(GPU, mode);
@@ -52,15 +43,17 @@ export function gpuSuite(GPU, mode, limits?) {
     }
     await runner.dispose();
   });
+}
 
-  it("differentiates the matrix chain through the autodiff", async () => {
-    const random = new Random(2);
-    const shapes = { v: [3, 4], matrices: [3, 50, 4, 4], w: [4] };
-    const operands = Object.values(shapes).map((shape) => abs(randomUniform(shape, random, 0.5)));
-    const loss = ([v, matrices, w]) => sum(add(logMatrixChain(v, matrices, w), matrixChain(v, matrices, w)));
-    const actual = await valueAndGrad(loss, { backend: backend() })(operands);
-    const expected = valueAndGrad(loss, { backend: reference, precision: "f64" })(operands);
-    expectClose([actual.value], [expected.value], 1e-5);
-    for (const [i, { data }] of expected.gradient.entries()) expectClose(actual.gradient[i].data, data, 1e-5);
+/** Only so large a product is computed in the largest blocks. */
+export function largeProductTest(GPU, mode) {
+  describe("a product of a million entries", () => {
+    const backend = useBackend(GPU, mode);
+    it("is the reference's", async () => {
+      const shape = { batch: 1, m: 1030, k: 3, n: 1021, transposeA: true, transposeB: false };
+      await checkKernels(backend().open({ precision: "f32" }), (kernels, draw) => [
+        kernels.matmul(draw(1030 * 3), draw(3 * 1021), shape, { bias: draw(1021), relu: true }),
+      ]);
+    });
   });
 }

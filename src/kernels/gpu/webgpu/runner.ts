@@ -48,7 +48,7 @@ const [MOST_WORKGROUPS, UNIFORM_ALIGNMENT] = [65535, 256];
 /** Room for the scalars of one batch. */
 const UNIFORM_BYTES = 2 ** 18;
 /** A long read takes turns through a buffer of this many numbers. */
-const MOST_STAGED = 2 ** 23;
+const MOST_STAGED = 2 ** 22;
 
 const uniformBytesOf = (scalars: readonly number[]): number =>
   UNIFORM_ALIGNMENT * Math.ceil((4 * scalars.length) / UNIFORM_ALIGNMENT);
