@@ -97,14 +97,15 @@ export function clockReader(
   const column = columns[columns.length - 1];
   const [name, first] = [table.columns[column], times.at(0)];
   const isNumber = isNumeric(first);
-  if (!isNumber && !isStamp(first) && !isNumeric(times.at(times.length - 1))) {
+  const { seconds: all, dateOrder } =
+    isStamp(first) || isStamp(times.at(times.length - 1))
+      ? readStamps(path, times, options.dateOrder)
+      : { seconds: secondsOf(times, (cell) => numbers.read(cell, 0)), dateOrder: DATE_ORDERS[0] };
+  const fault = all.findIndex(Number.isNaN);
+  if (all.every(Number.isNaN)) {
     note(`Column ${show(name)} has times of an unknown form, such as ${show(first)}. The rows are taken as they come.`);
     return undefined;
   }
-  const { seconds: all, dateOrder } = isStamp(first)
-    ? readStamps(path, times, options.dateOrder)
-    : { seconds: secondsOf(times, (cell) => numbers.read(cell, 0)), dateOrder: DATE_ORDERS[0] };
-  const fault = all.findIndex(Number.isNaN);
   let row = 0;
   if (fault >= 0) {
     table.forEach((_, line) => {

@@ -17,7 +17,7 @@ const ANSWERS = new RegExp(
 const IDS = new RegExp(
   [
     "(^|_)(id|uuid|idx)$|^unnamed(_|$)|^$",
-    "^(index|row|frame|step|sample|tick|seq|sequence|counter)(_(index|number|no|num))?$",
+    "^(index|row|record|frame|step|sample|tick|seq|sequence|counter)(_(index|number|no|num))?$",
     "^(subject|user|participant|person|session|trial|run|clip|episode|device|file|name|fold|split)(_(number|no|num))?$",
     "^(activity|target|category)(_code)?$",
   ].join("|"),

@@ -173,9 +173,10 @@ export function loadDataset(entries: readonly Entry[], reader: RecordingReader, 
   for (const series of list) checkOrientation(series, purpose.rowShape, purpose.window);
   const [target, namer] = [purpose.target ?? commonTarget(list, options), new Namer(options)];
   const recordings = Array.from(groups, ([series, own]) => {
-    const annotated = annotate(reader.excerpt(series, target), own, namer, reader, purpose);
-    if (annotated.statements.length > 0 || series.labels || own.some(({ label }) => label)) return annotated;
-    throw new TempogradError("bad-claim", `${annotated.place}: It has no claim about ${placeOf(series.name)}.`, {
+    const isSilent = ({ claim, label, isLog }: Entry): boolean => !claim && !label && (!isLog || own.length === 1);
+    const silent = series.labels ? undefined : own.find(isSilent);
+    if (!silent) return annotate(reader.excerpt(series, target), own, namer, reader, purpose);
+    throw new TempogradError("bad-claim", `${silent.place}: It has no claim about ${placeOf(series.name)}.`, {
       advice: "Give a formula under satisfies, violates or completes, or name a column of labels with `labels`.",
     });
   });

@@ -1,7 +1,7 @@
 /** Finds a table's header and first row of data among its opening rows. */
 import { show } from "../text.ts";
 import { fold, isNumeric, MISSING } from "./cells.ts";
-import { findClock, isBookkeeping } from "./columns.ts";
+import { findClock, isBookkeeping, isPlainClock } from "./columns.ts";
 import { badFile, placeOf } from "./files.ts";
 import { isStamp } from "./stamps.ts";
 
@@ -64,9 +64,11 @@ function isNumbering([first, ...rest]: readonly Row[]): boolean {
 function standsOut(rows: readonly Row[], columns: readonly number[]): boolean {
   const [first, ...rest] = rows.map(({ cells }) => columns.map((column) => numberIn(cells[column])));
   if (rest.length === 0) return false;
-  const rises = first.length > 1 && first.every((x, i) => i === 0 || x > first[i - 1]);
+  const isRising = (row: number[]): boolean => row.length > 1 && row.every((x, i) => i === 0 || x > row[i - 1]);
+  const isRound = (row: number[]): boolean => row.length > 2 && row.every((x) => x > 0 && x % 5 === 0);
   const isEven = (row: number[]): boolean =>
-    row.every((x, i) => i < 2 || Math.abs(x - 2 * row[i - 1] + row[i - 2]) < 1e-9);
+    row.length > 3 && row.every((x, i) => i < 2 || Math.abs(x - 2 * row[i - 1] + row[i - 2]) < 1e-9);
+  const rises = isRising(first);
   const isFar = (x: number, i: number): boolean => {
     const [low, high] = [Math.min, Math.max].map((pick) => pick(...rest.map((row) => row[i])));
     return x !== 0 && high > low && Math.max(low - x, x - high) > (rises ? 10 : 1000) * (high - low);
@@ -74,24 +76,23 @@ function standsOut(rows: readonly Row[], columns: readonly number[]): boolean {
   const isOnlyWhole = (i: number): boolean =>
     !/[.,]/.test(rows[0].cells[columns[i]]) && 2 * rest.filter((row) => row[i] % 1).length > rest.length;
   if (rises && first.every((_, i) => isOnlyWhole(i))) return true;
-  if (rises && first.length > 3 && isEven(first) && !rest.some(isEven)) return true;
+  const marks = [isEven, isRound, ...(first.length > 5 ? [isRising] : [])];
+  if (rises && marks.some((mark) => mark(first) && rest.filter(mark).length <= rest.length / 50)) return true;
   return rest.length > 2 && first.every(isFar);
 }
 
 /** The names in a header of several rows, which may also hold units, groups or a title. */
 function readHeader(block: readonly (readonly string[])[], isExpected: (cell: string) => boolean): Partial<Layout> {
-  if (fold(block[0][0]) === "scorer" && block.length > 1) {
+  const index = block[0].map(fold).indexOf("scorer");
+  if (index >= 0 && block.length > 1) {
     // DeepLabCut: below the network's name come the animal, the body part and the coordinate.
-    return {
-      names: block[0].map((_, i) =>
-        i === 0
-          ? "frame"
-          : block
-              .slice(1)
-              .flatMap((row) => row[i] ?? [])
-              .join(" "),
-      ),
-    };
+    const nameAt = (i: number): string =>
+      block
+        .slice(1)
+        .map((row) => row[i] ?? "")
+        .join(" ")
+        .trim();
+    return { names: block[0].map((_, i) => (i === index ? "frame" : nameAt(i))) };
   }
   const isDistinct = (row: readonly string[]): boolean => {
     const names = row.filter(Boolean);
@@ -101,7 +102,11 @@ function readHeader(block: readonly (readonly string[])[], isExpected: (cell: st
     2 * row.filter((cell) => UNIT.test(fold(cell))).length > row.length;
   const merits = block.map(
     (row, i) =>
-      8 * +row.some(isExpected) + 4 * +!(i > 0 && isUnits(row)) + 2 * +isDistinct(row) + +(findClock(row) >= 0),
+      8 * +row.some(isExpected) +
+      4 * +!(i > 0 && isUnits(row)) +
+      2 * +isDistinct(row) +
+      +row.some(isPlainClock) +
+      0.5 * +(findClock(row) >= 0),
   );
   const best = merits.lastIndexOf(Math.max(...merits));
   const [groups, names, units] = [block[best - 1], block[best], block[best + 1]];
@@ -120,8 +125,8 @@ function readOddHeader({ path, delimiter, rows, lines }: Opening, body: number):
   if (names) return { names: names.map((name) => name.trim()), top: body - (above?.line === line - 1 ? 1 : 0), body };
   if (!above || above.cells.some(isValue)) return undefined;
   const reach = reachOf(above.cells);
-  // R gives its row names no header.
-  const isCounted = rows.slice(body).every((row, i) => row.cells[0].trim() === `${i + 1}`);
+  // R, and pandas in print, give row names no header.
+  const isCounted = rows.slice(body).every((row, i) => row.cells[0].trim() === `${i + Number(cells[0])}`);
   if (reach === width - 1 && (lines[line - 1].startsWith('"') || (isCounted && (width > 2 || delimiter !== ",")))) {
     return { names: ["", ...above.cells.map((name) => name.trim())], top: body - 1, body };
   }
@@ -177,7 +182,7 @@ export function findLayout(opening: Opening, header: boolean | undefined, expect
   const hasExpected = !isNumbered && expected.every((name) => first.includes(name));
   if (header || hasExpected || first.some(isExpected)) return asHeader;
   if (words[body] > 0) {
-    const isName = (cell: string): boolean => /^\d+$/.test(cell) || !isValue(cell);
+    const isName = (cell: string): boolean => /^\d+$/.test(cell) || !isNumeric(cell);
     if (first.every(isName) || first.some((cell) => cell !== "" && isBookkeeping(cell))) return asHeader;
   } else {
     if (isNumbering(rows.slice(body))) return asHeader;

@@ -72,7 +72,9 @@ interface Body {
 }
 
 /** A cell that was meant as a number, such as "1,234.5", "12 kg" or "x:0.5", but not a date. */
-const NUMBER_LIKE = /^\s*[-+−([]?\d(?!\d*[-/:]\d)|[\s:=>[$€][-+−]?\d+[.,]\d+\W*$/;
+const NUMBER_LIKE = /^\s*[-+−([]?\d+([.,]\d|[\d\s]*[^\d_]{0,8}$)|[\s:=>[$€][-+−]?\d+[.,]\d+\W*$/;
+/** Read only in a column that was asked for, since one of these is as likely to be a label as a measurement. */
+const TRUTHS = new Map(["false", "true", "no", "yes", "off", "on"].map((word, i) => [word, i % 2]));
 const MOST_NUMBERS = 2 ** 28;
 
 function rolesOf(table: Table, options: LogOptions, features: readonly number[]): Roles {
@@ -104,8 +106,14 @@ function checkOneSource({ path, columns, sample }: Table, roles: Roles, free: re
   throw badFile(placeOf(path), cause, advice);
 }
 
-function gather(table: Table, roles: Roles, tallies: readonly Tally[], numbers: NumberReader, keepGaps: boolean): Body {
-  const width = tallies.length;
+function gather(
+  table: Table,
+  roles: Roles,
+  tallies: readonly Tally[],
+  numbers: NumberReader,
+  options: LogOptions,
+): Body {
+  const [width, keepGaps] = [tallies.length, options.missing === "interpolate"];
   const [times, labels] = [new TextColumn(), new TextColumn()];
   const [time, hour] = roles.time;
   const groups = new Map<string, Group>();
@@ -140,7 +148,7 @@ function gather(table: Table, roles: Roles, tallies: readonly Tally[], numbers: 
     for (let i = 0; i < width; i++) {
       const tally = tallies[i];
       const cell = cells[tally.index];
-      const value = numbers.read(cell, line);
+      const value = numbers.read(cell, line) ?? (options.features && TRUTHS.get(fold(cell)));
       const isMissing = Number.isNaN(value);
       if (value === undefined || (isMissing && !keepGaps)) tally.fault ??= { cell, line, isMissing };
       tally.hasNumbers ||= value === undefined ? NUMBER_LIKE.test(cell) && !isStamp(cell) : !isMissing;
@@ -214,7 +222,7 @@ function chooseFeatures({ path, columns }: Table, tallies: readonly Tally[], par
     "bad-option",
     `${placeOf(path)}: Column ${show(measured[suspect.column].name)} ${suspect.reason}.`,
     {
-      advice: "Leave it out with `ignore`, name it as `time`, or list the columns to read with `features`.",
+      advice: "Leave it out with `ignore`, name it as `time` or `labels`, or list the columns to read with `features`.",
     },
   );
 }
@@ -244,7 +252,7 @@ export function readLog(path: string, options: LogOptions = {}, note: Note = () 
     (index): Tally => ({ index, hasNumbers: false, isFlag: names.has(fold(columns[index])) }),
   );
   const numbers = new NumberReader(table, options.decimal);
-  const body = gather(table, roles, tallies, numbers, options.missing === "interpolate");
+  const body = gather(table, roles, tallies, numbers, options);
   numbers.finish();
   const readClock =
     roles.time.length > 0 ? clockReader(table, roles.time, body.times, { numbers, options, note }) : undefined;

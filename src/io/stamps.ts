@@ -74,9 +74,11 @@ export function stampReader(order: DateOrder, isElapsed = false): (cell: string)
     const match = STAMP.exec(cell);
     if (!match) return DATE.test(cell) ? parseMinute(cell, "0 0 Z", order) : Number.NaN;
     const [, date, hours, minutes, seconds, half, zone = "Z"] = match;
-    if (!date && !half) {
+    // pandas writes a length of time as "0 days 00:00:01".
+    const days = date === undefined ? 0 : Number(/^(\d+) days?$/.exec(date)?.[1]);
+    if (days >= 0 && !half) {
       const lacksHours = seconds === undefined && (isElapsed || /\D/.test(minutes));
-      return (60 * Number(hours) + decimal(minutes)) * (lacksHours ? 1 : 60) + decimal(seconds);
+      return (60 * (24 * days + Number(hours)) + decimal(minutes)) * (lacksHours ? 1 : 60) + decimal(seconds);
     }
     const time = `${hours} ${minutes} ${half ? `${half} ` : ""}${zone.replace(":", "")}`;
     if (`${date}${time}` !== lastMinute) {

@@ -43,8 +43,10 @@ const DELIMITERS = ["\t", ";", ",", "|", " "];
 const SUMMARY = /^\s*((grand |sub)?totals?|sum|mean|average):?\s*$/i;
 /** What a spreadsheet would run. A negative number is only a number, and a lone dash only a dash. */
 const FORMULA = /^(?!-(\d+(\.\d+)?)?$)\s*[=+\-@]/;
-/** The Arduino serial monitor puts this before each line. */
-const SERIAL_TIME = /^(\d\d:\d\d:\d\d[.:]\d+) -> /gm;
+/** Serial monitors put this before each line. */
+const SERIAL_TIME = /^\[?((?:[\d-]{10}[ T])?\d\d:\d\d:\d\d(?:[.:]\d+)?)(?: ->| >|\]) /gm;
+/** Two columns of whole numbers, or one of decimals. */
+const PAIR = /^-?\d+(,\d+)?$/;
 
 function papa(): typeof Papa {
   return requireLazily("papaparse");
@@ -73,6 +75,7 @@ function tidierOf(opening: string, delimiter: string): (text: string) => string 
   const edits: [RegExp, string][] = [];
   if (opening.search(SERIAL_TIME) >= 0) edits.push([SERIAL_TIME, `$1${delimiter}`]);
   if (delimiter !== ";" && /; *$/m.test(opening)) edits.push([/; *$/gm, ""]);
+  if (/^'[^'\n]*'[,\t]/.test(opening)) edits.push([/(?<=^|[,\t])'([^'"\n]*)'(?=[,\t]|$)/gm, '"$1"']);
   if (delimiter === " ") edits.push([/[ \t]{2,}|\t/g, " "], [/^ | $/gm, ""]);
   else if (opening.includes(`${delimiter} "`)) edits.push([/(?<=[,;|\t]) +(?=")/g, ""]);
   return (text) => edits.reduce((edited, [pattern, replacement]) => edited.replace(pattern, replacement), text);
@@ -103,6 +106,18 @@ function scan(
     if (rest.length > LONGEST_ROW) break;
   }
   return rest ? line : undefined;
+}
+
+function delimitersFor(path: string, lines: readonly string[], { delimiter, decimal }: TableOptions): string[] {
+  if (delimiter) return [delimiter];
+  const filled = lines.filter(Boolean);
+  const isPaired = filled.every((line, i) => PAIR.test(line) || (i === 0 && !/[,;\t]/.test(line)));
+  if (!isPaired || decimal === ".") return DELIMITERS;
+  if (decimal === ",") return [";"];
+  const padded = filled.find((line) => /^-0,|,0\d/.test(line));
+  if (padded === undefined) return DELIMITERS;
+  const advice = 'If it is one, set `decimal: ","`; if two, `delimiter: ","`.';
+  throw badFile(placeOf(path, lines.indexOf(padded) + 1), `${show(padded)} could be one number or two.`, advice);
 }
 
 /** How many characters a way of splitting turns into numbers and times. */
@@ -174,7 +189,7 @@ export function openTable(path: string, options: TableOptions = {}, purpose: Pur
     if (lines.length === wanted || length > LONGEST_ROW) break;
   }
   const text = `${lines.join("\n")}\n`;
-  const openings = (options.delimiter ? [options.delimiter] : DELIMITERS).map((delimiter): Opening => {
+  const openings = delimitersFor(path, lines, options).map((delimiter): Opening => {
     const rows: Row[] = [];
     scan([tidierOf(text, delimiter)(text)], delimiter, (cells, line) => {
       if (line > 1 || !/^sep=.$/.test(lines[0])) rows.push({ cells, line });

@@ -42,6 +42,8 @@ describe("sensor logs", () => {
     "aligned columns": CLEAN.replace(/[^,\n]+,?/g, (cell) => cell.replace(",", "").padStart(9)),
     "R's row names": CLEAN.replace(/\n(?=0\.(\d))/g, '\n"r$1",').replaceAll(",", " "),
     "a serial monitor's times": CLEAN.replace(/^[^,]*,/gm, (_, at) => `14:00:${10 + at}.000 -> `),
+    "single quotes": CLEAN.replace(/[a-z]+/g, "'$&'"),
+    "a logger's four header rows": `TOA5,station,CR1000,1\n${CLEAN.replace("\n", "\nTS,RN,Deg C,x\n,Avg,Smp,Smp\n")}`,
     "a typographic minus": CLEAN.replace("-", "−"),
   })) {
     it(`gives the clean result for ${form}`, () => {
@@ -59,6 +61,8 @@ describe("sensor logs", () => {
     ["names in every cell", "x:0.5,y:0.25,1\nx:0.1,y:0.75,2", /line 1: Column "1" is "x:0.5"/],
     ["a header that is too short", "ax,ay\n0.5,2,3\n0.7,1,2", /line 2: It has 3 fields, and line 1 has 2/],
     ["settings above the data", "1600000000,1600000000\n1,5\n2,4\n1,6", /could be a header or a row of data/],
+    ["round numbers above counts", "450,550,650\n517,322,601\n433,597,640", /could be a header or a row of data/],
+    ["one column or two", "0,25\n1,05\n", /line 2: "1,05" could be one number or two/],
     ["a doubtful point", "ax\tay\n1.027\t5\n960\t8", /line 2: "1.027" could have a decimal point or/],
     [
       "sensors that take turns",
@@ -80,6 +84,11 @@ describe("sensor logs", () => {
 
   it("reads thousands that cannot be decimals", () => {
     expect(valuesOf("a;b\n1.234,5;1 234\n0,5;1.234.567")).to.eql([1234.5, 1234, 0.5, 1234567]);
+  });
+
+  it("reads one column of decimal commas, and yes and no, on request", () => {
+    expect(valuesOf("x\n0,25\n1,05\n3", { decimal: "," })).to.eql([0.25, 1.05, 3]);
+    expect(valuesOf("a,b\nYES,0.5\nfalse,1", { features: ["a"] })).to.eql([1, 0]);
   });
 
   it("decodes Windows-1252 however late it shows, and any encoding on request", () => {

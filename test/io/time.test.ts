@@ -36,6 +36,7 @@ describe("a log's times", () => {
           (_, d, h, rest) => `${d}-Mar-2026 ${h > 0 ? `11${rest} PM` : `12${rest} AM`}`,
         ),
     ],
+    ["days and times", (i) => iso(i).replace(/.*0(\d)T(.*)Z/, "$1 days $2")],
     ["dates and times apart", (i) => iso(i).replace("T", ",").slice(0, -1), "Date,Time"],
   ]) {
     it(`takes 50 Hz from ${form}, whichever row comes first`, () => {

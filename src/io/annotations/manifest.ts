@@ -107,7 +107,10 @@ class ManifestReader {
         entry.isLog || entry.file === path ? entry : { ...entry, ...this.#sourceOf(entry, path, recording) };
       if (annotations === undefined || recording !== undefined) return found;
       const labels = this.read(beside(path, annotations), found.file);
-      return [found, ...labels.map((label) => ({ ...label, trajectory: found.trajectory }))];
+      return [
+        ...(found.claim || found.label ? [found] : []),
+        ...labels.map((label) => ({ ...label, trajectory: found.trajectory })),
+      ];
     });
   }
 
@@ -137,6 +140,8 @@ class ManifestReader {
     const [place, { columns }] = [placeOf(path), table];
     const found = rolesOf(place, columns, options);
     if (!isBeside && this.#isLog(table, found)) return readOwnClaims(table, found);
+    if (!columns.some(isKey))
+      throw badFile(place, `It has no header with names such as "start_time", "end_time" and "label".`);
     const roles = withLabelColumn(table, found, options);
     checkNoneIgnored(place, columns, roles, options.ignore);
     const rows: [string[], number][] = [];
@@ -170,8 +175,8 @@ class ManifestReader {
   }
 
   #chooseTiers(path: string, entries: readonly Listed[]): Listed[] {
-    const tiers = [...new Set(entries.flatMap(({ tier, label }) => (tier !== undefined && label ? tier : [])))];
-    const wanted = this.#options.tier?.map(fold) ?? tiers.map(fold);
+    const tiers = [...new Set(entries.flatMap(({ tier, label }) => (tier !== undefined && label ? fold(tier) : [])))];
+    const wanted = this.#options.tier?.map(fold) ?? tiers;
     const isChosen = ({ tier }: Entry): boolean => tier === undefined || wanted.includes(fold(tier));
     if (tiers.length === 0) return [...entries];
     if (this.#options.tier ? entries.some(isChosen) : tiers.length === 1) return entries.filter(isChosen);

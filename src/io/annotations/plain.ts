@@ -1,24 +1,31 @@
 /** Annotations without a header: Audacity's labels, ELAN's tab-delimited export, and transcripts. */
 import { show } from "../../text.ts";
-import { NUMBER } from "../cells.ts";
+import { fold, NUMBER } from "../cells.ts";
 import { badFile, openText, placeOf, readText } from "../files.ts";
 import { isStamp, stampReader } from "../stamps.ts";
 import { textOf } from "../table.ts";
 import { type Entry, elapsed } from "./entry.ts";
+import { CLAIM_ROLES, type Role } from "./roles.ts";
 
 /** Audacity gives a label's frequencies on a line that starts with a backslash. */
-const NO_LABEL = /^(\s*$|\\|"?#)/;
+const NO_LABEL = /^([\s,;]*$|\\|# |```|sep=.$)/;
 
 function isTime(cell: string): boolean {
   return NUMBER.test(cell) || isStamp(cell);
 }
 
-/** Other tools write Audacity's three fields with spaces between them. */
+/** A spreadsheet may have saved the list with another delimiter, and other tools write Audacity's fields with spaces. */
 function cellsOf(line: string): string[] {
-  const cells = line.includes("\t")
-    ? line.split("\t")
-    : (/^ *(\d+[.,]\d+) +(\d+[.,]\d+) *(.*)$/.exec(line)?.slice(1) ?? []);
+  const spaced = /^ *(\d+[.,]\d+) +(\d+[.,]\d+) *(.*)$/.exec(line)?.slice(1);
+  const cells = line.includes("\t") ? line.split("\t") : (spaced ?? line.split(line.includes(";") ? ";" : ","));
   return cells.map((cell) => cell.trim().replace(/^"(.*)"$/, (_, inner) => inner.replaceAll('""', '"')));
+}
+
+/** The lines that should be labels, with their numbers. Lines of one field at the top are a title. */
+function linesOf(text: string): [string, number][] {
+  const lines = text.split("\n").flatMap((line, i): [string, number][] => (NO_LABEL.test(line) ? [] : [[line, i + 1]]));
+  const first = lines.findIndex(([line]) => cellsOf(line).filter(Boolean).length > 1);
+  return first < 0 ? [] : lines.slice(first);
 }
 
 function readLine(line: string): Omit<Entry, "place"> | undefined {
@@ -30,29 +37,32 @@ function readLine(line: string): Omit<Entry, "place"> | undefined {
   }
   // ELAN gives the tier, the participant, and then the start, the end and the duration, each in up to four forms.
   const first = cells.findIndex(isTime);
-  const formOf = (cell: string): string => (isTime(cell) ? cell.replace(/\d+/g, "") : "none");
+  const formOf = (cell: string): string => (isTime(cell) ? cell.replace(/\d+|e[-+]/gi, "") : "none");
   const second = cells.findIndex((cell, i) => first > 0 && i > first && formOf(cell) === formOf(cells[first]));
   const words = cells.findIndex((cell, i) => i > second && !isTime(cell));
-  if (first > 2 || second < 0 || second === cells.length - 1) return undefined;
+  if (first > 2 || (first === 1 && !line.includes("\t")) || second < 0 || second === cells.length - 1) return undefined;
   const unit = formOf(cells[first]) === "" ? 1e-3 : 1;
   const label = textOf(cells.at(words) as string);
   return { extent: elapsed(seconds(cells[first], unit), seconds(cells[second], unit)), label, tier: cells[0] };
 }
 
+/** A header has no times in it, and a slip in the first line must not make it one. */
 export function isLabelList(path: string, encoding?: string): boolean {
   const [opening = ""] = openText(path, encoding).pieces();
-  return readLine(opening.split("\n").find((line) => !NO_LABEL.test(line)) ?? "") !== undefined;
+  const [first = "", second = first] = linesOf(opening).map(([line]) => line);
+  const cells = cellsOf(first);
+  // A transcript may be "1, 2, 3", and a log's header "id,0,1,2,satisfies".
+  if (!/[\t;]|\d[.:]\d|,\d+,\p{L}/u.test(first) || cells.some((cell) => CLAIM_ROLES.includes(fold(cell) as Role)))
+    return false;
+  return cells.some(isTime) && (readLine(first) ?? readLine(second)) !== undefined;
 }
 
 export function readLabelList(path: string, encoding?: string): Entry[] {
-  return readText(path, encoding)
-    .split("\n")
-    .flatMap((line, i) => {
-      if (NO_LABEL.test(line)) return [];
-      const [entry, place] = [readLine(line), placeOf(path, i + 1)];
-      if (entry?.extent?.times?.every((time) => Number.isFinite(time?.value))) return { ...entry, place };
-      throw badFile(place, `${show(line)} is not a start, an end and a label, with tabs between them.`);
-    });
+  return linesOf(readText(path, encoding)).map(([line, number]) => {
+    const [entry, place] = [readLine(line), placeOf(path, number)];
+    if (entry?.extent?.times?.every((time) => Number.isFinite(time?.value))) return { ...entry, place };
+    throw badFile(place, `${show(line)} is not a start, an end and a label, with tabs between them.`);
+  });
 }
 
 /** The words of a transcript, without the punctuation around them. */
