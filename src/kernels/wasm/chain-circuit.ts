@@ -84,32 +84,44 @@ function outcomesOf(graph: ChainGraph, constant: (x: number) => number): { choic
   for (let e = 0; e < edgeFrom.length; e++) {
     push(drawsByChoice, edgeGuard[e] * stateCount + edgeFrom[e], edgeTo[e], constant(edgeWeight[e]));
   }
-  const outcomes = new Map<string, { choices: number[]; draws: number[] }>();
-  for (const [choice, draws] of drawsByChoice) {
-    const key = draws.join();
-    const outcome = outcomes.get(key) ?? { choices: [], draws };
+  const outcomes = new Map<string | number, { choices: number[]; draws: number[] }>();
+  drawsByChoice.forEach((draws, choice) => {
+    // Most outcomes are one state, and a number is a much faster key than text.
+    const key = draws.length === 2 ? (draws[1] / VECTOR) * stateCount + draws[0] : draws.join();
+    let outcome = outcomes.get(key);
+    if (!outcome) {
+      outcome = { choices: [], draws };
+      outcomes.set(key, outcome);
+    }
     outcome.choices.push(choice % stateCount, Math.floor(choice / stateCount));
-    outcomes.set(key, outcome);
-  }
+  });
   return [...outcomes.values()];
+}
+
+/** As `flatMap`, which takes several times as long. A circuit is built for every new formula. */
+function joined<T>(items: readonly T[], wordsOf: (item: T, index: number) => readonly number[]): number[] {
+  const all: number[] = [];
+  for (let i = 0; i < items.length; i++) for (const word of wordsOf(items[i], i)) all.push(word);
+  return all;
 }
 
 export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): Circuit {
   const { stateCount, nodeStart, termLeft, termRight } = graph;
   let registerCount = 0;
   const allocate = (): number => VECTOR * registerCount++;
+  const allocateMany = (count: number): number[] => new Array(count).fill(0).map(allocate);
   const cells = inputs.map((input) =>
     ("sizes" in input ? input.sizes : [1, 1]).map((size) => {
       const register = allocate();
       return {
         register,
-        values: size > 1 ? Array.from({ length: size }, allocate) : [register],
+        values: size > 1 ? allocateMany(size) : [register],
         pool: size > 1 ? allocate() : 0,
       };
     }),
   );
   const inputCount = registerCount;
-  const [alpha, beta] = [0, 1].map(() => Array.from(graph.final, allocate));
+  const [alpha, beta] = [allocateMany(stateCount), allocateMany(stateCount)];
   const constants = new Map<number, number>();
   const constant = (x: number): number => constants.get(x) ?? (constants.set(x, allocate()).get(x) as number);
   const [one, zero] = [constant(1), constant(0)];
@@ -176,25 +188,25 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     return records;
   };
   const lists: Record<ListName, number[]> = {
-    sigmoids: cells.flatMap(([no, yes], i) => ("cellOf" in inputs[i] ? [no.register, yes.register, ...slopes[i]] : [])),
-    softmaxes: cells.flatMap((own, i) =>
+    sigmoids: joined(cells, ([no, yes], i) => ("cellOf" in inputs[i] ? [no.register, yes.register, ...slopes[i]] : [])),
+    softmaxes: joined(cells, (own, i) =>
       "sizes" in inputs[i]
-        ? append(own.flatMap(({ register, values, pool }, k) => [register, slopes[i][k], ...append(values), pool]))
+        ? append(joined(own, ({ register, values, pool }, k) => [register, slopes[i][k], ...append(values), pool]))
         : [],
     ),
     guards: sums(guards),
     transitions: sums(transitions),
-    ending: alpha.flatMap((register, state) => (graph.final[state] ? [register, one] : [])),
+    ending: joined(alpha, (register, state) => (graph.final[state] ? [register, one] : [])),
     adjoints: sums(adjoints),
-    alphas: alpha.flatMap((register, state) => [register, after[state], state === 0 ? one : zero]),
-    betas: beta.flatMap((register, state) => [register, before[state], graph.final[state] ? one : zero]),
-    taped: [...cells.flat().map(({ register }) => register), ...alpha],
-    meeting: alpha.flatMap((register, state) => [register, before[state]]),
-    exposed: [...exposed, ...cells.flatMap((own, i) => own.flatMap(({ register }, k) => [register, slopes[i][k]]))],
+    alphas: joined(alpha, (register, state) => [register, after[state], state === 0 ? one : zero]),
+    betas: joined(beta, (register, state) => [register, before[state], graph.final[state] ? one : zero]),
+    taped: joined(cells, (own) => own.map(({ register }) => register)).concat(alpha),
+    meeting: joined(alpha, (register, state) => [register, before[state]]),
+    exposed: [...exposed, ...joined(cells, (own, i) => joined(own, ({ register }, k) => [register, slopes[i][k]]))],
   };
-  const extents = Object.keys(LISTS).flatMap((name) => append(lists[name as ListName]));
+  const extents = joined(Object.keys(LISTS), (name) => append(lists[name as ListName]));
   const table = new Int32Array(words);
   table.set(extents);
-  const values = cells.flatMap((own, i) => own.slice(+("cellOf" in inputs[i])).flatMap((cell) => cell.values));
+  const values = joined(cells, (own, i) => joined(own.slice(+("cellOf" in inputs[i])), (cell) => cell.values));
   return { table, inputCount, stateCount, registerCount, constants, values };
 }

@@ -9,7 +9,7 @@ import { type Code, func, type WasmFunction, whileLoop } from "./assembler.ts";
 import { RANGES } from "./chain-arithmetic.ts";
 import { VECTOR } from "./chain-circuit.ts";
 import { type Placement, type Plan, place } from "./chain-plan.ts";
-import { type Call, runAll } from "./chain-runner.ts";
+import { type Call, type Group, runAll } from "./chain-runner.ts";
 import { KernelModule } from "./heap.ts";
 import { advance, i32, LANES, type Lanes, v128 } from "./instructions.ts";
 import type { Machine } from "./machine.ts";
@@ -59,18 +59,25 @@ function findFaults({ machine, batch, rows }: Call): boolean[] {
   return faulty;
 }
 
-function runIn(computed: Precision, call: Call, plan: Plan, members: readonly number[]): void {
-  if (members.length === 0) return;
-  const unsettled = plan.leastWeight < RANGES[computed].floor ? members : runAll(call, plan, members, computed, false);
-  runAll(call, plan, unsettled, computed, true);
-  if (computed === "f32") {
-    const inexact = unsettled.filter((b) => call.logP[b] < LEAST_F32_LOG_P && call.logP[b] > -Infinity);
-    runAll(call, plan, inexact, "f64", true);
-  }
+function runIn(computed: Precision, call: Call, groups: readonly Group[]): void {
+  if (groups.length === 0) return;
+  const isPlain = ({ plan }: Group): boolean => plan.leastWeight >= RANGES[computed].floor;
+  const unsettled = runAll(call, groups.filter(isPlain), computed, false);
+  for (const group of groups) if (!isPlain(group)) unsettled.push(group);
+  if (unsettled.length === 0) return;
+  runAll(call, unsettled, computed, true);
+  if (computed === "f64") return;
+  const isInexact = (b: number): boolean => call.logP[b] < LEAST_F32_LOG_P && call.logP[b] > -Infinity;
+  const inexact = unsettled.map(({ plan, members }) => ({ plan, members: members.filter(isInexact) }));
+  runAll(
+    call,
+    inexact.filter(({ members }) => members.length > 0),
+    "f64",
+    true,
+  );
 }
 
-function runGroup(call: Call, plan: Plan, members: number[]): void {
-  const { lengths } = call.batch;
+function sortLongestFirst(members: number[], lengths: Int32Array): void {
   let sorted = 1;
   while (sorted < members.length && lengths[members[sorted]] <= lengths[members[sorted - 1]]) sorted++;
   if (sorted < members.length) {
@@ -81,10 +88,20 @@ function runGroup(call: Call, plan: Plan, members: number[]): void {
     keys.sort();
     for (let i = 0; i < keys.length; i++) members[i] = ((keys[i] - Math.floor(keys[i])) * scale) | 0;
   }
-  let long = call.machine.lanes.precision === "f64" ? members.length : 0;
-  while (long < members.length && lengths[members[long]] > LONGEST_F32) long++;
-  if (long > 0) runIn("f64", call, plan, members.splice(0, long));
-  runIn("f32", call, plan, members);
+}
+
+function runGroups(call: Call, groups: ReadonlyMap<Plan, number[]>): void {
+  const { lengths } = call.batch;
+  const [singles, doubles]: Group[][] = [[], []];
+  for (const [plan, members] of groups) {
+    sortLongestFirst(members, lengths);
+    let long = call.machine.lanes.precision === "f64" ? members.length : 0;
+    while (long < members.length && lengths[members[long]] > LONGEST_F32) long++;
+    if (long > 0) doubles.push({ plan, members: members.splice(0, long) });
+    if (members.length > 0) singles.push({ plan, members });
+  }
+  runIn("f64", call, doubles);
+  runIn("f32", call, singles);
 }
 
 /** Writes each trajectory's log P and, unless `gradient` is 0, d log P / d input. The two are addresses. */
@@ -119,7 +136,7 @@ export function wasmChain(
     written += lengths[b] * placements[b].columns.length;
   }
   if (gradient && written < input.length) fill(machine, gradient, input.length, 0);
-  for (const [plan, members] of groups) runGroup(call, plan, members);
+  runGroups(call, groups);
 
   const results = machine.heap.floats(machine.lanes.precision, logP, count);
   for (let b = 0; b < count; b++) {
