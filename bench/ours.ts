@@ -30,12 +30,19 @@ function ctc({ logits, transcripts }: CtcJob): Scoring {
   return { run, values: scored };
 }
 
-function gru({ x, weights }: GruJob): Formulation<ad.Tensor[]> {
+/** An optimiser's step has threads, which `grad` has not. */
+function gru({ x, weights }: GruJob): Formulation {
   const layer = ad.layers.gru(weights[2].shape[0]);
-  const run = ad.grad(([a, b, c, d]: ad.Tensor[]) =>
-    ad.sum(layer.apply({ input: { weights: a, bias: b }, hidden: { weights: c, bias: d } }, x)),
-  );
-  return { run: () => run(weights), values: (gradients) => gradients.map(({ data }) => data) };
+  const loss = ([a, b, c, d]: ad.Tensor[]): ad.Tensor =>
+    ad.sum(layer.apply({ input: { weights: a, bias: b }, hidden: { weights: c, bias: d } }, x));
+  const optimiser = ad.sgd(weights, { learningRate: 0 });
+  return {
+    run: () => optimiser.step(loss),
+    values: () =>
+      ad
+        .grad(loss)(weights)
+        .map(({ data }) => data),
+  };
 }
 
 function matrixChain({ v, matrices, w, resident }: MatrixChainJob): Formulation {
@@ -81,7 +88,7 @@ await serve(
         ...steps,
         chain: (job: ChainJob) => ({ score: () => chain(job) }),
         ctc: (job: CtcJob) => ({ score: () => ctc(job) }),
-        gru: (job: GruJob) => ({ grad: () => gru(job) }),
+        gru: (job: GruJob) => ({ step: () => gru(job) }),
         "matrix-chain": (job: MatrixChainJob) => ({ grad: () => matrixChain(job) }),
         learning: (job: LearningJob) => ({ defaults: () => learning(job) }),
       },

@@ -6,6 +6,7 @@ import { func } from "../../../src/kernels/wasm/assembler.ts";
 import { Governor } from "../../../src/kernels/wasm/governor.ts";
 import { i32 } from "../../../src/kernels/wasm/instructions.ts";
 import { kernelFamily, Machine } from "../../../src/kernels/wasm/machine.ts";
+import { score } from "../../../src/score.ts";
 
 const PLENTY = 1e9;
 const STORE = kernelFamily(() => func({ at: "i32", value: "i32" }, ({ at, value }) => i32.store(at, value)));
@@ -79,6 +80,23 @@ describe("threads", () => {
       return state;
     };
     expect(train(2)).to.eql(train(1));
+  });
+
+  it("share a batch in which each trajectory has its own formula, with the same bits", () => {
+    const random = new Random(1);
+    const names = [..."abcdef"];
+    const claims = Array.from({ length: 70 }, (_, b) => ({
+      satisfies: `phases(${Array.from({ length: 10 + (b % 66) }, () => random.pick(names))})`,
+    }));
+    const lengths = claims.map(() => random.between(100, 400));
+    const options = { vocabulary: { exclusive: names }, claims, lengths, logits: randomNormal([70, 400, 6], random) };
+    const alone = score({ ...options, gradient: true, threads: 1 });
+    // The workers start only after enough work.
+    for (let call = 0; call < 8; call++) {
+      const { logP, gradient } = score({ ...options, gradient: true, threads: 3 });
+      expect(logP).to.eql(alone.logP);
+      expect(gradient.data.every((x, i) => x === alone.gradient.data[i])).to.equal(true);
+    }
   });
 
   it("outlive only the newest few of the machines that nobody disposed", async () => {
