@@ -4,23 +4,19 @@
  */
 import { sizeOf } from "../../arrays.ts";
 import type { Convolution, Sweep, Windows } from "../backend.ts";
-import { MOST_WINDOW_VECTORS, sumWindows } from "./convolution-gradient.ts";
 import { ADD_INTO, COPY } from "./elementwise.ts";
 import type { Machine } from "./machine.ts";
-import { densityOf, multiply, type Operands, plan, sparseScratch } from "./matmul.ts";
+import { multiply, type Operands, plan, sparseScratch } from "./matmul.ts";
 import { type Rows, transpose } from "./movement.ts";
-import { reduce } from "./reductions.ts";
 import { filled, type Strided, sweep } from "./sweep.ts";
 
 /** About how many numbers of patches exist at once on a thread. */
 const PATCH_BLOCK = 32768;
 /** A product over windows in place takes whole images, and about this many windows or more. */
 const LEAST_WINDOWS = 2048;
-/** A weight gradient is summed in at most this many groups of images, whatever the number of threads. */
-const GROUPS = 8;
 
 /** A convolution's sizes, over images that have their zeros around them. */
-class Patches {
+export class Patches {
   readonly machine: Machine;
   readonly shape: Convolution;
   /** Of the padded images: between images, and between rows. */
@@ -190,64 +186,4 @@ export function convolveInputGradient(
     });
   });
   if (layout.isPadded) layout.move(dx, images, "crop");
-}
-
-/** As the transpose of gᵀ × patches, since after a ReLU and pooling most of g is 0. */
-export function convolveWeightGradient(machine: Machine, dw: number, x: number, g: number, shape: Convolution): void {
-  const layout = new Patches(machine, shape);
-  const { taps: n, stride, positions } = layout;
-  const { batch, filters: m } = shape;
-  const chosen = plan(machine, m, positions, n, g, positions * m);
-  const images = layout.pad(x);
-  const groups = Math.min(GROUPS, batch, Math.ceil(positions / layout.most));
-  const firstImage = (group: number): number => Math.floor((group * batch) / groups);
-  const { rows, columns, channels } = shape;
-  const run = columns.window * channels;
-  const size = rows.window * machine.padded(run);
-  const vectors = size / machine.lanes.count;
-  const inPlaceCycles = positions * m * (0.5 + densityOf(machine, g, positions * m) * (4 + 1.2 * vectors));
-  if (vectors <= MOST_WINDOW_VECTORS && inPlaceCycles < chosen.cycles + layout.copyCycles + positions * m) {
-    const area = positions / batch;
-    const [offsets, sums] = [layout.windowOffsets(1), filled(machine, groups * m * size, 0)];
-    const geometry = {
-      offsets,
-      area,
-      filters: m,
-      rows: rows.window,
-      run,
-      rowStride: layout.rowStride,
-      imageStride: layout.imageStride,
-    };
-    machine.split(groups, inPlaceCycles, (from, to) => {
-      for (let group = from; group < to; group++) {
-        const [first, end] = [firstImage(group), firstImage(group + 1)];
-        const [pixels, weights] = [machine.at(images, first * layout.imageStride), machine.at(g, first * area * m)];
-        sumWindows(machine, machine.at(sums, group * m * size), pixels, weights, end - first, geometry);
-      }
-    });
-    const total = machine.allocate(m * size);
-    reduce(machine, "sum", total, sums, { outer: 1, size: groups, inner: m * size });
-    sweep(machine, COPY, [rows.window, run, m], [dw, [run * m, m, 1]], [total, [size / rows.window, 1, size]]);
-    return;
-  }
-  const sums = filled(machine, groups * m * stride, 0);
-  machine.split(groups, chosen.cycles + positions * n, (from, to) => {
-    const sparse = sparseScratch(machine, chosen);
-    for (let group = from; group < to; group++) {
-      const c: Rows = [machine.at(sums, group * m * stride), stride];
-      layout.blocks(
-        images,
-        firstImage(group),
-        firstImage(group + 1),
-        ({ first, count: k, shape, windows, patches }) => {
-          sweep(machine, COPY, shape, patches, windows);
-          const a = { address: machine.at(g, first * m), stride: m, transposed: true };
-          multiply(machine, { m, k, n, a, b: { address: patches[0], stride }, c, start: c, sparse });
-        },
-      );
-    }
-  });
-  const total = machine.allocate(m * stride);
-  reduce(machine, "sum", total, sums, { outer: 1, size: groups, inner: m * stride });
-  transpose(machine, [dw, m], [total, stride], m, n);
 }

@@ -57,6 +57,36 @@ describe("WebAssembly's blocked kernels", () => {
     }
   });
 
+  it("convolve and pool images of any shape and density", async () => {
+    const axis = fc
+      .tuple(upTo(4), upTo(12), upTo(3), fc.nat(1))
+      .map(([window, more, stride, padding]) => [window + more - 1, window, stride, padding]);
+    const sizes = fc.record({ batch: upTo(9), channels: upTo(9), filters: upTo(40) });
+    const property = fc.asyncProperty(
+      devices,
+      axis,
+      axis,
+      sizes,
+      density,
+      async (device, down, across, sizes, share) => {
+        const { batch, channels, filters } = sizes;
+        const shape = { ...sizes, rows: sweepOf(...down), columns: sweepOf(...across) };
+        const pool = { ...sizes, rows: sweepOf(...down.with(3, 0)), columns: sweepOf(...across.with(3, 0)) };
+        await checkKernels(device, (k, draw) => {
+          const x = draw(batch * down[0] * across[0] * channels, share);
+          const upstream = ({ rows, columns }, width) => draw(batch * rows.output * columns.output * width, share);
+          return [
+            k.convolve(x, draw(down[1] * across[1] * channels * filters), shape),
+            k.convolveWeightGradient(x, upstream(shape, filters), shape),
+            k.pool("max", x, pool),
+            k.poolGradient("max", x, upstream(pool, channels), pool),
+          ];
+        });
+      },
+    );
+    await fc.assert(property, { seed: 1, numRuns: 60 });
+  });
+
   it("give a row of a product the same bits whether or not its neighbours' zeros are skipped", () => {
     const { kernels, upload, read } = wasm.open({ precision: "f32" });
     const [m, k, n] = [40, 300, 64];
