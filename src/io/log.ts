@@ -115,15 +115,19 @@ function gather(
 ): Body {
   const [width, keepGaps] = [tallies.length, options.missing === "interpolate"];
   const [times, labels] = [new TextColumn(), new TextColumn()];
-  const [time, hour] = roles.time;
+  const {
+    id: idAt,
+    sensor: sensorAt,
+    time: [time, hour],
+  } = roles;
   const groups = new Map<string, Group>();
   // Room that is never written takes no memory, and growing would briefly take twice as much.
   let values = new Float64Array(Math.min(MOST_NUMBERS, 2 * table.expectedRows * width));
   let [count, run]: [number, number[]] = [0, []];
-  let previous: string[] | undefined;
+  let previous: string[] = [];
 
   function startRun(cells: readonly string[], line: number): [number, number] {
-    const [id, sensor] = [roles.id, roles.sensor].map((column) => {
+    const [id, sensor] = [idAt, sensorAt].map((column) => {
       const name = column < 0 ? undefined : cells[column].trim().normalize();
       if (name !== "") return name;
       throw badFile(placeOf(table.path, line), `Column ${show(table.columns[column])} is blank. Fill it in.`);
@@ -134,8 +138,9 @@ function gather(
   }
 
   table.forEach((cells, line) => {
-    const hasMoved = (column: number): boolean => column >= 0 && cells[column] !== previous?.[column];
-    if (count === 0 || hasMoved(roles.id) || hasMoved(roles.sensor)) run = startRun(cells, line);
+    const isNew =
+      (idAt >= 0 && cells[idAt] !== previous[idAt]) || (sensorAt >= 0 && cells[sensorAt] !== previous[sensorAt]);
+    if (count === 0 || isNew) run = startRun(cells, line);
     previous = cells;
     const at = count * width;
     run[1] = ++count;
@@ -236,12 +241,12 @@ export function readLog(path: string, options: LogOptions = {}, note: Note = () 
   const find = columnFinder(table);
   const listed = wanted?.map(find);
   const roles = rolesOf(table, options, listed ?? []);
-  const free = unclaimed(table, roles, options);
+  const [free, isListed] = [unclaimed(table, roles, options), new Set(listed)];
   if (roles.sensor < 0)
     checkOneSource(
       table,
       roles,
-      free.filter((i) => !listed?.includes(i)),
+      free.filter((i) => !isListed.has(i)),
     );
   if (table.preamble) note(`The title or preamble, up to line ${table.preamble}, is passed over.`);
 

@@ -48,42 +48,35 @@ export function hasDate(cell: string): boolean {
   return STAMP.exec(cell)?.[1] !== undefined || DATE.test(cell);
 }
 
-/** Seconds since 1970, or NaN. A time without a zone is taken as UTC, so that the reader's own zone changes nothing. */
-function parseMinute(date: string, time: string, order: DateOrder): number {
+/** A day's start in seconds since 1970, or NaN. With no zone it is UTC, so that the reader's own zone changes nothing. */
+function parseDay(date: string, order: DateOrder, zone = "Z"): number {
+  // pandas writes a length of time as "0 days 00:00:01".
+  const [, days] = /^(\d+) days?$/.exec(date) ?? [];
+  if (days) return Number(days) * TIME_UNITS.d;
   const words = date.split(/[-/.,\s]+/).join(" ");
-  const dateFormats = /^\d{4} /.test(words)
-    ? ["y M d", "y MMMM d"]
-    : /[a-z]/i.test(words)
-      ? WORDED_FORMATS
-      : [...FORMATS[order], "yyyyMMdd"];
-  for (const format of dateFormats) {
-    const parsed = parse(`${words} ${time}`, `${format} ${/m /i.test(time) ? "h m a" : "H m"} X`, 1e12, { in: utc });
-    if (!Number.isNaN(+parsed)) return +parsed / 1000;
+  const numeric = /[a-z]/i.test(words) ? WORDED_FORMATS : [...FORMATS[order], "yyyyMMdd"];
+  for (const format of /^\d{4} /.test(words) ? ["y M d", "y MMMM d"] : numeric) {
+    const parsed = +parse(`${words} ${zone.replace(":", "")}`, `${format} X`, 1e12, { in: utc });
+    if (!Number.isNaN(parsed)) return parsed / 1000;
   }
   return Number.NaN;
 }
 
 /**
  * Gives a function from a date or a time to seconds, or to NaN. "2:30" is a time of day, or with `isElapsed` minutes and
- * seconds. The library is slow and stops at milliseconds, so it parses each minute once and the seconds are added.
+ * seconds. The library is slow and stops at milliseconds, so it parses each day once and the time of day is added.
  */
 export function stampReader(order: DateOrder, isElapsed = false): (cell: string) => number {
-  let [lastMinute, lastValue] = ["", Number.NaN];
-  const decimal = (text = "0"): number => Number(text.replace(/[,:]/, "."));
+  let known: { date?: string; zone?: string; start: number } = { start: 0 };
+  const decimal = (text = "0"): number => (Number.isNaN(+text) ? Number(text.replace(/[,:]/, ".")) : +text);
   return (cell) => {
     const match = STAMP.exec(cell);
-    if (!match) return DATE.test(cell) ? parseMinute(cell, "0 0 Z", order) : Number.NaN;
-    const [, date, hours, minutes, seconds, half, zone = "Z"] = match;
-    // pandas writes a length of time as "0 days 00:00:01".
-    const days = date === undefined ? 0 : Number(/^(\d+) days?$/.exec(date)?.[1]);
-    if (days >= 0 && !half) {
-      const lacksHours = seconds === undefined && (isElapsed || /\D/.test(minutes));
-      return (60 * (24 * days + Number(hours)) + decimal(minutes)) * (lacksHours ? 1 : 60) + decimal(seconds);
-    }
-    const time = `${hours} ${minutes} ${half ? `${half} ` : ""}${zone.replace(":", "")}`;
-    if (`${date}${time}` !== lastMinute) {
-      [lastMinute, lastValue] = [`${date}${time}`, parseMinute(date ?? "1970-1-1", time, order)];
-    }
-    return lastValue + decimal(seconds);
+    if (!match) return DATE.test(cell) ? parseDay(cell, order) : Number.NaN;
+    const [, date, hours, minutes, seconds, half, zone] = match;
+    if (date !== known.date || zone !== known.zone)
+      known = { date, zone, start: date ? parseDay(date, order, zone) : 0 };
+    const hour = half ? (Number(hours) % 12) + (/p/i.test(half) ? 12 : 0) : Number(hours);
+    const lacksHours = !date && !half && seconds === undefined && (isElapsed || /\D/.test(minutes));
+    return known.start + (60 * hour + decimal(minutes)) * (lacksHours ? 1 : 60) + decimal(seconds);
   };
 }

@@ -84,6 +84,15 @@ describe("training from files", () => {
     }
   });
 
+  it("keeps the models of two runs at once, and an earlier explanation", async () => {
+    const runs = await Promise.all([1, 2].map((seed) => succeed(`${TRAIN} --out twice.bin --seed ${seed} --json`)));
+    expect(runs.map(({ model }) => model).sort()).to.eql(["twice-2.bin", "twice.bin"]);
+    expect(readFileSync("twice.bin").equals(readFileSync("twice-2.bin"))).to.equal(false);
+    write("explanation.html", "mine");
+    const { report } = await succeed("explain model.safetensors log.csv --json");
+    expect([report, readFileSync("explanation.html", "utf8")]).to.eql(["explanation-2.html", "mine"]);
+  });
+
   it("diagnoses before and after, and keeps an undetermined model apart", async () => {
     expect(await succeed("diagnose log.csv --exclusive a,b")).to.match(/^Verdict: sound/);
     expect(await succeed("diagnose model.safetensors")).to.match(/^Verdict: sound.*worst fit/s);

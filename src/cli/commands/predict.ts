@@ -16,7 +16,7 @@ import { rounded } from "../terminal.ts";
 /** Spans of an excerpt, with the names that hold in each and a row of the numbers that a command adds. */
 interface Labelling {
   readonly excerpt: Excerpt;
-  readonly spans: readonly Span[];
+  spanAt(index: number): Span;
   readonly symbols: readonly (readonly string[])[];
   readonly numbers: ArrayLike<number>;
 }
@@ -41,13 +41,13 @@ const DIGITS = 8;
 const PIECE = 1024;
 
 function* piecesOf(labellings: readonly Labelling[], width: number): Generator<Row[]> {
-  for (const { excerpt, spans, symbols, numbers } of labellings) {
-    for (let first = 0; first < spans.length; first += PIECE) {
+  for (const { excerpt, spanAt, symbols, numbers } of labellings) {
+    for (let first = 0; first < symbols.length; first += PIECE) {
       const rows: Row[] = [];
-      for (let i = first; i < Math.min(first + PIECE, spans.length); i++) {
+      for (let i = first; i < Math.min(first + PIECE, symbols.length); i++) {
         const own: number[] = [];
         for (let c = 0; c < width; c++) own.push(rounded(numbers[i * width + c], DIGITS));
-        for (const span of placeSpan(spans[i], excerpt)) rows.push({ excerpt, span, names: symbols[i], numbers: own });
+        for (const span of placeSpan(spanAt(i), excerpt)) rows.push({ excerpt, span, names: symbols[i], numbers: own });
       }
       if (rows.length > 0) yield rows;
     }
@@ -109,7 +109,7 @@ export const predict: Command = {
         const { frames } = excerpt;
         return {
           excerpt,
-          spans: model.spans(frames.shape[0]),
+          spanAt: (frame: number) => ({ start: frame * model.stride, end: frame * model.stride + model.window }),
           symbols: model.classify(frames),
           numbers: model.predict(frames).data,
         };
@@ -161,7 +161,7 @@ export const segment: Command = {
       );
       return {
         excerpt,
-        spans,
+        spanAt: (i: number) => spans[i],
         symbols: spans.map(({ names }) => names),
         numbers: spans.map((span) => rounded(span.confidence)),
       };
