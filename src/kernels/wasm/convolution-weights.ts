@@ -78,14 +78,16 @@ function sumByGroups(
   { machine, shape: { batch }, positions, most }: Patches,
   length: number,
   cycles: number,
-  add: (sums: number, first: number, end: number) => void,
+  add: (sums: number, first: number, end: number, scratch: number) => void,
 ): number {
   const groups = Math.min(GROUPS, batch, Math.ceil(positions / most));
   const firstImage = (group: number): number => Math.floor((group * batch) / groups);
   const [total, sums] = [machine.allocate(length), filled(machine, groups * length, 0)];
   machine.split(groups, cycles, (from, to) => {
+    // Made once for the task, since its table is written now and the kernels may run later, over freed scratch.
+    const scratch = sparseScratch(machine, { isSparse: true });
     for (let group = from; group < to; group++)
-      add(machine.at(sums, group * length), firstImage(group), firstImage(group + 1));
+      add(machine.at(sums, group * length), firstImage(group), firstImage(group + 1), scratch);
   });
   reduce(machine, "sum", total, sums, { outer: 1, size: groups, inner: length });
   return total;
@@ -105,17 +107,17 @@ export function convolveWeightGradient(machine: Machine, dw: number, x: number, 
   if (size / lanes <= MOST_WINDOW_VECTORS && inPlaceCycles < product.cycles + layout.copyCycles + positions * m) {
     const variant = (m * 128 + rows.window) * 128 + Math.ceil(run / lanes);
     const [perImage, offsets] = [(positions / batch) * m, layout.windowOffsets(1)];
-    const total = sumByGroups(layout, m * size, inPlaceCycles, (sums, first, end) => {
+    const total = sumByGroups(layout, m * size, inPlaceCycles, (sums, first, end, scratch) => {
       const args = [sums, machine.at(images, first * imageStride), machine.at(g, first * perImage), end - first];
-      args.push(perImage, offsets, rowStride * bytes, imageStride * bytes, sparseScratch(machine, { isSparse: true }));
+      args.push(perImage, offsets, rowStride * bytes, imageStride * bytes, scratch);
       machine.run(SUM_WINDOWS, variant, args);
     });
     sweep(machine, COPY, [rows.window, run, m], [dw, [run * m, m, 1]], [total, [size / rows.window, 1, size]]);
     return;
   }
   // The transpose of gᵀ × patches.
-  const total = sumByGroups(layout, m * stride, product.cycles + positions * n, (sums, from, to) => {
-    const sparse = sparseScratch(machine, product);
+  const total = sumByGroups(layout, m * stride, product.cycles + positions * n, (sums, from, to, scratch) => {
+    const sparse = product.isSparse ? scratch : 0;
     const c: Rows = [sums, stride];
     layout.blocks(images, from, to, ({ first, count: k, shape, windows, patches }) => {
       sweep(machine, COPY, shape, patches, windows);

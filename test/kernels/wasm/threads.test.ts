@@ -1,7 +1,17 @@
 import { execFileSync } from "node:child_process";
 import { setTimeout } from "node:timers/promises";
 import { expect } from "chai";
-import { adam, layers, logSoftmax, mean, Random, randomNormal, relu } from "../../../src/autodiff/index.ts";
+import {
+  adam,
+  conv2d,
+  layers,
+  logSoftmax,
+  maxPool,
+  mean,
+  Random,
+  randomNormal,
+  relu,
+} from "../../../src/autodiff/index.ts";
 import { func } from "../../../src/kernels/wasm/assembler.ts";
 import { Governor } from "../../../src/kernels/wasm/governor.ts";
 import { i32 } from "../../../src/kernels/wasm/instructions.ts";
@@ -80,6 +90,19 @@ describe("threads", () => {
       return state;
     };
     expect(train(2)).to.eql(train(1));
+  });
+
+  it("never change the bits of a wide convolution's gradient, which skips zeros in a product", () => {
+    const random = new Random(1);
+    const [x, weights] = [randomNormal([16, 8, 8, 64], random), randomNormal([3, 3, 64, 32], random, 0.05)];
+    const [alone, shared] = [1, 2].map((threads) => {
+      const optimiser = adam(weights, { threads });
+      for (let step = 0; step < 80; step++) optimiser.step((w) => mean(maxPool(conv2d(x, w), 3)));
+      const { data } = optimiser.parameters();
+      optimiser.dispose();
+      return data;
+    });
+    expect(shared.every((w, i) => w === alone[i])).to.equal(true);
   });
 
   it("share a batch in which each trajectory has its own formula, with the same bits", () => {
