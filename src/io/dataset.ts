@@ -117,6 +117,45 @@ function groupEntries(entries: readonly Entry[], reader: RecordingReader): Map<N
   return groups;
 }
 
+/** The labels of intervals and moments, and of the background between intervals. */
+function markedRuns(
+  marks: readonly (Entry & Located)[],
+  { name, frames }: Named,
+  namer: Namer,
+  reader: RecordingReader,
+): Run[] {
+  const [length] = frames.shape;
+  const free = uncovered(marks, length);
+  const kept = marks.flatMap((mark) => {
+    if (mark.start < mark.end) return mark;
+    // An interval that falls between two rows takes the next, unless that has a label of its own.
+    const row = Math.min(mark.start, length - 1);
+    return mark.isMoment || free.some(([start, end]) => start <= row && row < end)
+      ? { ...mark, start: row, end: row + 1 }
+      : [];
+  });
+  const runs = kept.flatMap(({ label, place, start, end, asked }): Run[] => {
+    const names = namer.namesOf(label as string, place);
+    return names ? [{ start, end, names, asked }] : [];
+  });
+  const { background } = reader.options;
+  const gaps = marks.every(({ isMoment, asked }) => isMoment || asked) ? [] : uncovered(kept, length);
+  const names = background === undefined ? null : namer.namesOf(background, "background");
+  if (gaps.length > 0 && !names)
+    reader.note(name, "Rows that no interval covers are unknown, unless a background is named.");
+  return names ? runs.concat(gaps.map(([start, end]) => ({ start, end, names }))) : runs;
+}
+
+/** The labels in a log's own column, within the parts that the manifest lists. */
+function columnRuns({ name, labels }: Named, parts: readonly Located[], namer: Namer): Run[] {
+  const runs = labels ? runsOf(labels, (label) => namer.namesOf(label, placeOf(name))) : [];
+  return parts.flatMap((part) =>
+    runs
+      .filter(({ start, end }) => start < part.end && end > part.start)
+      .map(({ start, end, names }) => ({ start: Math.max(start, part.start), end: Math.min(end, part.end), names })),
+  );
+}
+
 function annotate(
   excerpt: Excerpt,
   entries: readonly Entry[],
@@ -125,38 +164,15 @@ function annotate(
   { isEvaluation }: Purpose,
 ): Annotated {
   const { series } = excerpt;
-  const length = series.frames.shape[0];
   const located = locate(series, entries, excerpt.rate).map((rows, i) => ({ ...entries[i], ...rows }));
   const statements = located.flatMap(({ place, claim, weight, start, end }) => {
     if (claim && start === end) throw badFile(place, "Its claim is about no steps. Give an end after the start.");
     return claim ? { place, claim, weight, start, end } : [];
   });
-  const marked = located.filter(({ label, claim }) => label && (isEvaluation || !claim));
-  let runs = marked.flatMap(({ label, place, start, end, isMoment, asked }): Run[] => {
-    const names = namer.namesOf(label as string, place);
-    return names ? [{ start, end: isMoment ? start + 1 : end, names, asked }] : [];
-  });
-  if (marked.length === 0 && series.labels) {
-    const namesOf = (label: string): readonly string[] | null => namer.namesOf(label, placeOf(series.name));
-    const all = runsOf(series.labels, namesOf);
-    const parts = located.some(({ extent }) => !extent) ? [{ start: 0, end: length }] : located;
-    runs = parts.flatMap((part) =>
-      all
-        .map(({ start, end, names }) => ({ start: Math.max(start, part.start), end: Math.min(end, part.end), names }))
-        .filter(({ start, end }) => start < end),
-    );
-  }
-  const { background } = reader.options;
-  if (marked.some(({ start, end, asked }) => start < end && !asked)) {
-    const gaps = uncovered(
-      marked.map(({ start, end, isMoment }) => ({ start, end: end + +isMoment })),
-      length,
-    );
-    const names = background === undefined ? null : namer.namesOf(background, "background");
-    if (names) runs = runs.concat(gaps.map(([start, end]) => ({ start, end, names })));
-    else if (gaps.length > 0)
-      reader.note(series.name, "Rows that no interval covers are unknown, unless a background is named.");
-  }
+  const marks = located.filter(({ label, claim }) => label && (isEvaluation || !claim));
+  const whole = located.find(({ extent }) => !extent);
+  const runs =
+    marks.length > 0 ? markedRuns(marks, series, namer, reader) : columnRuns(series, whole ? [whole] : located, namer);
   return { place: entries[0].place, excerpt, statements, labels: flatten(runs, namer) };
 }
 

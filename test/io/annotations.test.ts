@@ -118,6 +118,19 @@ describe("annotations", () => {
       ),
     ],
     [
+      "lists in JSON",
+      "m.jsonl",
+      JSON.stringify({
+        file: "clip.csv",
+        labels: INTERVALS.map(([startTime, endTime, name]) => ({ startTime, endTime, names: [name] })),
+      }),
+    ],
+    [
+      "recordings without their extension",
+      "m.csv",
+      lines((start, end, name) => `clip,${name},${2 * start},${2 * end}`, "recording,activity,start,end"),
+    ],
+    [
       "codes",
       "m.csv",
       "file,start,end,label\nclip.csv,5,6,1.0\nclip.csv,6,12,2",
@@ -159,6 +172,7 @@ describe("annotations", () => {
     expect(read("m.csv", "file,time,label\nclip.csv,1.1,rest\nclip.csv,2,\nclip.csv,6,walk")).to.equal("..r........w");
     expect(read("m.csv", "file,row,label\nclip.csv,0,groom")).to.equal("g...........");
     expect(read("clip.txt", "0\t1\trest\n1\t1.01\tgroom\n1.01\t6\twalk")).to.equal("rrwwwwwwwwww");
+    expect(read("clip.txt", "1\t1.01\tgroom", { background: "rest" })).to.equal("rrgrrrrrrrrr");
   });
 
   it("joins the names of overlapping intervals, and leaves an overlap of rivals unknown", () => {
@@ -252,6 +266,7 @@ describe("annotations", () => {
     write("rows.npy", npy("|u1", [12, 1], new Uint8Array(12)));
     expectAdvice(() => read("rows.txt", "0\t6\trest"), "rate");
     expect(read("rows.txt", "0\t3\trest", { rate: 2 })).to.equal("rrrrrr......");
+    expectRefusal(() => read("m.csv", "file,start,end,label\nrows.npy,0,2,rest", { rate: 6 }), /rows or seconds/);
     expectAdvice(() => read("clip.TextGrid", SHORT_GRID), "tier");
     expectAdvice(() => read("m.csv", "file,label\nclip.csv,1"), "labelMap", /line 2: "1" is not in the vocabulary/);
     expectAdvice(() => read("lost.txt", "0\t6\trest"), "data");

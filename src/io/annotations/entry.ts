@@ -12,6 +12,8 @@ export interface Stamp {
 export interface Extent {
   readonly rows?: readonly [number | undefined, number | undefined];
   readonly times?: readonly [Stamp | undefined, Stamp | undefined];
+  /** Whether the rows come from columns called just "start" and "end". */
+  readonly isBare?: boolean;
   /** Seconds from the first time, in place of the second. */
   readonly duration?: number;
   /** Whether times count from the recording's start, as in annotation tools, whatever its own clock shows. */

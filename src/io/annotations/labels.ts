@@ -110,6 +110,7 @@ export function flatten(runs: readonly Run[], namer: Namer): Run[] {
 export function uncovered(runs: readonly Pick<Run, "start" | "end">[], length: number): [number, number][] {
   let reached = 0;
   return [...runs.toSorted((a, b) => a.start - b.start), { start: length, end: length }].flatMap(({ start, end }) => {
+    if (start === end && end < length) return [];
     const gap: [number, number][] = start > reached ? [[reached, start]] : [];
     reached = Math.max(reached, end);
     return gap;

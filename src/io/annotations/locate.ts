@@ -83,10 +83,24 @@ function chooseReading(series: Named, rate: number, entries: readonly Entry[]): 
   throw badFile(best[0].place, `${cause} Correct it, or put the unit in the column's name, as in "start (ms)".`);
 }
 
+/** Refuses whole numbers that as rows would be a sliver of the recording, and as seconds would fit it. */
+function checkBareRows({ name, frames, audio }: Named, rate: number, entries: readonly Entry[]): void {
+  const ends = entries.map(({ extent }) => (extent?.isBare ? (extent.rows?.[1] ?? 0) : 0));
+  const [last, seconds] = [ends.reduce((a, b) => Math.max(a, b), 0), frames.shape[0] / rate];
+  if (last === 0 || rate < 5 || 4 * last > frames.shape[0] || last > seconds + 1 || (!audio && 4 * last < seconds))
+    return;
+  const advice = "Name the two start_row and end_row, or start_time and end_time.";
+  throw badFile(
+    entries[ends.indexOf(last)].place,
+    `Its start and end could be rows or seconds of ${placeOf(name)}. ${advice}`,
+  );
+}
+
 /** The rows of each entry. `assumed` is the rate of a recording that has none of its own. */
 export function locate(series: Named, entries: readonly Entry[], assumed?: number): Located[] {
   const { clock, name } = series;
   const [length, rate] = [series.frames.shape[0], series.rate ?? assumed];
+  if (rate) checkBareRows(series, rate, entries);
   const timed = entries.filter(
     (entry) => entry.extent?.times && !(entry.extent.rows && (!rate || repeatsRows(series, entry))),
   );

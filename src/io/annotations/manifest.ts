@@ -63,6 +63,25 @@ function readObject(object: unknown, place: string, options: ReadOptions): Liste
   if (typeof object !== "object" || object === null || Array.isArray(object)) {
     throw badFile(place, 'It must be one JSON object, such as {"file": "a.npy", "satisfies": "F a"}.');
   }
+  // As in the library's examples, `claims` and `labels` may be lists of objects. Each is a row about the same recording.
+  const isList = ([key, value]: [string, unknown]): boolean =>
+    /^(claims|labels)$/.test(key) && Array.isArray(value) && value.every((item) => item?.constructor === Object);
+  const lists = Object.entries(object).filter(isList);
+  const own = Object.fromEntries(Object.entries(object).filter((field) => !isList(field)));
+  const [first, ...others] = readFields(own, place, options);
+  if (lists.length === 0) return [first, ...others];
+  const { file, trajectory } = first;
+  const listed = lists.flatMap(([key, items]) =>
+    (items as object[]).flatMap((item, i) => readFields(item, `${place}, ${key}[${i}]`, options)),
+  );
+  if (first.extent) throw badFile(place, "It has both a span and a list. Give the span to each item of the list.");
+  return [
+    ...(first.claim || first.label ? [first, ...others] : []),
+    ...listed.map((entry) => ({ ...entry, file, trajectory })),
+  ];
+}
+
+function readFields(object: object, place: string, options: ReadOptions): Listed[] {
   const columns = Object.keys(object);
   const roles = rolesOf(place, columns, options);
   checkNoneIgnored(place, columns, roles, options.ignore);
@@ -73,10 +92,7 @@ function readObject(object: unknown, place: string, options: ReadOptions): Liste
     }
     if (typeof (value ?? "") !== "object") return String(value ?? "");
     if (!read.has(i) && columns[i] !== "claims") return "";
-    throw badFile(
-      place,
-      `${show(columns[i])} must be text or a number, not ${show(value)}. Give each claim or interval an object of its own.`,
-    );
+    throw badFile(place, `${show(columns[i])} must be text or a number, not ${show(value)}.`);
   });
   const numbers = new NumberReader({ path: place, delimiter: "," }, ".");
   // One object cannot show whether its neighbours' whole numbers are rows, so here only rows may be bare.
@@ -158,18 +174,15 @@ class ManifestReader {
     return entries;
   }
 
-  #isLog({ path, columns, sample }: Table, roles: Roles): boolean {
+  #isLog({ path, columns }: Table, roles: Roles): boolean {
     const isCalled = (name: string): boolean => columns.map(fold).includes(name);
     const hasSpans =
       isCalled("start") ||
       isCalled("end") ||
       (hasEdge(roles, "start") && (hasEdge(roles, "end") || hasEdge(roles, "duration")));
-    const named = sample[0]?.cells[roles.get("trajectory") ?? -1];
     const isKnown = columns.every((name) => name === "" || isKey(name));
     const isListing =
-      roles.has("file") ||
-      roles.has("media") ||
-      (isKnown && named !== undefined && findNamed(path, named.trim()) !== undefined);
+      roles.has("file") || roles.has("media") || (isKnown && roles.has("trajectory") && hasEdge(roles, "moment"));
     const isMoments = isKnown && this.#recordingOf(path) !== undefined;
     return this.#options.data === undefined && !hasSpans && !isListing && !isMoments;
   }
@@ -194,9 +207,11 @@ class ManifestReader {
     // `segment` writes "log.csv#take0" under "recording".
     const named = trajectory === undefined ? undefined : findNamed(path, trajectory, given);
     if (named) return named;
-    const stem = media && join(dirname(path), stemOf(basename(media.replaceAll("\\", "/"))));
-    const found =
-      given ?? (stem && this.#findBeside(stem, RECORDINGS_IN_FOLDERS.flat(), path)) ?? this.#recordingOf(path);
+    const sharing = (name: string): string | undefined =>
+      this.#findBeside(join(dirname(path), basename(name.replaceAll("\\", "/"))), RECORDINGS_IN_FOLDERS.flat(), path);
+    const own = given === undefined && trajectory !== undefined && sharing(trajectory);
+    if (own) return { file: own, trajectory: undefined };
+    const found = given ?? (media && sharing(stemOf(media))) ?? this.#recordingOf(path);
     if (found) return { file: found };
     if (media && existsSync(media)) return { file: media };
     throw badFile(

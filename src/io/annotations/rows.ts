@@ -135,9 +135,9 @@ class RowReader {
         ? undefined
         : ([first, last ?? (isMoment ? first : undefined)] as const);
     const times = start || end ? ([start, end] as const) : undefined;
-    return rows || times
-      ? { rows, times, duration: end ? undefined : duration, isElapsed: isFromTool(columns) }
-      : undefined;
+    if (!rows && !times) return undefined;
+    const isBare = rows && roles.has("end bare");
+    return { rows, times, isBare, duration: end ? undefined : duration, isElapsed: isFromTool(columns) };
   }
 }
 
