@@ -75,7 +75,7 @@ async function entrants(python: string): Promise<Entrant[]> {
 }
 
 export async function benchGpu({ python, quick, match, out }: Options): Promise<void> {
-  await benchHost(match);
+  await benchHost(match, quick);
   const all = await entrants(python);
   for (const { runner, adapter } of all) console.log(`${runner.name}: ${adapter}`);
   const [core] = all;

@@ -13,7 +13,9 @@ import { readsPerMultiplyAdd } from "./reads.ts";
 const LEAST_MS = 100;
 /** The memory that Dawn's null adapter pretends to have, less room for its own copies. */
 const NULL_ADAPTER_BYTES = 480e6;
+const WARM_UP_MS = 1000;
 const SAMPLES = 3;
+const QUICK_BYTES = 1e6;
 
 /** The median time of a warm run. */
 async function seconds({ run, dispose }: Prepared): Promise<number> {
@@ -23,19 +25,21 @@ async function seconds({ run, dispose }: Prepared): Promise<number> {
     for (; performance.now() - start < leastMs; runs++) await run();
     return (performance.now() - start) / runs / 1000;
   };
+  // The first run compiles shaders, and JavaScript takes thousands of short ones to reach its speed.
   await run();
-  await sample(4 * LEAST_MS);
+  await sample(WARM_UP_MS);
   const samples: number[] = [];
   while (samples.length < SAMPLES) samples.push(await sample(LEAST_MS));
   dispose?.();
   return samples.sort((a, b) => a - b)[SAMPLES >> 1];
 }
 
-export async function benchHost(match: string): Promise<void> {
+export async function benchHost(match: string, quick: boolean): Promise<void> {
   // Dawn's objects are freed with this one, so it is kept to the end.
   const dawn = create(["backend=null"]);
   const rows: string[][] = [];
-  for (const job of Object.values(JOBS).filter(({ name }) => name.includes(match))) {
+  for (const job of Object.values(JOBS)) {
+    if (!job.name.includes(match) || (quick && job.inputBytes > QUICK_BYTES)) continue;
     const { submits, dispatches, threads, bytesAllocated, mostBytesHeld } = await count(job);
     const core = await seconds(job.prepare());
     const hosts: string[] = [];

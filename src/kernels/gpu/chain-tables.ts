@@ -40,12 +40,14 @@ export type StageName =
 
 /** Expanding nodes may multiply the terms by this much, since it saves writing and reading their registers. */
 const MOST_EXPANSION = 2;
+/** It never makes a table too large for a page. */
+const MOST_EXPANDED_EDGES = 2 ** 18;
 
 /** With one input every node is a sum of cells, so an edge can be replaced by one for each of its guard's cells. */
 function withoutNodes(graph: ChainGraph): ChainGraph {
   const { cellCounts, nodeStart, termLeft, termRight, edgeGuard } = graph;
   if (cellCounts.length !== 1 || nodeStart.length < 2) return graph;
-  const most = MOST_EXPANSION * (edgeGuard.length + termLeft.length);
+  const most = Math.min(MOST_EXPANDED_EDGES, MOST_EXPANSION * (edgeGuard.length + termLeft.length));
   const cellsOf = Array.from({ length: 1 + cellCounts[0] }, (_, register) => [register]);
   let listed = 0;
   for (let node = 0; node + 1 < nodeStart.length; node++) {

@@ -14,6 +14,13 @@ import type { Arguments, Extents, GpuArray, Storage } from "./storage.ts";
 import { planSweep, type SweepPlan, sweep, type Tile } from "./sweep.ts";
 import { WIDE_WORK } from "./wide.ts";
 
+interface Job {
+  readonly batch: ChainBatch;
+  /** For each trajectory. */
+  readonly tables: readonly ProgramTables[];
+  readonly wantGradient: boolean;
+}
+
 /** A stage of all of a group's programs, with the terms of the largest. */
 interface StoredStage {
   readonly table: GpuArray;
@@ -254,13 +261,6 @@ class GroupRun {
     };
     return this.#storage.launch({ row: endRow - firstRow, column: layout.width }, values, PLACE);
   }
-}
-
-interface Job {
-  readonly batch: ChainBatch;
-  /** For each trajectory. */
-  readonly tables: readonly ProgramTables[];
-  readonly wantGradient: boolean;
 }
 
 /** Each group's log P, and then the run's rows of the gradient if that is wanted. */

@@ -29,9 +29,11 @@ function watchResources(context) {
       watch(context, `create${kind}`, (made) => live.set(made, 0));
       watch(context, `delete${kind}`, (_, deleted) => live.delete(deleted));
     }
-    watch(context, "texImage2D", (_, _target, _level, _format, width, height) =>
-      live.set(context.getParameter(context.TEXTURE_BINDING_2D), 4 * width * height),
-    );
+    for (const name of ["texImage2D", "texStorage2D"].filter((name) => name in context)) {
+      watch(context, name, (_, _target, _level, _format, width, height) =>
+        live.set(context.getParameter(context.TEXTURE_BINDING_2D), 4 * width * height),
+      );
+    }
   }
   return async () => {
     // Freeing may be queued behind the last read.

@@ -60,7 +60,10 @@ function turnsOf(pieces: readonly Piece[], most: number): Piece[][] {
   let room = 0;
   for (const { page, offset, length } of pieces) {
     for (let taken = 0; taken < length; ) {
-      if (room === 0) room = turns.push([]) && most;
+      if (room === 0) {
+        turns.push([]);
+        room = most;
+      }
       const count = Math.min(room, length - taken);
       turns[turns.length - 1].push({ page, offset: offset + taken, length: count });
       taken += count;
@@ -208,16 +211,18 @@ export class WebGpuRunner implements Runner {
       this.usage.bytesRead += 4 * length;
       try {
         await this.#copy(turn, staging);
-        if (!this.#failure)
-          await staging.gpu.mapAsync(MAP_READ, 0, 4 * length).catch((e) => this.#fail("it was lost", e));
-        if (this.#failure) throw this.#failure;
+        if (this.#failure) break;
+        await staging.gpu.mapAsync(MAP_READ, 0, 4 * length);
         data.set(new Float32Array(staging.gpu.getMappedRange(0, 4 * length)), filled);
         staging.gpu.unmap();
+      } catch (error) {
+        this.#fail("it was lost", error);
       } finally {
         this.#pools.staging.give(staging);
       }
       filled += length;
     }
+    if (this.#failure) throw this.#failure;
     return data;
   }
 
