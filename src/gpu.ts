@@ -1,5 +1,5 @@
 /** `tempograd/gpu`: the back end on gpu.js, which the caller passes in so that nothing else depends on it. */
-import { type ArrayOutput, toNdarray } from "./arrays.ts";
+import { type ArrayOutput, asFloats, toNdarray } from "./arrays.ts";
 import type { Backend } from "./kernels/backend.ts";
 import { type GpuKernelBackend, openGpuBackend, type RequestedMode } from "./kernels/gpu/backend.ts";
 import type { GpuJsClass } from "./kernels/gpu/library.ts";
@@ -24,30 +24,29 @@ export interface GpuBackend extends GpuKernelBackend {
   score(options: ScoreOptions): Promise<ScoreResult>;
 }
 
-const LARGEST_F32 = 3.4028235e38;
-
-/** False may also mean only that the numbers are large. */
-function surelyFiniteInF32(numbers: ArrayLike<number>): boolean {
-  const { abs } = Math;
-  // Four sums at a time keep up with memory. A NaN or a number out of range stays in its sum.
-  let [a, b, c, d, i] = [0, 0, 0, 0, 0];
-  for (const end = numbers.length - 3; i < end; i += 4) {
-    a += abs(numbers[i]);
-    b += abs(numbers[i + 1]);
-    c += abs(numbers[i + 2]);
-    d += abs(numbers[i + 3]);
+/** Looks at bits, which is several times faster: adding 1 to an exponent of all ones carries into the sign. */
+function allFinite(floats: Float32Array): boolean {
+  const exponent = 0x7f800000;
+  const one = 0x00800000;
+  const bits = new Int32Array(floats.buffer, floats.byteOffset, floats.length);
+  let carries = 0;
+  let i = 0;
+  for (const end = bits.length - 3; i < end; i += 4) {
+    carries |= ((bits[i] & exponent) + one) | ((bits[i + 1] & exponent) + one);
+    carries |= ((bits[i + 2] & exponent) + one) | ((bits[i + 3] & exponent) + one);
   }
-  for (; i < numbers.length; i++) a += abs(numbers[i]);
-  return a + b + c + d <= LARGEST_F32;
+  for (; i < bits.length; i++) carries |= (bits[i] & exponent) + one;
+  return carries >= 0;
 }
 
 async function scoreOn(backend: Backend, options: ScoreOptions): Promise<ScoreResult> {
   const request = { ...readScoreOptions(options), precision: options.precision ?? "f32" };
   const device = backend.open({ precision: request.precision });
+  const rows = asFloats(request.rows, "f32") as Float32Array;
   // A shader's compiler may assume that there is no NaN, so the search for one cannot be left to the result.
-  if (!surelyFiniteInF32(request.rows)) checkRows(request);
+  if (!allFinite(rows)) checkRows(request);
   try {
-    const { logP, gradient } = device.kernels.chain(device.upload(request.rows), request.batch, request.gradient);
+    const { logP, gradient } = device.kernels.chain(device.upload(rows), request.batch, request.gradient);
     const [values, slopes] = await Promise.all([device.read(logP), gradient && device.read(gradient)]);
     return slopes ? { logP: values, gradient: toNdarray(slopes, request.shape) } : { logP: values };
   } finally {
