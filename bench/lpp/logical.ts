@@ -1,16 +1,19 @@
 // Logical baselines: the learner with other priors, and program induction without its trees.
-import { type Demonstration, imitate, TempogradError } from "tempograd/lpp";
-import { evaluateAll } from "../../src/lpp/behaviours.ts";
-import { readDemonstrations, readValues } from "../../src/lpp/demonstrations.ts";
-import { FeatureSet, type Literal } from "../../src/lpp/features.ts";
-import { enumerate } from "../../src/lpp/grammar.ts";
+import { imitate, TempogradError } from "tempograd/lpp";
+import { evaluateAll } from "../../src/lpp/features/behaviours.ts";
+import { FeatureSet, type Literal } from "../../src/lpp/features/features.ts";
+import type { Enumeration } from "../../src/lpp/features/grammar.ts";
+import { programsFor } from "../../src/lpp/features/space.ts";
+import { tabulate } from "../../src/lpp/features/table.ts";
 import { DEFAULTS } from "../../src/lpp/imitate.ts";
-import { mixtureOf } from "../../src/lpp/mixture.ts";
-import { Policy } from "../../src/lpp/policy.ts";
-import { DECISIVE, Posterior } from "../../src/lpp/posterior.ts";
-import { type Found, search } from "../../src/lpp/search.ts";
-import { findArrows, GROUPS, type Symmetry } from "../../src/lpp/symmetry.ts";
-import { tabulate } from "../../src/lpp/table.ts";
+import { type Example, readDemonstrations, readValues } from "../../src/lpp/language/demonstrations.ts";
+import { GROUPS } from "../../src/lpp/language/symmetry.ts";
+import type { Particle } from "../../src/lpp/policy/parts.ts";
+import { Policy } from "../../src/lpp/policy/policy.ts";
+import { Sample } from "../../src/lpp/search/clauses.ts";
+import { learnPolicy } from "../../src/lpp/search/learner.ts";
+import { mixtureOf } from "../../src/lpp/search/mixture.ts";
+import { DECISIVE, Posterior } from "../../src/lpp/search/posterior.ts";
 import { Random } from "../../src/random.ts";
 import { type Learner, type Player, playerOf } from "./trials.ts";
 
@@ -21,38 +24,38 @@ const idle = async (): Promise<void> => {};
 /** A learner that finds no policy wins nothing, and this click ends its games at once. */
 const resign: Player = (grids) => grids.map(() => [0, 0]);
 
+/** The learner with the published language. As in the paper, a poor policy is played, not refused. */
 export function lpp(symmetry: boolean): Learner {
   return (demonstrations, seed) =>
-    imitate(demonstrations, { seed, symmetry }).then(playerOf, (error) => {
+    imitate(demonstrations, { seed, symmetry, extensions: [], leastAccuracy: 0 }).then(playerOf, (error) => {
       if (error instanceof TempogradError && error.code === "no-policy") return resign;
       throw error;
     });
 }
 
-/** `cost`, if given, replaces the −log prior of every program. */
-async function featuresOf(
-  demonstrations: Demonstration[],
-  groups: readonly (readonly Symmetry[])[],
-  cost?: number,
-): Promise<FeatureSet[]> {
-  const examples = readDemonstrations(demonstrations);
-  const enumeration = enumerate(readValues(examples), DEFAULTS.programs, findArrows(examples));
-  if (cost !== undefined) enumeration.costs.fill(cost);
-  const evaluation = await evaluateAll(tabulate(examples), enumeration.programs, idle);
-  return groups.map((group) => new FeatureSet(enumeration, evaluation, group));
+function publishedPrograms(examples: readonly Example[]): Enumeration {
+  return programsFor(examples, readValues(examples), DEFAULTS.programs, []).enumeration;
 }
 
-function playerFrom(found: readonly Found[], count: number): Player {
-  return playerOf(
-    new Policy({ values: [], arrows: {}, particles: mixtureOf(found, count), setAside: [], undecided: [] }),
-  );
+function playerFrom(particles: Particle[]): Player {
+  return playerOf(new Policy({ values: [], arrows: {}, particles, setAside: [], undecided: [] }));
 }
 
 /** The learner with one cost for every program: 0 is no prior, and any other counts a policy's tests. */
 export function flatPrior(cost: number): Learner {
   return async (demonstrations, seed) => {
-    const random = new Random(seed);
-    return playerFrom(await search(await featuresOf(demonstrations, GROUPS, cost), random, idle), DEFAULTS.particles);
+    const examples = readDemonstrations(demonstrations);
+    const enumeration = publishedPrograms(examples);
+    enumeration.costs.fill(cost);
+    const settings = {
+      ...DEFAULTS,
+      enumeration,
+      groups: GROUPS,
+      extensions: [],
+      random: new Random(seed),
+      report: idle,
+    };
+    return playerFrom((await learnPolicy(examples, settings)).particles);
   };
 }
 
@@ -75,18 +78,20 @@ function* formulas(
 
 /** Tries whole policies in order of prior, a band of half a nat at a time, and follows the most probable. */
 export const vanillaInduction: Learner = async (demonstrations) => {
-  const [set] = await featuresOf(demonstrations, GROUPS.slice(0, 1));
-  const posterior = new Posterior(set, DECISIVE);
+  const examples = readDemonstrations(demonstrations);
+  const [enumeration, table] = [publishedPrograms(examples), tabulate(examples)];
+  const set = new FeatureSet(enumeration, await evaluateAll(table, enumeration.programs, idle), GROUPS[0]);
+  const posterior = new Posterior(new Sample(set, table.clicks), DECISIVE, false);
   const band = 0.5;
   let best = posterior.score([]);
   for (let budget = band, tried = 0; tried < POLICIES; budget += band) {
     for (const [formula, spare] of formulas(set.costs, budget)) {
       if (spare >= band) continue;
       if (++tried > POLICIES) break;
-      const clauses = formula.map((literals) => posterior.clause(literals));
-      const candidate = posterior.leastCost(clauses) < best.cost ? posterior.score(clauses) : best;
+      const clauses = formula.map((literals) => posterior.sample.clause(literals));
+      const candidate = posterior.score(clauses, best.cost);
       if (candidate.cost < best.cost) best = candidate;
     }
   }
-  return playerFrom([{ ...best, posterior }], 1);
+  return playerFrom(mixtureOf([{ ...best, set, demonstrator: DECISIVE }], 1));
 };

@@ -17,11 +17,11 @@ import {
   tensor,
 } from "tempograd/autodiff";
 import type { Cell, Demonstration, ReadonlyGrid } from "tempograd/lpp";
-import { evaluateAll } from "../../src/lpp/behaviours.ts";
-import { readDemonstrations, readValues } from "../../src/lpp/demonstrations.ts";
-import type { Program } from "../../src/lpp/dsl.ts";
-import { enumerate } from "../../src/lpp/grammar.ts";
-import { tabulate } from "../../src/lpp/table.ts";
+import { evaluateAll } from "../../src/lpp/features/behaviours.ts";
+import { enumerate } from "../../src/lpp/features/grammar.ts";
+import { tabulate } from "../../src/lpp/features/table.ts";
+import { readDemonstrations, readValues } from "../../src/lpp/language/demonstrations.ts";
+import type { Program } from "../../src/lpp/language/dsl.ts";
 import type { Learner, Player } from "./trials.ts";
 
 interface Model<P, Input> {

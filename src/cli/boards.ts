@@ -1,5 +1,5 @@
 import type { Episode } from "../lpp/games/game.ts";
-import type { Cell, ReadonlyGrid } from "../lpp/grid.ts";
+import type { Cell, ReadonlyGrid } from "../lpp/language/grid.ts";
 import { counted } from "./terminal.ts";
 
 const SPARE_MARKS = "#*+o=%&@123456789";

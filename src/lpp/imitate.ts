@@ -1,20 +1,16 @@
 import { TempogradError } from "../errors.ts";
 import { createPause } from "../event-loop.ts";
-import { checkInteger, checkKeys } from "../options.ts";
+import { checkChoice, checkInteger, checkKeys, checkNumber } from "../options.ts";
 import { Random } from "../random.ts";
 import { show } from "../text.ts";
-import { evaluateAll } from "./behaviours.ts";
-import { type Demonstration, readDemonstrations, readValues } from "./demonstrations.ts";
-import { FeatureSet } from "./features.ts";
-import { judgeFit } from "./fit.ts";
-import { enumerate } from "./grammar.ts";
-import { mixtureOf } from "./mixture.ts";
-import { favourPieces } from "./pieces.ts";
-import { Policy } from "./policy.ts";
-import { MOST_PARTICLES } from "./policy-file.ts";
-import { ROUNDS, search } from "./search.ts";
-import { findArrows, GROUPS } from "./symmetry.ts";
-import { tabulate } from "./table.ts";
+import { EXTENSIONS, type Extension } from "./features/extensions.ts";
+import { programsFor } from "./features/space.ts";
+import { type Demonstration, readDemonstrations, readValues } from "./language/demonstrations.ts";
+import { GROUPS } from "./language/symmetry.ts";
+import { judgeFit, judgeHeldOut } from "./policy/fit.ts";
+import { Policy } from "./policy/policy.ts";
+import { MOST_PARTICLES } from "./policy/policy-file.ts";
+import { learnPolicy, type Settings } from "./search/learner.ts";
 
 export interface ImitateProgress {
   /** Programs are evaluated, and then policies are searched for. */
@@ -34,23 +30,50 @@ export interface ImitateOptions {
   particles?: number;
   /** Whether to favour rules that recur under reflection and rotation. Default: true. */
   symmetry?: boolean;
+  /** Which of our additions to the published language to use. Default: all. */
+  extensions?: readonly Extension[];
+  /** Refuse a policy whose accuracy on held-out clicks is clearly below this. Default: well above a guess's. */
+  leastAccuracy?: number;
   signal?: AbortSignal;
   onProgress?: (progress: ImitateProgress) => void;
 }
 
 export const DEFAULTS = { programs: 30_000, particles: 64 };
 const MOST_PROGRAMS = 2_000_000;
-const MOST_MISSED = 1 / 3;
+const OPTIONS = [
+  "seed",
+  "values",
+  "programs",
+  "particles",
+  "symmetry",
+  "extensions",
+  "leastAccuracy",
+  "signal",
+  "onProgress",
+];
+
+/** Tells `onProgress` of each gain of a hundredth, and lets the event loop turn. */
+function createReport({ signal, onProgress }: ImitateOptions): Settings["report"] {
+  const pause = createPause(signal);
+  const reached = { features: -1, search: -1 };
+  return (stage, share) => {
+    const done = Math.floor(100 * share);
+    if (done > reached[stage]) onProgress?.({ stage, done, total: 100 });
+    reached[stage] = Math.max(done, reached[stage]);
+    return pause();
+  };
+}
 
 /** Learns a policy from demonstrations, each a list of `{ grid, action }` steps. */
 export async function imitate(demonstrations: readonly Demonstration[], options: ImitateOptions = {}): Promise<Policy> {
-  checkKeys("imitate", options, ["seed", "values", "programs", "particles", "symmetry", "signal", "onProgress"]);
+  checkKeys("imitate", options, OPTIONS);
   const {
     seed = 0,
     programs = DEFAULTS.programs,
     particles = DEFAULTS.particles,
     symmetry = true,
-    signal,
+    extensions = EXTENSIONS,
+    leastAccuracy,
     onProgress,
   } = options;
   checkInteger("programs", programs, 1, MOST_PROGRAMS);
@@ -58,50 +81,30 @@ export async function imitate(demonstrations: readonly Demonstration[], options:
   if (typeof symmetry !== "boolean") {
     throw new TempogradError("bad-option", `symmetry must be true or false, not ${show(symmetry)}.`);
   }
+  if (!Array.isArray(extensions)) {
+    throw new TempogradError("bad-option", `extensions must be an array of names, not ${show(extensions)}.`);
+  }
+  for (const extension of extensions) checkChoice("An extension", extension, EXTENSIONS);
+  if (leastAccuracy !== undefined) checkNumber("leastAccuracy", leastAccuracy, "from 0 to 1", (x) => x >= 0 && x <= 1);
   if (onProgress !== undefined && typeof onProgress !== "function") {
     throw new TempogradError("bad-option", `onProgress must be a function, not ${show(onProgress)}.`);
   }
   const random = new Random(seed);
   const examples = readDemonstrations(demonstrations);
   const values = readValues(examples, options.values);
-  const pause = createPause(signal);
-  const reporter = (stage: ImitateProgress["stage"], total: number) => {
-    let percent = -1;
-    return (done: number): Promise<void> => {
-      const now = Math.floor((100 * done) / total);
-      if (now > percent) onProgress?.({ stage, done, total });
-      percent = now;
-      return pause();
-    };
-  };
-  await pause();
-  const arrows = findArrows(examples);
-  const enumeration = favourPieces(enumerate(values, programs, arrows), examples);
-  const evaluation = await evaluateAll(tabulate(examples), enumeration.programs, reporter("features", programs));
+  const report = createReport(options);
+  await report("features", 0);
+  const { enumeration, arrows } = programsFor(examples, values, programs, extensions);
   const groups = symmetry ? GROUPS : GROUPS.slice(0, 1);
-  const sets = groups.map((group) => new FeatureSet(enumeration, evaluation, group));
-  const found = await search(sets, random, reporter("search", ROUNDS));
-  const fit = judgeFit(found[0].posterior.verdicts(found[0].clauses), programs);
-  const policy = new Policy({ values, arrows, particles: mixtureOf(found, particles), ...fit });
-  if (programs < DEFAULTS.programs) await refuseIfStarved(policy, demonstrations, options);
-  return policy;
-}
-
-/** A policy that often clicks elsewhere has a demonstrator who chooses freely, or too few programs. More of them tell. */
-async function refuseIfStarved(
-  policy: Policy,
-  demonstrations: readonly Demonstration[],
-  options: ImitateOptions,
-): Promise<void> {
-  const steps = demonstrations.flat();
-  const missesOf = (player: Policy): number =>
-    steps.filter(({ grid, action }) => `${player.act(grid)}` !== `${action}`).length;
-  const misses = missesOf(policy);
-  if (misses <= MOST_MISSED * steps.length) return;
-  const fewer = missesOf(await imitate(demonstrations, { ...options, ...DEFAULTS, onProgress: undefined }));
-  if (2 * fewer > misses) return;
-  throw new TempogradError(
-    "no-policy",
-    `No policy fits the demonstrations within ${options.programs} programs: the best clicks elsewhere in ${misses} of ${steps.length} steps, against ${fewer} with ${DEFAULTS.programs}. Raise programs.`,
-  );
+  const { verdicts, ...learned } = await learnPolicy(examples, {
+    enumeration,
+    groups,
+    extensions,
+    particles,
+    random,
+    report,
+  });
+  const fit = judgeFit(verdicts, learned.particles[0]?.clauses.length ?? 0, programs);
+  if (learned.heldOut) judgeHeldOut(learned.heldOut, leastAccuracy);
+  return new Policy({ values, arrows, ...learned, ...fit });
 }

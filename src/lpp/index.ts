@@ -1,9 +1,11 @@
 export { TempogradError } from "../errors.ts";
-export type { Demonstration, Place, Step } from "./demonstrations.ts";
-export { type Condition, type Offset, type Program, parseProgram, printProgram, type Value } from "./dsl.ts";
+export type { Extension } from "./features/extensions.ts";
 export { demonstrate, type Episode, type Game, type Outcome, play } from "./games/game.ts";
 export { type GameName, games } from "./games/index.ts";
-export type { Cell, Grid, ReadonlyGrid } from "./grid.ts";
 export { type ImitateOptions, type ImitateProgress, imitate } from "./imitate.ts";
-export { evaluateProgram } from "./interpreter.ts";
-export { loadPolicy, type Particle, type Policy, type Test } from "./policy.ts";
+export type { Demonstration, Place, Step } from "./language/demonstrations.ts";
+export { type Condition, type Offset, type Program, parseProgram, printProgram, type Value } from "./language/dsl.ts";
+export type { Cell, Grid, ReadonlyGrid } from "./language/grid.ts";
+export { evaluateProgram } from "./language/interpreter.ts";
+export type { HeldOut, Particle, Test } from "./policy/parts.ts";
+export { loadPolicy, type Policy } from "./policy/policy.ts";

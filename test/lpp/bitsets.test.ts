@@ -1,13 +1,10 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { evaluateAll } from "../../src/lpp/behaviours.ts";
-import { readDemonstrations } from "../../src/lpp/demonstrations.ts";
-import { FeatureSet } from "../../src/lpp/features.ts";
-import { enumerate } from "../../src/lpp/grammar.ts";
+import { evaluateAll } from "../../src/lpp/features/behaviours.ts";
+import { enumerate } from "../../src/lpp/features/grammar.ts";
+import { tabulate } from "../../src/lpp/features/table.ts";
 import { evaluateProgram, parseProgram, printProgram } from "../../src/lpp/index.ts";
-import { DECISIVE, Posterior } from "../../src/lpp/posterior.ts";
-import { GROUPS } from "../../src/lpp/symmetry.ts";
-import { tabulate } from "../../src/lpp/table.ts";
+import { readDemonstrations } from "../../src/lpp/language/demonstrations.ts";
 import { anyProgram, anyStep, gridOf, smallStep, VALUES } from "./helpers.ts";
 
 const evaluate = (steps, programs) => evaluateAll(tabulate(readDemonstrations([steps])), programs, async () => {});
@@ -39,6 +36,12 @@ describe("the bitset evaluator", () => {
     return fc.assert(fc.asyncProperty(steps, programs, expectAgreement), { seed: 1, numRuns: 60 });
   });
 
+  it("agrees with it on the added forms", () => {
+    const steps = fc.array(smallStep, { minLength: 1, maxLength: 36 });
+    const extended = fc.array(anyProgram(undefined, true), { minLength: 8, maxLength: 8 });
+    return fc.assert(fc.asyncProperty(steps, extended, expectAgreement), { seed: 5, numRuns: 60 });
+  });
+
   it("agrees with it on grids longer than a scan", async () => {
     const [short, long] = [fc.integer({ min: 1, max: 2 }), fc.integer({ min: 48, max: 60 })];
     const steps = fc.array(fc.oneof(anyStep(short, long), anyStep(long, short)), { minLength: 1, maxLength: 3 });
@@ -63,29 +66,5 @@ describe("the bitset evaluator", () => {
     const { codes } = await evaluate([{ grid: gridOf("ab"), action: [0, 0] }], texts.map(parseProgram));
     expect([codes[0] ^ codes[1], codes[2] ^ codes[3]]).to.eql([1, 0]);
     expect(codes[0] >> 1).not.to.equal(codes[2] >> 1);
-  });
-
-  it("scores a policy on the cells that its written rules accept, under every group of symmetries", () => {
-    const enumeration = enumerate(VALUES, 500);
-    const clauses = fc.array(fc.array(fc.nat(), { maxLength: 3 }), { maxLength: 3 });
-    const steps = fc.array(smallStep, { minLength: 1, maxLength: 40, size: "max" });
-    const property = fc.asyncProperty(steps, fc.constantFrom(...GROUPS), clauses, async (steps, group, picks) => {
-      const set = new FeatureSet(enumeration, await evaluate(steps, enumeration.programs), group);
-      const posterior = new Posterior(set, DECISIVE);
-      const policy = picks.map((literals) => posterior.clause(literals.map((n) => n % (2 * set.costs.length))));
-      const rules = policy.flatMap((clause) => set.expand(clause));
-      for (const { example, explained, rivals } of posterior.verdicts(policy)) {
-        const accepts = (cell) =>
-          rules.some((tests) =>
-            tests.every(
-              (term) => evaluateProgram(enumeration.programs[term >> 1], example.grid, cell) !== !!(term & 1),
-            ),
-          );
-        expect(explained).to.equal(accepts(example.action));
-        expect(rivals + explained).to.equal(cellsOf(example.grid).filter(accepts).length);
-      }
-      expect(posterior.leastCost(policy)).to.be.at.most(posterior.score(policy).cost + 1e-9);
-    });
-    return fc.assert(property, { seed: 4, numRuns: 60 });
   });
 });

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { enumerate } from "../../src/lpp/grammar.ts";
+import { enumerate } from "../../src/lpp/features/grammar.ts";
 import { evaluateProgram, printProgram } from "../../src/lpp/index.ts";
 import { VALUES } from "./helpers.ts";
 
@@ -66,7 +66,7 @@ describe("the enumeration of programs", () => {
     for (const [symmetry, mirrored, click] of mirrors) {
       const differs = (program, rank) =>
         program.value !== "a" &&
-        images[symmetry][rank] < programs.length &&
+        images[symmetry][rank] >= 0 &&
         evaluateProgram(program, grid, [1, 2]) !== evaluateProgram(programs[images[symmetry][rank]], mirrored, click);
       expect(programs.filter(differs)).to.eql([]);
     }

@@ -42,17 +42,27 @@ export function anyStep(rows, cols) {
 
 export const smallStep = anyStep(fc.integer({ min: 1, max: 5 }), fc.integer({ min: 1, max: 5 }));
 
-/** Programs of the grammar, nested at most three scans deep. */
-export function anyProgram(value = fc.constantFrom(null, ...VALUES, "absent")) {
+/** Programs of the language, nested at most three deep; with our added forms if `extended`. */
+export function anyProgram(value = fc.constantFrom(null, ...VALUES, "absent"), extended = false) {
   const length = fc.integer({ min: -3, max: 3 });
   const offset = fc.tuple(length, length).filter(([down, right]) => down || right);
   const record = (form, fields) => fc.record(fields).map((parts) => ({ form, ...parts }));
   const conditionOf = (depth) => {
-    const cell = record("cell_is_value", { value });
-    const inner = depth && conditionOf(depth - 1);
-    const base = inner ? fc.oneof(cell, record("scanning", { offset, goal: inner, stop: inner })) : cell;
+    const bases = [record("cell_is_value", { value })];
+    if (extended) bases.push(record("lies", { value, offset }), record("in_line", { value, offset }));
+    if (depth) {
+      const inner = conditionOf(depth - 1);
+      const conditions = fc.array(inner, { minLength: 1, maxLength: 3 });
+      const counted = { least: fc.integer({ min: 1, max: 5 }), ways: fc.constantFrom(4, 8), condition: inner };
+      bases.push(record("scanning", { offset, goal: inner, stop: inner }));
+      if (extended) {
+        bases.push(record("next_step", { value, goal: inner, stop: inner }), record("not", { condition: inner }));
+        bases.push(record("all", { conditions }), record("any", { conditions }), record("in_directions", counted));
+      }
+    }
+    const base = fc.oneof(...bases);
     return fc.oneof(base, record("shifted", { offset, condition: base }));
   };
-  const condition = conditionOf(3);
+  const condition = conditionOf(extended ? 2 : 3);
   return fc.oneof(record("at_action_cell", { condition }), record("at_cell_with_value", { value, condition }));
 }

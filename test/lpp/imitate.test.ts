@@ -51,9 +51,18 @@ describe("imitate", () => {
   });
 
   it("finds arrow keys from their effects, and the last one by elimination", async () => {
-    const walk = (texts, col) => texts.map((text) => ({ grid: gridOf(`${text}/pq...`), action: [1, col] }));
-    const demonstrations = [walk(["A...*", ".A..*", "..A.*", "...A*"], 1), walk([".A.*.", "..A*."], 1)];
-    expect((await imitate(demonstrations, QUICK)).arrows).to.eql({ right: "q", left: "p" });
+    const arrowsBeside = async (keys) => {
+      const walk = (texts) => texts.map((text) => ({ grid: gridOf(`${text}/${keys}`), action: [1, 1] }));
+      return (await imitate([walk(["A....", ".A...", "..A..", "...A."]), walk([".A...", "..A.."])], QUICK)).arrows;
+    };
+    expect(await arrowsBeside("pq...")).to.eql({ right: "q", left: "p" });
+    expect(await arrowsBeside("pq..r")).to.eql({ right: "q" });
+  });
+
+  it("sees no arrow keys in a corridor whose last empty cell is clicked", async () => {
+    const walk = (texts, cols) => texts.map((text, i) => ({ grid: gridOf(`${text}/####`), action: [0, cols[i]] }));
+    const demonstrations = [walk(["A..*", "tA.*", "ttA*"], [1, 2, 3]), walk(["*.A#", "*At#"], [1, 0])];
+    expect((await imitate(demonstrations, QUICK)).arrows).to.eql({});
   });
 
   it("invents no rule for a demonstrator who picks any of several good clicks", async () => {
@@ -94,9 +103,6 @@ describe("imitate", () => {
     const steps = Array.from({ length: 30 }, () => ({ grid, action: [random.below(9), random.below(9)] }));
     await expectRefusal(() => imitate([steps], QUICK), "no-policy", /within 2000 programs.*demonstration 0, step/);
     await expectRefusal(() => imitate(demonstrationsOf(nim, 11), { programs: 3 }), "no-policy", /Raise programs/);
-    // Far better than a guess, since it keeps to the arrow keys, but it cannot tell which to press.
-    const vague = () => imitate(demonstrationsOf(games.chase, 4), { programs: 100 });
-    await expectRefusal(vague, "no-policy", /within 100 programs: the best clicks elsewhere/);
   });
 
   it("reports progress to the end of each stage, and stops when aborted", async () => {
@@ -126,6 +132,9 @@ describe("imitate", () => {
     ["a value left out of values", [[good]], "unknown-name", /demonstration 0, step 0: "b"/, { values: ["a"] }],
     ["a misspelt option", [[good]], "bad-option", /no option "program".*programs/, { program: 5 }],
     ["too many programs", [[good]], "bad-option", /programs must be/, { programs: 1e9 }],
+    ["an unknown extension", [[good]], "bad-option", /"route".*"routes"/, { extensions: ["route"] }],
+    ["extensions that are no list", [[good]], "bad-option", /extensions must be/, { extensions: "order" }],
+    ["an accuracy in percent", [[good]], "bad-option", /leastAccuracy must be/, { leastAccuracy: 90 }],
     ["a symmetry that is not true or false", [[good]], "bad-option", /symmetry/, { symmetry: "no" }],
   ]) {
     it(`refuses ${title}`, () => expectRefusal(() => imitate(demonstrations, options), code, message));

@@ -1,6 +1,7 @@
 import { within } from "../../errors.ts";
 import { placeOf, readJson, readJsonItems, readText } from "../../io/files.ts";
 import { writeAtomically } from "../../io/write.ts";
+import { EXTENSIONS, type Extension } from "../../lpp/features/extensions.ts";
 import {
   type Demonstration,
   demonstrate,
@@ -13,6 +14,7 @@ import {
   type Policy,
   play,
 } from "../../lpp/index.ts";
+import { show } from "../../text.ts";
 import { drawBoards, drawEpisode } from "../boards.ts";
 import { type Arguments, type Command, usageError } from "../command.ts";
 import { checkOutputs, outputPath } from "../outputs.ts";
@@ -26,6 +28,13 @@ export const UNSEEN_LEVELS = 1_000_000;
 function gameOf(args: Arguments): Game | undefined {
   const name = args.choice("game", GAME_NAMES);
   return name && games[name];
+}
+
+function shareOf(args: Arguments, name: string): number | undefined {
+  const text = args.text(name);
+  if (text === undefined) return undefined;
+  if (text.trim() && +text >= 0 && +text <= 1) return +text;
+  throw usageError(`--${name} must be a number from 0 to 1, not ${show(text)}.`);
 }
 
 export function expertDemonstrations(game: Game, count: number, seed: number): Demonstration[] {
@@ -53,6 +62,8 @@ export const imitateCommand: Command = {
     values: ["A,B,…", "the values that programs may name (default: those seen)"],
     programs: ["N", "the number of programs to try"],
     particles: ["N", "the number of policies in the mixture"],
+    extensions: ["A,B,…", `additions to the published language: ${EXTENSIONS.join(", ")}, or none (default: all)`],
+    "least-accuracy": ["X", "refuse a policy that predicts less than this share of held-out clicks; 0 keeps any"],
   },
   examples: ["demos.json --out policy.json", "--game nim --count 5"],
   async run(args, terminal) {
@@ -61,16 +72,19 @@ export const imitateCommand: Command = {
     const out = outputPath(args, "policy.json");
     checkOutputs([out], [path]);
     const [values, programs, particles] = [args.list("values"), args.integer("programs"), args.integer("particles")];
+    const extensions = args.list("extensions")?.filter((name) => name !== "none") as Extension[] | undefined;
+    const leastAccuracy = shareOf(args, "least-accuracy");
     const count = args.integer("count") ?? DEMONSTRATIONS;
     const demonstrations = game
       ? expertDemonstrations(game, count, seed)
       : readJsonItems(path).map(({ value }) => value as Demonstration);
-    const policy = await imitateWithProgress(demonstrations, { seed, values, programs, particles }, terminal);
+    const options = { seed, values, programs, particles, extensions, leastAccuracy };
+    const policy = await imitateWithProgress(demonstrations, options, terminal);
     writeAtomically(out, policy.save());
     terminal.note(`Saved ${placeOf(out)}.`);
     return {
       text: () => String(policy),
-      json: () => ({ policy: out, rules: String(policy), setAside: policy.setAside }),
+      json: () => ({ policy: out, rules: String(policy), setAside: policy.setAside, heldOut: policy.heldOut }),
     };
   },
 };

@@ -1,4 +1,4 @@
-import type { Cell, Grid, ReadonlyGrid } from "../grid.ts";
+import type { Cell, Grid, ReadonlyGrid } from "../language/grid.ts";
 
 export const SIDES: readonly Cell[] = [
   [0, 1],

@@ -1,4 +1,4 @@
-import { type Cell, find, type Grid } from "../grid.ts";
+import { type Cell, find, type Grid } from "../language/grid.ts";
 import { at, cellsOf, filled, move, paint, plus, SIDES } from "./board.ts";
 import { defineGame, type Game, locate } from "./game.ts";
 

@@ -1,4 +1,4 @@
-import { type Cell, find, type Grid, type ReadonlyGrid } from "../grid.ts";
+import { type Cell, find, type Grid, type ReadonlyGrid } from "../language/grid.ts";
 import { at, filled, move, plus } from "./board.ts";
 import { defineGame, type Game, locate, type Outcome } from "./game.ts";
 

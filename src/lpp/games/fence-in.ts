@@ -1,5 +1,5 @@
 // Our own design: the published work names a Fence In, but gives no rules or levels for it.
-import { type Cell, find, type ReadonlyGrid } from "../grid.ts";
+import { type Cell, find, type ReadonlyGrid } from "../language/grid.ts";
 import { at, cellsOf, filled, paint, plus, SIDES } from "./board.ts";
 import { defineGame, type Game, locate } from "./game.ts";
 

@@ -2,8 +2,16 @@ import { TempogradError, within } from "../../errors.ts";
 import { checkInteger } from "../../options.ts";
 import { Random } from "../../random.ts";
 import { show } from "../../text.ts";
-import type { Step } from "../demonstrations.ts";
-import { type Cell, type CellInput, checkClick, checkGrid, find, type Grid, type ReadonlyGrid } from "../grid.ts";
+import type { Step } from "../language/demonstrations.ts";
+import {
+  type Cell,
+  type CellInput,
+  checkClick,
+  checkGrid,
+  find,
+  type Grid,
+  type ReadonlyGrid,
+} from "../language/grid.ts";
 
 export type Outcome = "win" | "loss" | "ongoing";
 
@@ -56,7 +64,7 @@ export function demonstrate(game: Pick<Game, "step" | "expert">, level: Readonly
 }
 
 /** What is particular to a built-in game. */
-interface Rules {
+export interface Rules {
   values: readonly string[];
   /** Changes `grid` in place. */
   click(grid: Grid, row: number, col: number): Outcome;

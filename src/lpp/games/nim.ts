@@ -1,4 +1,4 @@
-import type { Cell, Grid, ReadonlyGrid } from "../grid.ts";
+import type { Cell, Grid, ReadonlyGrid } from "../language/grid.ts";
 import { filled, paint } from "./board.ts";
 import { defineGame, type Game } from "./game.ts";
 

@@ -1,4 +1,4 @@
-import type { Cell } from "../grid.ts";
+import type { Cell } from "../language/grid.ts";
 import { at, filled, move, paint, plus, settle } from "./board.ts";
 import { defineGame, type Game, locate } from "./game.ts";
 

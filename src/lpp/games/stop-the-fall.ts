@@ -1,4 +1,4 @@
-import { type Cell, find } from "../grid.ts";
+import { type Cell, find } from "../language/grid.ts";
 import { at, filled, paint, plus, SIDES, settle } from "./board.ts";
 import { defineGame, type Game, locate } from "./game.ts";
 

@@ -1,0 +1,13 @@
+import { connectFour } from "./connect-four.ts";
+import { catchTheBall, chores, keyAndDoor } from "./errands.ts";
+import { sokoban } from "./sokoban.ts";
+import type { Trial } from "./trial.ts";
+
+export const TRIALS: Record<string, Trial> = {
+  "connect-four": connectFour(false),
+  "connect-four-blocking": connectFour(true),
+  sokoban,
+  "key-and-door": keyAndDoor,
+  catch: catchTheBall,
+  chores,
+};
