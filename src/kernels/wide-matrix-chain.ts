@@ -15,10 +15,8 @@ const ALIGNMENTS = Float64Array.of(1, 1 / BASE, 1 / BASE ** 2, 0);
 const FARTHEST = 7;
 const HALF_POWERS = Float64Array.from({ length: 2 * FARTHEST + 1 }, (_, i) => ROOT ** (i - FARTHEST));
 
-function narrow(mantissa: number, level: number): number {
-  const half = HALF_POWERS[Math.max(-FARTHEST, Math.min(FARTHEST, level)) + FARTHEST];
-  return mantissa * half * half;
-}
+const halfPower = (level: number): number => HALF_POWERS[Math.max(-FARTHEST, Math.min(FARTHEST, level)) + FARTHEST];
+const narrow = (mantissa: number, level: number): number => mantissa * halfPower(level) * halfPower(level);
 
 class WideArray {
   readonly mantissas: Float64Array;
@@ -51,50 +49,72 @@ class WideArray {
   }
 }
 
-/** The entries of a matrix that are not 0. Chains that need wide numbers mostly have sparse matrices. */
+/** The entries of a matrix that are not 0, line by line. Chains that need wide numbers mostly have sparse matrices. */
 class SparseMatrix {
-  readonly #rows: Int32Array;
-  readonly #columns: Int32Array;
+  /** Where each line's entries end, and the place of each entry in its line. */
+  readonly #ends: Int32Array;
+  readonly #places: Int32Array;
   readonly #entries: WideArray;
   readonly #sums: WideArray;
-  #count = 0;
 
   constructor(size: number) {
-    this.#rows = new Int32Array(size * size);
-    this.#columns = new Int32Array(size * size);
+    this.#ends = new Int32Array(size);
+    this.#places = new Int32Array(size * size);
     this.#entries = new WideArray(size * size);
     this.#sums = new WideArray(size);
   }
 
-  load(matrix: FloatArray, width: number): this {
-    let count = 0;
-    for (let row = 0, at = 0; at < matrix.length; row++) {
-      for (let column = 0; column < width; column++, at++) {
-        if (matrix[at] === 0) continue;
-        this.#rows[count] = row;
-        this.#columns[count] = column;
-        this.#entries.set(count++, matrix[at]);
+  /** Loads a square matrix, or a single row. */
+  load(matrix: FloatArray, lines: "rows" | "columns"): this {
+    const size = this.#ends.length;
+    const [down, across] = lines === "rows" ? [size, 1] : [1, size];
+    for (let line = 0, count = 0; line < size; line++) {
+      for (let place = 0; place < size && line * size < matrix.length; place++) {
+        const entry = matrix[line * down + place * across];
+        if (entry === 0) continue;
+        this.#places[count] = place;
+        this.#entries.set(count++, entry);
       }
+      this.#ends[line] = count;
     }
-    this.#count = count;
     return this;
   }
 
-  /** x M for a row vector, or M x for a column, where the vector begins at `at`. The next call overwrites the result. */
-  times(x: WideArray, at: number, vector: "row" | "column"): WideArray {
-    const [from, to] = vector === "row" ? [this.#rows, this.#columns] : [this.#columns, this.#rows];
-    const { mantissas, levels } = this.#entries;
-    const sums = this.#sums.mantissas.fill(0);
-    const highest = this.#sums.levels.fill(2 * LEVEL_OF_ZERO);
-    for (let e = 0; e < this.#count; e++) highest[to[e]] = Math.max(highest[to[e]], x.levels[at + from[e]] + levels[e]);
-    for (let e = 0; e < this.#count; e++) {
-      const below = highest[to[e]] - x.levels[at + from[e]] - levels[e];
-      sums[to[e]] += x.mantissas[at + from[e]] * mantissas[e] * ALIGNMENTS[Math.min(below, 3)];
+  /** Each line's dot product with the vector that begins at `at`. The next call overwrites the result. */
+  times(x: WideArray, at: number): WideArray {
+    const [ends, places, { mantissas, levels }] = [this.#ends, this.#places, this.#entries];
+    for (let line = 0, e = 0; line < ends.length; line++) {
+      let sum = 0;
+      let highest = 2 * LEVEL_OF_ZERO;
+      for (const end = ends[line]; e < end; e++) {
+        const term = x.mantissas[at + places[e]] * mantissas[e];
+        const level = x.levels[at + places[e]] + levels[e];
+        if (level > highest) {
+          sum = sum * ALIGNMENTS[Math.min(level - highest, 3)] + term;
+          highest = level;
+        } else sum += term * ALIGNMENTS[Math.min(highest - level, 3)];
+      }
+      this.#sums.set(line, sum, highest);
     }
-    for (let i = 0; i < sums.length; i++) this.#sums.set(i, sums[i], highest[i]);
     return this.#sums;
   }
 }
+
+/** Adds the outer product of the vector at `at` in `x` with `y` to the matrix that begins at `first` in `sums`. */
+function addOuterProduct(sums: Float64Array, first: number, x: WideArray, at: number, y: WideArray): void {
+  const { mantissas, levels } = y;
+  const size = mantissas.length;
+  for (let i = 0; i < size; i++) {
+    const mantissa = x.mantissas[at + i];
+    const level = x.levels[at + i];
+    for (let j = 0, to = first + i * size; j < size && mantissa !== 0; j++, to++) {
+      const half = halfPower(level + levels[j]);
+      sums[to] += mantissa * mantissas[j] * half * half;
+    }
+  }
+}
+
+export const OPERANDS = ["start", "matrices", "end", "emissions"] as const;
 
 export function mapOperands<A, B>(operands: Operands<A>, change: (x: A) => B): Operands<B> {
   const { start, matrices, end, emissions } = operands;
@@ -103,12 +123,12 @@ export function mapOperands<A, B>(operands: Operands<A>, change: (x: A) => B): O
 }
 
 /** Chain `b`'s part of each operand, as views. A transition matrix that all chains share is given whole. */
-export function operandsOfChain(
-  { start, matrices, end, emissions }: Operands<FloatArray>,
+export function operandsOfChain<A extends FloatArray>(
+  { start, matrices, end, emissions }: Operands<A>,
   { steps, size }: MatrixChainShape,
   b: number,
-): Operands<FloatArray> {
-  const part = (x: FloatArray, length: number): FloatArray => x.subarray(b * length, (b + 1) * length);
+): Operands<A> {
+  const part = (x: A, length: number): A => x.subarray(b * length, (b + 1) * length) as A;
   return {
     start: part(start, size),
     matrices: emissions ? matrices : part(matrices, steps * size * size),
@@ -143,52 +163,44 @@ export class WideMatrixChain {
   }
 
   /** Adds upstream × the value's gradient to `gradient`. */
-  addGradient(operands: Operands<FloatArray>, upstream: number, gradient: Operands<FloatArray>): void {
+  addGradient(operands: Operands<FloatArray>, upstream: number, gradient: Operands<Float64Array>): void {
     const { steps, size, log } = this.#shape;
     const [mantissa, level] = this.#forward(operands);
     if (log && mantissa === 0) return;
-    const seed = new WideArray(1);
-    seed.set(0, upstream);
-    if (log) seed.set(0, seed.mantissas[0] / mantissa, seed.levels[0] - level);
     const [alphas, beta] = [this.#alphas, this.#beta];
-    // A product at a lower level than this rounds to 0.
-    const least = operands.start instanceof Float32Array ? -1 : -5;
-    /** Adds x[at + i] × y[yAt + i × stride] to each entry of a row. */
-    const addProducts = (
-      row: FloatArray,
-      x: WideArray,
-      at: number,
-      y: WideArray,
-      yAt: number,
-      stride: number,
-    ): void => {
-      for (let i = 0, j = yAt; i < size; i++, j += stride) {
-        const level = x.levels[at + i] + y.levels[j];
-        if (level >= least) row[i] += narrow(x.mantissas[at + i] * y.mantissas[j], level);
+    /** Adds β, times the vector of step t in `x`, entry by entry. */
+    const addProducts = (sums: Float64Array, first: number, x: WideArray, t: number): void => {
+      for (let i = 0, at = t * size; i < size; i++, at++) {
+        sums[first + i] += narrow(x.mantissas[at] * beta.mantissas[i], x.levels[at] + beta.levels[i]);
       }
     };
 
-    addProducts(gradient.end, alphas, steps * size, seed, 0, 0);
-    for (let i = 0; i < size; i++) beta.set(i, seed.mantissas[0], seed.levels[0]);
+    for (let i = 0; i < size; i++) {
+      beta.set(i, upstream);
+      if (log) beta.set(i, beta.mantissas[i] / mantissa, beta.levels[i] - level);
+    }
+    addProducts(gradient.end, 0, alphas, steps);
     beta.setProducts(0, beta, 0, operands.end);
     for (let t = steps - 1; t >= 0; t--) {
-      const factors = this.#loadStep(operands, t, t === steps - 1);
-      if (gradient.emissions) addProducts(gradient.emissions.subarray(t * size), this.#predicted, t * size, beta, 0, 1);
+      const factors = this.#loadStep(operands, t, "rows", t === steps - 1);
+      if (gradient.emissions) addProducts(gradient.emissions, t * size, this.#predicted, t);
       beta.setProducts(0, beta, 0, factors);
-      const first = operands.emissions ? 0 : t * size;
-      for (let i = 0; i < size; i++) {
-        addProducts(gradient.matrices.subarray((first + i) * size), beta, 0, alphas, t * size + i, 0);
-      }
-      beta.setProducts(0, this.#matrix.times(beta, 0, "column"), 0, this.#ones);
+      addOuterProduct(gradient.matrices, operands.emissions ? 0 : t * size * size, alphas, t * size, beta);
+      beta.setProducts(0, this.#matrix.times(beta, 0), 0, this.#ones);
     }
     for (let i = 0; i < size; i++) gradient.start[i] += narrow(beta.mantissas[i], beta.levels[i]);
   }
 
   /** Loads step t's matrix, unless it is the one loaded already, and gives the factors for its columns. */
-  #loadStep({ matrices, emissions }: Operands<FloatArray>, t: number, isFirst: boolean): FloatArray {
+  #loadStep(
+    { matrices, emissions }: Operands<FloatArray>,
+    t: number,
+    lines: "rows" | "columns",
+    isFirst: boolean,
+  ): FloatArray {
     const { size } = this.#shape;
-    if (!emissions) this.#matrix.load(matrices.subarray(t * size * size, (t + 1) * size * size), size);
-    else if (isFirst) this.#matrix.load(matrices, size);
+    if (!emissions) this.#matrix.load(matrices.subarray(t * size * size, (t + 1) * size * size), lines);
+    else if (isFirst) this.#matrix.load(matrices, lines);
     return emissions?.subarray(t * size, (t + 1) * size) ?? this.#ones;
   }
 
@@ -197,13 +209,13 @@ export class WideMatrixChain {
     const alphas = this.#alphas;
     for (let i = 0; i < size; i++) alphas.set(i, operands.start[i]);
     for (let t = 0; t < steps; t++) {
-      const factors = this.#loadStep(operands, t, t === 0);
-      const predicted = this.#matrix.times(alphas, t * size, "row");
+      const factors = this.#loadStep(operands, t, "columns", t === 0);
+      const predicted = this.#matrix.times(alphas, t * size);
       this.#predicted.mantissas.set(predicted.mantissas, t * size);
       this.#predicted.levels.set(predicted.levels, t * size);
       alphas.setProducts((t + 1) * size, predicted, 0, factors);
     }
-    const { mantissas, levels } = this.#matrix.load(operands.end, 1).times(alphas, steps * size, "row");
+    const { mantissas, levels } = this.#matrix.load(operands.end, "rows").times(alphas, steps * size);
     return [mantissas[0], levels[0]];
   }
 }
@@ -214,7 +226,7 @@ export class WideMatrixChain {
  */
 export function boundGradient(gradient: Operands<FloatArray>, at: Operands<FloatArray>): void {
   const [atZero, elsewhere] = at.start instanceof Float32Array ? [2 ** 100, 3.4e38] : [2 ** 900, Number.MAX_VALUE];
-  for (const name of ["start", "matrices", "end", "emissions"] as const) {
+  for (const name of OPERANDS) {
     const [slopes, entries] = [gradient[name], at[name]];
     if (!slopes || !entries) continue;
     for (let i = 0; i < slopes.length; i++) {

@@ -1,8 +1,11 @@
-/** v M₁ ⋯ M_T w. Every chain is swept on plain floats, and one that leaves their range is redone on wide numbers. */
+/**
+ * v M₁ ⋯ M_T w. Every chain is swept on plain floats. One that leaves the range of f32 is redone in f64, and one that
+ * leaves that too on wide numbers.
+ */
 import type { FloatArray } from "../../arrays.ts";
 import type { MatrixChainShape, OperandsWithEmissions as Operands } from "../backend.ts";
-import { boundGradient, operandsOfChain, WideMatrixChain } from "../wide-matrix-chain.ts";
-import { type KernelFamily, type Machine, range } from "./machine.ts";
+import { boundGradient, mapOperands, OPERANDS, operandsOfChain, WideMatrixChain } from "../wide-matrix-chain.ts";
+import { type KernelFamily, Machine, range } from "./machine.ts";
 import { multiply } from "./matmul.ts";
 import { BACKWARD, FORWARD, unitOf } from "./matrix-chain-sweeps.ts";
 import { fill, filled } from "./sweep.ts";
@@ -169,24 +172,65 @@ class PlainSweeps {
   }
 }
 
+/** One chain at a time, in a greater range. `addGradient` adds upstream × the value's gradient. */
+type Fallback = Pick<WideMatrixChain, "value" | "addGradient">;
+
+/** Held weakly, so that its memory is given back. */
+let doubles: WeakRef<Machine> | undefined;
+
+function inDoubles(shape: MatrixChainShape): Fallback {
+  const machine = doubles?.deref() ?? new Machine("f64", 1);
+  doubles = new WeakRef(machine);
+  const sweep = <T>(chain: Operands<FloatArray>, then: (value: number, backward: Backward) => T): T => {
+    machine.enter();
+    try {
+      const value = machine.allocate(1);
+      const operands = mapOperands(chain, (x) => machine.upload(x));
+      return then(value, matrixChain(machine, value, operands, { ...shape, batch: 1 }));
+    } finally {
+      machine.leave();
+    }
+  };
+  return {
+    value: (chain) => sweep(chain, (value) => machine.read(value, 1)[0]),
+    addGradient: (chain, upstream, sums) =>
+      sweep(chain, (_, backward) => {
+        const gradient = mapOperands(chain, ({ length }) => machine.allocate(length));
+        backward(gradient, machine.upload([upstream]));
+        for (const name of OPERANDS) {
+          const [total, address] = [sums[name], gradient[name]];
+          if (total && address) addInto(total, machine.heap.floats("f64", address, total.length));
+        }
+      }),
+  };
+}
+
+function addInto(total: FloatArray, term: FloatArray): void {
+  for (let i = 0; i < term.length; i++) total[i] += term[i];
+}
+
+type Backward = (gradient: Operands<number>, upstream: number) => void;
+
 /** Writes `value`, and gives the function that writes the gradients. What it allocates must last until then. */
 export function matrixChain(
   machine: Machine,
   value: number,
   operands: Operands<number>,
   shape: MatrixChainShape,
-): (gradient: Operands<number>, upstream: number) => void {
+): Backward {
+  const { precision } = machine.lanes;
   const plain = new PlainSweeps(machine, operands, shape);
-  const perChain = (address: number): FloatArray => machine.heap.floats(machine.lanes.precision, address, shape.batch);
+  const perChain = (address: number): FloatArray => machine.heap.floats(precision, address, shape.batch);
   const chainOf = (addresses: Operands<number>, b: number): Operands<FloatArray> =>
     operandsOfChain(plain.views(addresses), shape, b);
-  let wide: WideMatrixChain | undefined;
+  let made: Fallback | undefined;
+  const fallback = (): Fallback => {
+    made ??= precision === "f32" ? inDoubles(shape) : new WideMatrixChain(shape);
+    return made;
+  };
 
   plain.forward(value);
-  for (const b of plain.failed()) {
-    wide ??= new WideMatrixChain(shape);
-    perChain(value)[b] = wide.value(chainOf(operands, b));
-  }
+  for (const b of plain.failed()) perChain(value)[b] = fallback().value(chainOf(operands, b));
   return (gradient, upstream) => {
     if (shape.batch === 0) {
       plain.views(gradient).matrices.fill(0);
@@ -195,9 +239,10 @@ export function matrixChain(
     plain.backward(gradient, upstream);
     for (const b of plain.failed()) {
       const [own, slopes] = [chainOf(operands, b), chainOf(gradient, b)];
-      for (const part of [slopes.start, slopes.end, slopes.emissions ?? slopes.matrices]) part.fill(0);
-      wide ??= new WideMatrixChain(shape);
-      wide.addGradient(own, perChain(upstream)[b], slopes);
+      const sums = mapOperands(own, ({ length }) => new Float64Array(length));
+      fallback().addGradient(own, perChain(upstream)[b], sums);
+      if (own.emissions) addInto(sums.matrices, slopes.matrices);
+      for (const name of OPERANDS) slopes[name]?.set(sums[name] as Float64Array);
       if (shape.log) boundGradient(slopes, own);
     }
   };
