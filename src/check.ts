@@ -1,38 +1,136 @@
-import { resolveVocabulary, type Vocabulary } from "./automata/vocabulary.ts";
+import { type Budget, DEFAULT_LIMITS } from "./automata/limits.ts";
+import { Pfsa } from "./automata/pfsa.ts";
+import { Runner } from "./automata/runner.ts";
+import { type ResolvedVocabulary, resolveVocabulary, type Vocabulary, valuesOfSymbol } from "./automata/vocabulary.ts";
+import { Cache } from "./cache.ts";
 import { TempogradError, within } from "./errors.ts";
 import { type Claim, readClaim } from "./gltl/claim.ts";
-import { compileCached } from "./gltl/compile.ts";
+import { compileCached, FormulaSource, type Subject } from "./gltl/compile.ts";
+import { checkRate } from "./gltl/durations.ts";
+import { conjunctsIn, type Instruction, instructionsOf, runnersOf } from "./gltl/parts.ts";
+import { checkKeys } from "./options.ts";
 import { show } from "./text.ts";
 
 /** For each step, the names that hold. */
 export type Trace = readonly (readonly string[])[];
 
-/**
- * The probability of a claim on a known trace, over the clocks alone. With a vocabulary, each step must fit it;
- * without one, names that the formula lacks are ignored.
- */
-export function check(claim: Claim, trace: Trace, vocabulary?: Vocabulary): number {
-  const { kind, subject } = readClaim(claim);
-  const pfsa = compileCached(subject, vocabulary === undefined ? undefined : resolveVocabulary(vocabulary));
+export interface CheckOptions {
+  /** Steps a second, for a claim that has times with units. */
+  readonly rate?: number;
+}
+
+/** The parts of a claim, with the states that earlier traces built. */
+interface Plan {
+  readonly instructions: readonly Instruction[];
+  readonly vocabulary: ResolvedVocabulary;
+  readonly declared: boolean;
+  readonly budget?: Budget;
+}
+
+/** The probabilities of two disjoint events, neither of which is ever found by subtracting. */
+type Chances = readonly [number, number];
+
+/** The plans of recent texts, so that a loop over traces parses once. One that has taken more work than this is dropped. */
+const plans = new Cache<string, { plan?: Plan }>(64);
+const MOST_KEPT_WORK = 200_000;
+const LONGEST_KEPT_TEXT = 20_000;
+
+function planOf(subject: Subject, completes: boolean, vocabulary: ResolvedVocabulary | undefined, rate?: number): Plan {
+  if (subject instanceof Pfsa) {
+    const { runner, vocabulary: own, source } = compileCached(subject, vocabulary);
+    return { instructions: [runner], vocabulary: own, declared: source.declared };
+  }
+  const source = new FormulaSource(subject, vocabulary, DEFAULT_LIMITS, rate);
+  const budget = source.budget();
+  // A conjunction is certain once each conjunct is, but a disjunction can be certain while none of its parts is.
+  const instructions = completes ? runnersOf(conjunctsIn(source), source, budget) : instructionsOf(source, budget);
+  return { instructions, vocabulary: source.alphabet.vocabulary, declared: source.declared, budget };
+}
+
+/** The distribution over one part's states, along a known trace. */
+class Masses {
+  readonly runner: Runner;
+  #masses: Map<number, number>;
+
+  constructor(runner: Runner) {
+    this.runner = runner;
+    this.#masses = new Map([[runner.automaton.start, 1]]);
+  }
+
+  step(values: Int32Array): void {
+    const { runner } = this;
+    const next = new Map<number, number>();
+    for (const [from, mass] of this.#masses) {
+      const end = runner.descend(runner.transitionOf(from), values);
+      runner.visitLeaf(end, (to, weight) => next.set(to, (next.get(to) ?? 0) + mass * weight));
+    }
+    this.#masses = next;
+  }
+
+  /** Removes the states that pass a test, and returns their mass. */
+  take(test: (state: number) => boolean): number {
+    let total = 0;
+    for (const [state, mass] of this.#masses) if (test(state) && this.#masses.delete(state)) total += mass;
+    return total;
+  }
+}
+
+/** The chances that a connective of two independent parts holds and fails. */
+function connected(connective: string, [p, notP]: Chances, [q, notQ]: Chances): Chances {
+  if (connective === "and") return [p * q, notP + p * notQ];
+  return connective === "or" ? [p + notP * q, notP * notQ] : [p * notQ + notP * q, p * q + notP * notQ];
+}
+
+function holdsAndFails(instructions: readonly Instruction[], parts: readonly Masses[]): Chances {
+  const stack: Chances[] = [];
+  let next = 0;
+  for (const instruction of instructions) {
+    if (instruction instanceof Runner) {
+      const part = parts[next++];
+      stack.push([part.take((state) => instruction.automaton.accepting[state]), part.take(() => true)]);
+    } else stack.push(stack.splice(-instruction.count).reduce((a, b) => connected(instruction.connective, a, b)));
+  }
+  return stack[0];
+}
+
+function follow({ instructions, vocabulary, declared }: Plan, kind: string, trace: Trace): number {
   if (!Array.isArray(trace)) {
     const message = `A trace is an array of steps, such as [["a"], [], ["b"]]; not ${show(trace)}.`;
     throw new TempogradError("bad-shape", message);
   }
   if (trace.length === 0) throw new TempogradError("empty", "The trace is empty. It needs at least one step.");
-  const certain = kind === "completes" ? pfsa.certain : undefined;
-  let masses = new Map([[pfsa.start, 1]]);
+  const parts = instructions.filter((instruction) => instruction instanceof Runner).map((runner) => new Masses(runner));
+  const takeCertain = (): number[] => parts.map((part) => part.take((state) => part.runner.isCertain(state)));
+  let before = parts.map(() => 0);
   for (let t = 0; t < trace.length; t++) {
-    const values = within(`trace[${t}]`, () => pfsa.valuesOf(trace[t]));
-    const next = new Map<number, number>();
-    for (const [from, mass] of masses) {
-      if (t > 0 && certain?.[from]) continue;
-      pfsa.step(from, values, (to, weight) => next.set(to, (next.get(to) ?? 0) + mass * weight));
-    }
-    masses = next;
+    const values = within(`trace[${t}]`, () => valuesOfSymbol(vocabulary, declared, trace[t]));
+    if (kind === "completes" && t > 0 && t === trace.length - 1) before = takeCertain();
+    for (const part of parts) part.step(values);
   }
-  let total = 0;
-  for (const [state, mass] of masses) {
-    if (certain ? certain[state] : pfsa.accepting[state] === (kind === "satisfies")) total += mass;
-  }
-  return Math.min(total, 1);
+  if (kind !== "completes") return holdsAndFails(instructions, parts)[Number(kind === "violates")];
+  // The chances that all the parts so far were certain before the final step, and that they became so on it.
+  const [, completed] = takeCertain().reduce<Chances>(
+    ([earlier, now], newly, i) => [earlier * before[i], now * (before[i] + newly) + earlier * newly],
+    [1, 0],
+  );
+  return completed;
+}
+
+/**
+ * The probability of a claim on a known trace, over the clocks alone. With a vocabulary, each step must fit it;
+ * without one, names that the formula lacks are ignored. It builds only the states that the trace reaches.
+ */
+export function check(claim: Claim, trace: Trace, vocabulary?: Vocabulary, options: CheckOptions = {}): number {
+  const { kind, subject } = readClaim(claim);
+  checkKeys("check", options, ["rate"]);
+  const rate = checkRate(options.rate);
+  const resolved = vocabulary === undefined ? undefined : resolveVocabulary(vocabulary);
+  const completes = kind === "completes";
+  const isKept = typeof subject === "string" && subject.length <= LONGEST_KEPT_TEXT;
+  const entry = isKept ? plans.get(`${completes}:${resolved?.id}:${rate}:${subject}`, () => ({})) : {};
+  const plan = entry.plan ?? planOf(subject, completes, resolved, rate);
+  entry.plan = undefined;
+  const probability = follow(plan, kind, trace);
+  if (plan.budget && DEFAULT_LIMITS.work - plan.budget.left <= MOST_KEPT_WORK) entry.plan = plan;
+  return Math.min(probability, 1);
 }

@@ -10,7 +10,7 @@ import {
   toNdarray,
 } from "./arrays.ts";
 import { TempogradError } from "./errors.ts";
-import { BATCH_OPTIONS, type BatchOptions, inputOf, readBatch } from "./gltl/batch.ts";
+import { BATCH_OPTIONS, type BatchOptions, inputOf, type ProgramOf, readBatch } from "./gltl/batch.ts";
 import { type ChainBatch, rangeOf, SUM_TOLERANCE } from "./kernels/program.ts";
 import { checkChoice, checkKeys } from "./options.ts";
 import { show } from "./text.ts";
@@ -41,7 +41,11 @@ export interface ScoreRequest {
 export const SCORE_OPTIONS = [...BATCH_OPTIONS, "gradient", "precision"];
 
 /** Checks everything but the numbers of logits, which the chain finds at less cost: see `scoreResult`. */
-export function readScoreOptions(options: ScoreOptions, known: readonly string[] = SCORE_OPTIONS): ScoreRequest {
+export function readScoreOptions(
+  options: ScoreOptions,
+  known: readonly string[] = SCORE_OPTIONS,
+  programOf?: ProgramOf,
+): ScoreRequest {
   checkKeys("score", options, known);
   const { gradient = false } = options;
   if (typeof gradient !== "boolean") {
@@ -50,7 +54,7 @@ export function readScoreOptions(options: ScoreOptions, known: readonly string[]
   const input = inputOf("score", options);
   const { data: rows, shape } = toDense(options[input] as ArrayInput, input);
   const precision = checkChoice("precision", options.precision ?? precisionOf(rows), ["f32", "f64"]);
-  const request = { batch: readBatch(options, input, shape), rows, shape, precision, gradient };
+  const request = { batch: readBatch(options, input, shape, programOf), rows, shape, precision, gradient };
   if (input === "probs") checkRows(request);
   return request;
 }

@@ -5,6 +5,7 @@ import { wasmChain } from "./kernels/wasm/chain.ts";
 import { Machine } from "./kernels/wasm/machine.ts";
 import { availableThreads } from "./kernels/wasm/threads.ts";
 import { checkInteger } from "./options.ts";
+import { programOrStandIn, scoreStandIns } from "./score-large.ts";
 import {
   readScoreOptions,
   SCORE_OPTIONS,
@@ -79,8 +80,12 @@ function scoreOnBackend(request: ScoreRequest, backend: CpuBackend): ScoreResult
 export function score(options: CpuScoreOptions & { gradient: true }): ScoreResult & { gradient: ArrayOutput };
 export function score(options: CpuScoreOptions): ScoreResult;
 export function score(options: CpuScoreOptions): ScoreResult {
-  const request = readScoreOptions(options, OPTIONS);
+  const request = readScoreOptions(options, OPTIONS, programOrStandIn);
   const threads = checkInteger("threads", options.threads ?? DEFAULT_THREADS);
-  if (options.backend !== undefined) return scoreOnBackend(request, options.backend);
-  return scoreOnMachine(request, repaysThreads(request) ? threads : 1);
+  const result =
+    options.backend === undefined
+      ? scoreOnMachine(request, repaysThreads(request) ? threads : 1)
+      : scoreOnBackend(request, options.backend);
+  scoreStandIns(request, result);
+  return result;
 }

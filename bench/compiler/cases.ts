@@ -77,8 +77,8 @@ export const REFUSALS: Case[] = [
     each(30, (name) => `F ${name}`),
   ),
   one(
-    "16 conjoined F_0.01",
-    each(16, (name) => `F_0.01 ${name}`),
+    "20 conjoined F_0.01",
+    each(20, (name) => `F_0.01 ${name}`),
   ),
   one("G(p <-> X[30] q)", "G(p <-> X[30] q)"),
   one("X[1000000000] a", "X[1000000000] a"),

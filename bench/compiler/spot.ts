@@ -1,5 +1,6 @@
 import { resolveVocabulary, type Vocabulary } from "../../src/automata/vocabulary.ts";
 import type { Formula } from "../../src/gltl/formula.ts";
+import { SYNTAX } from "../../src/gltl/syntax.ts";
 
 const INFIX = {
   and: "&",
@@ -19,8 +20,17 @@ function bounded(op: "F" | "G", [from, to]: readonly [number, number], body: str
   return `${op}[${from}:${near}${op === "F" ? "!" : ""}](${near < to ? bounded(op, [0, to - near], body) : body})`;
 }
 
+/** Whether Spot's LTLf has every operator of a formula. */
+export function suitsSpot(formula: Formula): boolean {
+  return formula.fold<boolean>(({ op, operands, expiry, bounds }, inner) => {
+    const { past, counts, pattern } = SYNTAX[op];
+    const hasOwnBounds = bounds && (operands.length > 1 || bounds[1] === Infinity);
+    return !(past || counts || pattern || expiry > 0 || hasOwnBounds || inner.includes(false));
+  });
+}
+
 /**
- * A formula without expiry, in Spot's syntax. Spot has no exclusive classes, so each becomes a pattern of log₂ n bits,
+ * A formula that suits it, in Spot's syntax. Spot has no exclusive classes, so each becomes a pattern of log₂ n bits,
  * which suits it far better than n propositions under a constraint. Unused patterns act as the last class.
  */
 export function toSpot(formula: Formula, vocabulary?: Vocabulary): string {

@@ -15,11 +15,15 @@ export function leaf(index: number): number {
 }
 
 /** Stands for a result that is not known yet. */
-const PENDING = LEAF_LEVEL;
-const FRAME = 8;
+export const PENDING: number = LEAF_LEVEL;
+const ABOVE_ALL = -1;
+/** The most calls of `ite` inside one another. */
+const MOST_DEPTH = 800;
+/** The work charged for a step of `ite`, which looks in two tables. */
+const STEP_COST = 2;
 const MOST_CACHED = 1 << 20;
-/** The frames of `ite`, which cannot recurse: a diagram can be deeper than the call stack. */
-let frames: Int32Array = new Int32Array(2 * FRAME);
+/** A cache that knows nothing, and is never written to. */
+const NO_CACHE = new Int32Array(4);
 
 /**
  * Reduced ordered decision diagrams (Bryant, 1986) over categorical variables, with any leaves.
@@ -32,11 +36,18 @@ export class Diagrams extends Triples {
   /** For each level, the first level past its family. Levels past the end are families of one. */
   readonly familyEnds: readonly number[];
   /** Results of `ite`, as f + 1, g, h, result. A newer one overwrites an older. */
-  #cache = NOTHING;
+  #cache: Int32Array = NO_CACHE;
   #misses = 0;
+  /** The misses after which the cache is replaced by a larger one. */
+  #cacheLife = 0;
+  #stoppedAt: number[] = [];
+  #deepResults: Map<string, Diagram> | undefined;
+  /** From this level down, `ite` notes the operands that first gave each of its results. See `originOf`. */
+  notedFrom: number = LEAF_LEVEL;
+  #origins = NOTHING;
 
-  constructor(familyEnds: readonly number[], budget: Budget) {
-    super(budget);
+  constructor(familyEnds: readonly number[], budget: Budget, expected = 0) {
+    super(budget, expected);
     this.familyEnds = familyEnds;
   }
 
@@ -85,6 +96,20 @@ export class Diagrams extends Triples {
     return node;
   }
 
+  /** As `node`, but it does not look for an equal node. Such diagrams are fit only to be minimised. */
+  append(level: number, low: Diagram, high: Diagram): Diagram {
+    const otherwise = this.whenTrue(low, level);
+    if (high === otherwise) return low;
+    const at = 4 * this.count;
+    if (at === this.data.length) this.data = grown(this.data, 0);
+    const { data } = this;
+    data[at] = level;
+    data[at + 1] = low;
+    data[at + 2] = high;
+    data[at + 3] = otherwise;
+    return this.count++;
+  }
+
   test(level: number): Diagram {
     return this.node(level, FALSE, TRUE);
   }
@@ -116,145 +141,139 @@ export class Diagrams extends Triples {
 
   /**
    * Joins one or more diagrams. One at a time would rebuild a long chain for each, so single tests are stacked from the
-   * bottom up, and the rest are joined in pairs.
+   * bottom up, and the rest are added in batches. A batch is closed once it has cost as much as adding the last one did,
+   * since it can grow exponentially without the earlier operands to constrain it.
    */
   join(operator: "and" | "or" | "xor", operands: readonly Diagram[]): Diagram {
     if (operands.length < 3) return operands.length === 1 ? operands[0] : this[operator](operands[0], operands[1]);
     const tests = operands.filter((operand) => this.isTest(operand)).sort((f, g) => this.level(g) - this.level(f));
     const parts = operands.filter((operand) => !this.isTest(operand));
-    if (tests.length > 0) parts.push(tests.reduce((below, test) => this[operator](test, below)));
-    for (let width = 1; width < parts.length; width *= 2) {
-      for (let i = 0; i + width < parts.length; i += 2 * width) parts[i] = this[operator](parts[i], parts[i + width]);
+    if (tests.length > 0) parts.unshift(tests.reduce((below, test) => this[operator](test, below)));
+    const { budget } = this;
+    let whole = parts[0];
+    let cost = 0;
+    for (let i = 1; i < parts.length; ) {
+      let batch = parts[i++];
+      for (const enough = budget.left - cost; i < parts.length && budget.left > enough; i++)
+        batch = this[operator](batch, parts[i]);
+      const before = budget.left;
+      whole = this[operator](whole, batch);
+      cost = before - budget.left;
     }
-    return parts[0];
+    return whole;
   }
 
   /** If `f` then `g` else `h`. Either all three are Boolean, or `g` and `h` have only other leaves. */
   ite(f: Diagram, g: Diagram, h: Diagram): Diagram {
-    let top = 0;
+    const result = this.#choose(f, g, h, ABOVE_ALL, 0);
+    return result === PENDING ? this.#chooseDeeply(f, g, h) : result;
+  }
+
+  /** A diagram can be deeper than the call stack. Then the call at which `#choose` stopped is made first, and it starts again. */
+  #chooseDeeply(f: Diagram, g: Diagram, h: Diagram): Diagram {
+    const calls = [[f, g, h], this.#stoppedAt];
+    this.#deepResults ??= new Map();
     for (;;) {
-      if (g === f) g = TRUE;
-      if (h === f) h = FALSE;
-      let result = f === TRUE || g === h ? g : f === FALSE ? h : g === TRUE && h === FALSE ? f : this.#recall(f, g, h);
-      if (result === PENDING && (g === TRUE || h === FALSE)) result = this.#absorb(f, g === TRUE ? h : g, g === TRUE);
+      const call = calls[calls.length - 1];
+      const result = this.#choose(call[0], call[1], call[2], ABOVE_ALL, 0);
       if (result === PENDING) {
-        const level = Math.min(this.level(f), this.level(g), this.level(h));
-        if (top === frames.length) frames = grown(frames, 0);
-        const stack = frames;
-        stack[top] = f;
-        stack[top + 1] = g;
-        stack[top + 2] = h;
-        stack[top + 3] = level;
-        stack[top + 4] = PENDING;
-        stack[top + 5] = this.whenTrue(f, level);
-        stack[top + 6] = this.whenTrue(g, level);
-        stack[top + 7] = this.whenTrue(h, level);
-        top += FRAME;
-        f = this.whenFalse(f, level);
-        g = this.whenFalse(g, level);
-        h = this.whenFalse(h, level);
-        continue;
-      }
-      const stack = frames;
-      while (top > 0 && stack[top - FRAME + 4] !== PENDING) {
-        top -= FRAME;
-        result = this.node(stack[top + 3], stack[top + 4], result);
-        this.#remember(stack[top], stack[top + 1], stack[top + 2], result);
-      }
-      if (top === 0) return result;
-      stack[top - FRAME + 4] = result;
-      f = stack[top - FRAME + 5];
-      g = stack[top - FRAME + 6];
-      h = stack[top - FRAME + 7];
+        this.budget.spend(MOST_DEPTH >> 2);
+        calls.push(this.#stoppedAt);
+      } else if (calls.length === 1) return result;
+      else this.#deepResults.set(String(calls.pop()), result);
     }
   }
 
-  /**
-   * `f | g` or `f & g`, if both lie on one *run*: neighbouring tests that each decide the result in the same way, as
-   * the deadlines of `F[0..n]` do. One then implies the other, and walking down to find that out would take time n
-   * for each of n states. Below the families, a node's spare entry holds the last node of its run.
-   */
-  #absorb(f: Diagram, g: Diagram, or: boolean): Diagram {
-    if (g < 0 || this.data[4 * f + 3] !== this.data[4 * g + 3]) return PENDING;
-    if (Math.min(this.level(f), this.level(g)) < this.familyEnds.length) return PENDING;
-    const longerWins = or === (this.high(f) === TRUE);
-    return longerWins === f > g ? f : g;
-  }
-
-  #recall(f: Diagram, g: Diagram, h: Diagram): Diagram {
-    const cache = this.#cache;
-    const at = (hash(f, g, h) << 2) & (cache.length - 1);
-    if (cache.length === 0 || cache[at] !== f + 1 || cache[at + 1] !== g || cache[at + 2] !== h) return PENDING;
-    return cache[at + 3];
-  }
-
-  #remember(f: Diagram, g: Diagram, h: Diagram, result: Diagram): void {
-    this.budget.spend(1);
-    if (++this.#misses > this.#cache.length && this.#cache.length < MOST_CACHED) {
-      this.#cache = scratch(Math.max(256, 4 * this.#cache.length));
+  /** `above` is the level of the calling step. The result is PENDING if the calls went too deep. */
+  #choose(f: Diagram, g: Diagram, h: Diagram, above: number, depth: number): Diagram {
+    if (f < 0) return f === TRUE ? g : h;
+    if (g === f) g = TRUE;
+    if (h === f) h = FALSE;
+    if (g === h) return g;
+    if (g === TRUE && h === FALSE) return f;
+    // A conjunction or a disjunction takes its newer operand first, so that the cache knows it either way round.
+    let other = g === TRUE ? h : h === FALSE ? g : FALSE;
+    if (other > f) {
+      const newer = other;
+      other = f;
+      f = newer;
+      if (g === TRUE) h = other;
+      else g = other;
     }
-    const cache = this.#cache;
-    const at = (hash(f, g, h) << 2) & (cache.length - 1);
+    const key = hash(f, g, h) << 2;
+    let cache = this.#cache;
+    let at = key & (cache.length - 1);
+    if (cache[at] === f + 1 && cache[at + 1] === g && cache[at + 2] === h) return cache[at + 3];
+    if (depth === MOST_DEPTH) return this.#stop([f, g, h]);
+
+    const { data, familyEnds } = this;
+    const levelF = data[4 * f];
+    const levelG = g < 0 ? LEAF_LEVEL : data[4 * g];
+    const levelH = h < 0 ? LEAF_LEVEL : data[4 * h];
+    const level = Math.min(levelF, levelG, levelH);
+    const end = level < familyEnds.length ? familyEnds[level] : level + 1;
+    // A *run* is neighbouring tests that each decide the result in the same way, as the deadlines of `F[0..n]` do. Of two
+    // nodes on one run, one implies the other, and walking down to find that out would take time n for each of n states.
+    // Below the families, a node's spare entry holds the last node of its run.
+    if (other >= 0 && level >= familyEnds.length && data[4 * f + 3] === data[4 * other + 3]) {
+      return (g === TRUE) === (data[4 * f + 2] === TRUE) ? f : other;
+    }
+    const low = this.#choose(
+      levelF === level ? data[4 * f + 1] : f,
+      levelG === level ? data[4 * g + 1] : g,
+      levelH === level ? data[4 * h + 1] : h,
+      level,
+      depth + 1,
+    );
+    if (low === PENDING) return low;
+    const high = this.#choose(
+      levelF >= end ? f : data[4 * f + (levelF === level ? 2 : 3)],
+      levelG >= end ? g : data[4 * g + (levelG === level ? 2 : 3)],
+      levelH >= end ? h : data[4 * h + (levelH === level ? 2 : 3)],
+      level,
+      depth + 1,
+    );
+    if (high === PENDING) return high;
+    const result = this.node(level, low, high);
+    this.budget.spend(STEP_COST);
+    if (++this.#misses > this.#cacheLife) this.#growCache();
+    cache = this.#cache;
+    at = key & (cache.length - 1);
     cache[at] = f + 1;
     cache[at + 1] = g;
     cache[at + 2] = h;
     cache[at + 3] = result;
-  }
-}
-
-/** Computes an integer for each node from those of its two branches, once, however many diagrams share the node. */
-export class Fold {
-  readonly #diagrams: Diagrams;
-  readonly #boundary: number;
-  readonly #atBoundary: (diagram: Diagram) => number;
-  readonly #combine: (level: number, low: number, high: number) => number;
-  /** Each value is stored exclusive-or PENDING, so that a fresh entry reads as PENDING. */
-  #values: Int32Array = new Int32Array(16);
-
-  /** Diagrams at the level `boundary` or below are not opened, but given whole to `atBoundary`. */
-  constructor(
-    diagrams: Diagrams,
-    boundary: number,
-    atBoundary: (diagram: Diagram) => number,
-    combine: (level: number, low: number, high: number) => number,
-  ) {
-    this.#diagrams = diagrams;
-    this.#boundary = boundary;
-    this.#atBoundary = atBoundary;
-    this.#combine = combine;
+    if (level >= this.notedFrom && above < this.notedFrom) this.#note(result, f, g, h);
+    return result;
   }
 
-  set(node: Diagram, value: number): void {
-    if (node >= this.#values.length) this.#values = grown(this.#values, this.#diagrams.count + 64);
-    this.#values[node] = value ^ PENDING;
+  #stop(call: number[]): Diagram {
+    this.#stoppedAt = call;
+    return this.#deepResults?.get(String(call)) ?? PENDING;
   }
 
-  of(diagram: Diagram): number {
-    let value = this.#peek(diagram);
-    if (value !== PENDING) return value;
-    const diagrams = this.#diagrams;
-    const path = [diagram];
-    while (path.length > 0) {
-      const node = path[path.length - 1];
-      const low = this.#peek(diagrams.low(node));
-      const high = low === PENDING ? PENDING : this.#peek(diagrams.high(node));
-      if (high === PENDING) {
-        path.push(low === PENDING ? diagrams.low(node) : diagrams.high(node));
-      } else {
-        value = this.#combine(diagrams.level(node), low, high);
-        this.set(node, value);
-        path.pop();
-      }
-    }
-    return value;
+  #growCache(): void {
+    this.#cache = scratch(Math.min(MOST_CACHED, Math.max(512, 4 * this.#cache.length)));
+    this.#cacheLife = this.#cache.length < MOST_CACHED ? this.#cache.length >> 1 : LEAF_LEVEL;
+    this.#misses = 0;
   }
 
-  #peek(diagram: Diagram): number {
-    if (diagram < 0) return this.#atBoundary(diagram);
-    const known = diagram < this.#values.length ? this.#values[diagram] ^ PENDING : PENDING;
-    if (known !== PENDING || this.#diagrams.level(diagram) < this.#boundary) return known;
-    const value = this.#atBoundary(diagram);
-    this.set(diagram, value);
-    return value;
+  /** Whether a node is known as the `ite` of three older diagrams. */
+  hasOrigin(node: Diagram): boolean {
+    return 3 * node < this.#origins.length && this.#origins[3 * node] !== 0;
+  }
+
+  /** Operand 0, 1 or 2 of that `ite`. */
+  originOf(node: Diagram, operand: number): Diagram {
+    return this.#origins[3 * node + operand] - 1;
+  }
+
+  #note(result: Diagram, f: Diagram, g: Diagram, h: Diagram): void {
+    if (result <= Math.max(f, g, h) || this.hasOrigin(result)) return;
+    if (3 * result + 3 > this.#origins.length) this.#origins = grown(this.#origins, (3 * this.data.length) / 4);
+    const origins = this.#origins;
+    origins[3 * result] = f + 1;
+    origins[3 * result + 1] = g + 1;
+    origins[3 * result + 2] = h + 1;
   }
 }

@@ -9,6 +9,17 @@ export class Distributions {
     return this.starts.length - 1;
   }
 
+  /** Whether each has one state, so that distribution d leads to `states[d]`. */
+  get areCertain(): boolean {
+    return this.states.length === this.count;
+  }
+
+  /** Adds the distribution that leads to `state` for certain. */
+  only(state: number): number {
+    this.weights.push(1);
+    return this.starts.push(this.states.push(state)) - 2;
+  }
+
   /** Adds an entry to the distribution that `close` will finish. */
   push(state: number, weight: number): void {
     this.states.push(state);

@@ -21,7 +21,7 @@ export interface LimitOptions {
 export const DEFAULT_LIMITS: Limits = {
   size: 1_000_000,
   nesting: 10_000,
-  states: 100_000,
+  states: 1_000_000,
   edges: 2_000_000,
   work: 12_000_000,
 };
@@ -45,16 +45,22 @@ export function resolveLimits(caller: string, options: LimitOptions = {}): Limit
   return limits;
 }
 
+/** Thrown when an attempt has used its allowance. It is no Error, since a stack trace would cost more than the attempt. */
+const GIVE_UP = Symbol("give up");
+
 /** Holds one stage of compiling to the limits. */
 export class Budget {
   readonly #limits: Limits;
   readonly #advice: () => string;
   #work = 0;
+  /** The work at which to stop: the limit, or less during an attempt. */
+  #most: number;
 
   /** `advice` says what makes this automaton large, and what would shrink it. */
   constructor(limits: Limits, advice: () => string = () => "Split it into smaller ones.") {
     this.#limits = limits;
     this.#advice = advice;
+    this.#most = limits.work;
   }
 
   check(name: keyof Limits, amount: number): void {
@@ -71,6 +77,30 @@ export class Budget {
 
   spend(work: number): void {
     this.#work += work;
-    if (this.#work > this.#limits.work) this.check("work", this.#work);
+    if (this.#work <= this.#most) return;
+    this.check("work", this.#work);
+    throw GIVE_UP;
   }
+
+  /** Runs `action`, but gives up with undefined once it has spent `allowance`. Attempts do not nest. */
+  attempt<T>(allowance: number, action: () => T): T | undefined {
+    this.#most = Math.min(this.#limits.work, this.#work + allowance);
+    try {
+      return action();
+    } catch (error) {
+      if (error === GIVE_UP) return undefined;
+      throw error;
+    } finally {
+      this.#most = this.#limits.work;
+    }
+  }
+
+  /** The work that this stage may still spend. */
+  get left(): number {
+    return this.#limits.work - this.#work;
+  }
+}
+
+export function isPastLimit(error: unknown): error is TempogradError {
+  return error instanceof TempogradError && error.code === "limit";
 }

@@ -2,8 +2,9 @@ import { Cache } from "../cache.ts";
 import type { Binding, ChainGraph, ChainProgram } from "../kernels/program.ts";
 import type { Alphabet, Input } from "./alphabet.ts";
 import { type Automaton, complement, verdictsOf } from "./automaton.ts";
-import { type Diagram, Diagrams, FALSE, Fold, LEAF_LEVEL, TRUE } from "./diagrams.ts";
+import { type Diagram, Diagrams, FALSE, LEAF_LEVEL, TRUE } from "./diagrams.ts";
 import { Edges } from "./edges.ts";
+import { Fold } from "./folds.ts";
 import type { Budget } from "./limits.ts";
 import type { Pfsa } from "./pfsa.ts";
 import { type Cells, Registers } from "./registers.ts";
@@ -22,7 +23,7 @@ export interface Lowered {
 }
 
 /** What lowering gives for every PFSA with the same automaton, whatever its names. */
-interface Template {
+export interface Template {
   readonly graph: ChainGraph;
   readonly states: Int32Array;
   /** For each of the graph's inputs, an index into the alphabet's. */
@@ -41,7 +42,7 @@ function levelCount({ first, end, joint }: Input): number {
 }
 
 /** Rewrites guards so that each input is one family. In a joint input, level i is the combination with the bits i + 1. */
-function asFamilies(guards: Diagrams, used: Diagram[], inputs: readonly Input[]): [Diagrams, Diagram[]] {
+export function asFamilies(guards: Diagrams, used: Diagram[], inputs: readonly Input[]): [Diagrams, Diagram[]] {
   if (!inputs.some(({ joint }) => joint)) return [guards, used];
   const familyEnds: number[] = [];
   const families = new Diagrams(familyEnds, guards.budget);
@@ -63,7 +64,7 @@ function asFamilies(guards: Diagrams, used: Diagram[], inputs: readonly Input[])
 }
 
 /** The states in which a trajectory that meets the goal ends, and those that can reach one. */
-function finalAndLive(automaton: Automaton, goal: Goal): [readonly boolean[], readonly boolean[] | undefined] {
+export function finalAndLive(automaton: Automaton, goal: Goal): [readonly boolean[], readonly boolean[] | undefined] {
   if (goal === "all") return [automaton.accepting, undefined];
   const { certain, failed, completable } = verdictsOf(automaton);
   if (goal === "satisfies") return [automaton.accepting, complement(failed)];
@@ -135,16 +136,19 @@ function buildTemplate(automaton: Automaton, inputs: readonly Input[], goal: Goa
     final: new Uint8Array(states.map((state, index) => Number(final[state] && !(fresh && index === 0)))),
   });
 
+  return { graph, states: new Int32Array(states), inputs: inputsRead(registers, inputs) };
+}
+
+export function inputsRead(registers: Registers, inputs: readonly Input[]): Template["inputs"] {
   const inputAt = new Map<number, number>();
   inputs.reduce((first, input, index) => {
     inputAt.set(first, index);
     return first + levelCount(input);
   }, 0);
-  const read = registers.inputs.map((cells) => ({ index: inputAt.get(cells.first) as number, cells }));
-  return { graph, states: new Int32Array(states), inputs: read };
+  return registers.inputs.map((cells) => ({ index: inputAt.get(cells.first) as number, cells }));
 }
 
-function bind({ vocabulary, tested }: Alphabet, { variable, first, end }: Input, cells: Cells): Binding {
+export function bind({ vocabulary, tested }: Alphabet, { variable, first, end }: Input, cells: Cells): Binding {
   const cellOf = new Int32Array(vocabulary.layout.variables[variable].size).fill(cells.count - 1);
   if (tested[first].kind !== "joint") {
     for (let level = first; level < end; level++) cellOf[tested[level].value] = cells.cellOfLevel[level - first];

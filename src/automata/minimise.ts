@@ -1,7 +1,9 @@
 import { type Automaton, Predecessors } from "./automaton.ts";
-import { type Diagram, Diagrams, Fold, LEAF_LEVEL, leaf } from "./diagrams.ts";
+import { type Diagram, Diagrams, LEAF_LEVEL, leaf } from "./diagrams.ts";
 import { Distributions } from "./distributions.ts";
+import { Fold } from "./folds.ts";
 import type { Budget } from "./limits.ts";
+import { type Minimised, minimiseByHashing } from "./moore.ts";
 import { scratch, Triples } from "./triples.ts";
 
 /** Weights whose ratio is within 10⁻¹² of 1 count as equal. */
@@ -168,18 +170,13 @@ export function moveAlike(automaton: Automaton, first: number, second: number, b
   return bisimulation.signatureOf(transitions[first]) === bisimulation.signatureOf(transitions[second]);
 }
 
-export interface Minimised {
-  /** Its states are numbered in the order in which they are reached, from 0. */
-  readonly automaton: Automaton;
-  /** For each state, the first of the original states that it stands for. */
-  readonly origins: readonly number[];
-}
-
 /**
- * The smallest bisimilar automaton. No transition may lead to the start: a trajectory has at least one step, so whether
+ * The smallest bisimilar automaton. The start is state 0, and no transition may lead to it: a trajectory has at least one step, so whether
  * the start accepts does not matter, and it merges with any state that moves as it does.
  */
 export function minimise(automaton: Automaton, budget: Budget): Minimised {
+  const quick = automaton.distributions.areCertain ? minimiseByHashing(automaton, budget) : undefined;
+  if (quick) return quick;
   const { start, transitions, accepting } = automaton;
   const bisimulation = new Bisimulation(automaton, budget);
   const { blockOf } = bisimulation;
@@ -218,7 +215,6 @@ export function minimise(automaton: Automaton, budget: Budget): Minimised {
   );
   const roots: Diagram[] = [];
   for (const origin of origins) roots.push(quotient.of(transitions[origin]));
-  diagrams.seal();
-  const flags = Object.freeze(origins.map((origin) => accepting[origin]));
+  const flags = origins.map((origin) => accepting[origin]);
   return { automaton: { start: 0, accepting: flags, transitions: roots, diagrams, distributions }, origins };
 }

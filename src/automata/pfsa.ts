@@ -1,11 +1,10 @@
 import { type ArrayOutput, toNdarray } from "../arrays.ts";
 import { TempogradError } from "../errors.ts";
-import { show } from "../text.ts";
 import type { Alphabet } from "./alphabet.ts";
 import { type Automaton, verdictsOf } from "./automaton.ts";
-import { leaf } from "./diagrams.ts";
 import type { Budget } from "./limits.ts";
-import { type Group, holds, type ResolvedVocabulary } from "./vocabulary.ts";
+import { Runner } from "./runner.ts";
+import { type Group, type ResolvedVocabulary, valuesOfSymbol } from "./vocabulary.ts";
 
 /** The most entries in a dense array of transition matrices: 512 MB. */
 const MOST_DENSE_ENTRIES = 2 ** 26;
@@ -60,6 +59,7 @@ export class Pfsa {
   readonly alphabet: Alphabet;
   /** @internal */
   readonly source: Source;
+  #runner: Runner | undefined;
   #labels: readonly string[] | undefined;
   #edges: readonly PfsaEdge[] | undefined;
 
@@ -154,26 +154,20 @@ export class Pfsa {
     return data;
   }
 
+  /** @internal */
+  get runner(): Runner {
+    this.#runner ??= new Runner(this.automaton, this.alphabet);
+    return this.#runner;
+  }
+
   /** @internal Each variable's value in the symbol in which only `names` hold. */
   valuesOf(names: readonly string[]): Int32Array {
-    const listed: unknown[] = Array.isArray(names) || names instanceof Set ? [...names] : [undefined];
-    if (!listed.every((name) => typeof name === "string")) {
-      const message = `A symbol is an array of the names that hold, as strings, such as ["a"] or []; not ${show(names)}.`;
-      throw new TempogradError("bad-value", message);
-    }
-    const { vocabulary } = this;
-    return vocabulary.valuesOf(this.source.declared ? listed : listed.filter((name) => vocabulary.find(name)));
+    return valuesOfSymbol(this.vocabulary, this.source.declared, names);
   }
 
   /** @internal Visits the states that can follow `from` on one symbol, with their probabilities. */
   step(from: number, values: ArrayLike<number>, visit: (to: number, weight: number) => void): void {
-    const { diagrams, distributions, transitions } = this.automaton;
-    let at = transitions[from];
-    while (at >= 0) {
-      const proposition = this.alphabet.tested[diagrams.level(at)];
-      at = holds(proposition, values[proposition.variable]) ? diagrams.high(at) : diagrams.low(at);
-    }
-    const { starts, states, weights } = distributions;
-    for (let k = starts[leaf(at)]; k < starts[leaf(at) + 1]; k++) visit(states[k], weights[k]);
+    const { runner } = this;
+    runner.visitLeaf(runner.descend(runner.transitionOf(from), values), visit);
   }
 }

@@ -1,4 +1,4 @@
-import { type Diagram, type Diagrams, FALSE, TRUE } from "./diagrams.ts";
+import { type Diagram, type Diagrams, FALSE, leaf, TRUE } from "./diagrams.ts";
 import { scratch, Triples } from "./triples.ts";
 
 /** How one family of levels is read: values that no guard tells apart share a cell. */
@@ -18,6 +18,7 @@ export class Registers {
   readonly nodeStart: number[] = [0];
   readonly termLeft: number[] = [];
   readonly termRight: number[] = [];
+  readonly firstLeaf: number;
   readonly #guards: Diagrams;
   readonly #registerOfNode: Int32Array;
   readonly #inputOfLevel: Cells[] = [];
@@ -25,16 +26,19 @@ export class Registers {
   readonly #registerOfCells = new Map<number | string, number>();
   #count = 1;
 
-  constructor(guards: Diagrams, used: readonly Diagram[]) {
+  /** Diagrams may end in `leafCount` other leaves, whose values the caller puts in the registers after the cells'. */
+  constructor(guards: Diagrams, used: readonly Diagram[], leafCount = 0) {
     this.#guards = guards;
     this.#registerOfNode = scratch(guards.count);
     const heads = this.#headsOfChains(used);
     this.#findCells(heads);
+    this.firstLeaf = this.#count;
+    this.#count += leafCount;
     for (const head of heads) this.#registerOfNode[head] = this.#addChain(head);
   }
 
   of(guard: Diagram): number {
-    return guard === TRUE ? 0 : this.#registerOfNode[guard];
+    return guard >= 0 ? this.#registerOfNode[guard] : guard === TRUE ? 0 : this.firstLeaf + leaf(guard);
   }
 
   /** The nodes at which some guard begins to test a variable, each after those that it leads to. */

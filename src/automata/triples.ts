@@ -1,7 +1,7 @@
 import type { Budget } from "./limits.ts";
 
 /** The work charged for storing a triple, so that the limit on work bounds memory too. */
-const STORAGE_COST = 4;
+const STORAGE_COST = 3;
 
 export const NOTHING: Int32Array = new Int32Array(0);
 
@@ -38,12 +38,16 @@ export class Triples {
   count = 0;
   readonly budget: Budget;
   /** Four entries a triple; the last is spare. */
-  protected data: Int32Array = new Int32Array(16);
+  data: Int32Array;
   /** Open addressing: a triple's number plus one, or 0 for an empty slot. */
-  #slots: Int32Array = new Int32Array(8);
+  #slots: Int32Array;
 
-  constructor(budget: Budget) {
+  /** There is room for `expected` triples before the tables first grow. */
+  constructor(budget: Budget, expected = 0) {
+    const capacity = 1 << (32 - Math.clz32(expected | 3));
     this.budget = budget;
+    this.data = scratch(4 * capacity);
+    this.#slots = scratch(2 * capacity);
   }
 
   intern(a: number, b: number, c: number): number {

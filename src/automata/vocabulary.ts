@@ -151,6 +151,20 @@ export class ResolvedVocabulary {
   }
 }
 
+/** `valuesOf` for a caller's symbol. If the vocabulary was not `declared`, names that it lacks are ignored. */
+export function valuesOfSymbol(
+  vocabulary: ResolvedVocabulary,
+  declared: boolean,
+  names: readonly string[],
+): Int32Array {
+  const listed: unknown[] = Array.isArray(names) || names instanceof Set ? [...names] : [undefined];
+  if (!listed.every((name) => typeof name === "string")) {
+    const message = `A symbol is an array of the names that hold, as strings, such as ["a"] or []; not ${show(names)}.`;
+    throw new TempogradError("bad-value", message);
+  }
+  return vocabulary.valuesOf(declared ? listed : listed.filter((name) => vocabulary.find(name)));
+}
+
 /** The vocabulary of a formula for which none was given. */
 export function independent(names: readonly string[]): ResolvedVocabulary {
   return new ResolvedVocabulary(names.length > 0 ? [["independent", names]] : []);

@@ -1,6 +1,6 @@
 /** From a caller's claims and lengths to the batch that the chain kernels take. */
 import { type ArrayInput, showShape, toDense } from "../arrays.ts";
-import { resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
+import { type ResolvedVocabulary, resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { type ErrorCode, TempogradError, within } from "../errors.ts";
 import type { ChainBatch, ChainProgram } from "../kernels/program.ts";
 import { type Claim, lowerClaim } from "./claim.ts";
@@ -18,6 +18,8 @@ export interface BatchOptions<Rows> {
   /** Steps a second, for claims that have times with units. */
   readonly rate?: number;
 }
+
+export type ProgramOf = (claim: Claim, vocabulary: ResolvedVocabulary, rate?: number) => ChainProgram;
 
 export const BATCH_OPTIONS = ["vocabulary", "claims", "logits", "probs", "lengths", "rate"];
 
@@ -47,6 +49,7 @@ export function readBatch(
   options: BatchOptions<unknown>,
   input: ChainBatch["input"],
   shape: readonly number[],
+  programOf: ProgramOf = (claim, vocabulary, rate) => lowerClaim(claim, vocabulary, rate).program,
 ): ChainBatch {
   const vocabulary = resolveVocabulary(options.vocabulary);
   const { layout } = vocabulary;
@@ -73,13 +76,13 @@ export function readBatch(
 
   const { claims, rate } = options;
   const programs = new Array<ChainProgram>(count);
-  if (!Array.isArray(claims)) programs.fill(lowerClaim(claims as Claim, vocabulary, rate).program);
+  if (!Array.isArray(claims)) programs.fill(programOf(claims as Claim, vocabulary, rate));
   else if (claims.length === count) {
     for (let b = 0; b < count; b++) {
       const isRepeat = b > 0 && claims[b] === claims[b - 1];
       programs[b] = isRepeat
         ? programs[b - 1]
-        : within(`trajectory ${b}`, () => lowerClaim(claims[b], vocabulary, rate).program);
+        : within(`trajectory ${b}`, () => programOf(claims[b], vocabulary, rate));
     }
   } else {
     const message = `There are ${claims.length} claims for ${count} trajectories. Give one for each, or one alone, not in an array.`;

@@ -36,7 +36,10 @@ export function readClaim(claim: unknown): { kind: ClaimKind; subject: Subject }
 /** A claim's automaton and program, at `rate` steps a second. The same claim gives the same object while it stays cached. */
 export function lowerClaim(claim: Claim, vocabulary: ResolvedVocabulary, rate?: number): LoweredClaim {
   const { kind, subject } = readClaim(claim);
-  const pfsa = compileCached(subject, vocabulary, rate);
+  return lowerCompiled(compileCached(subject, vocabulary, rate), kind);
+}
+
+export function lowerCompiled(pfsa: Pfsa, kind: ClaimKind): LoweredClaim {
   let known = loweredClaims.get(pfsa);
   if (!known) {
     known = { satisfies: undefined, violates: undefined, completes: undefined };

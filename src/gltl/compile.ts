@@ -1,18 +1,15 @@
 import { Alphabet } from "../automata/alphabet.ts";
 import { type Automaton, footprint } from "../automata/automaton.ts";
-import type { Diagram } from "../automata/diagrams.ts";
 import { Budget, DEFAULT_LIMITS, type Limits } from "../automata/limits.ts";
-import { minimise } from "../automata/minimise.ts";
 import { Pfsa, type PfsaEdge, type Source } from "../automata/pfsa.ts";
 import { independent, type ResolvedVocabulary, resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { Cache } from "../cache.ts";
+import { automatonOf, owedByStates } from "./compose.ts";
 import { describeEdges, labelStates } from "./describe.ts";
 import { type CompileOptions, checkRate, readCompileOptions } from "./durations.ts";
-import { type Formula, TIMED } from "./formula.ts";
+import { AUTOMATON, Formula, namesOf, TIMED } from "./formula.ts";
 import { explainGrowth } from "./growth.ts";
-import { Progression } from "./progression.ts";
-import { formulaOf, readFormula } from "./read.ts";
-import { memoriesOf, Translation } from "./translate.ts";
+import { formulaOf, readFormula, vocabularyOfOperands } from "./read.ts";
 
 /** A formula's text, a built formula, or an automaton. */
 export type Subject = string | Formula | Pfsa;
@@ -36,6 +33,17 @@ const byTextAndVocabulary = new Cache<string, Entry<Pfsa>>(CACHE_BYTES, bytesOf)
 /** The PFSA that a built formula or an automaton gave last. */
 const byObject = new WeakMap<Formula | Pfsa, Pfsa>();
 
+/** Equal for formulas that differ only in their names. */
+function shapeOf(formula: Formula, alphabet: Alphabet): string {
+  const numbers = new Map<string, number>();
+  let shape = "";
+  formula.fold<void>(({ op, operands, name, expiry, bounds, counted = "" }) => {
+    if (op === "name" && !numbers.has(name)) numbers.set(name, numbers.size);
+    shape += op === "name" ? `${numbers.get(name)} ` : `${op}${operands.length}_${bounds ?? expiry}${counted} `;
+  });
+  return `${shape};${alphabet.shape}`;
+}
+
 /** A formula with everything that compiling it needs. */
 export class FormulaSource implements Source {
   /** With its times in steps. */
@@ -44,44 +52,29 @@ export class FormulaSource implements Source {
   readonly rate: number | undefined;
   readonly declared: boolean;
   readonly alphabet: Alphabet;
-  /** Equal for formulas that differ only in their names. */
-  readonly shape: string;
   readonly #limits: Limits;
-  readonly #clockCount: number;
-  readonly #memoryCount: number;
 
-  constructor(written: Formula, vocabulary: ResolvedVocabulary | undefined, limits: Limits, rate?: number) {
+  constructor(subject: string | Formula, given: ResolvedVocabulary | undefined, limits: Limits, rate?: number) {
+    const written = formulaOf(subject, given, limits);
+    const vocabulary = given ?? vocabularyOfOperands(written);
     const formula = readFormula(written, vocabulary, limits, rate);
-    this.rate = written.features & TIMED ? rate : undefined;
-    const numbers = new Map<string, number>();
-    let shape = "";
-    let clockCount = 0;
-    let memoryCount = 0;
-    formula.fold<void>((part) => {
-      const { op, operands, name, expiry, bounds, counted = "" } = part;
-      memoryCount += memoriesOf(part);
-      if (op === "name" && !numbers.has(name)) numbers.set(name, numbers.size);
-      if (expiry > 0) clockCount++;
-      shape += op === "name" ? `${numbers.get(name)} ` : `${op}${operands.length}_${bounds ?? expiry}${counted} `;
-    });
-    const names = [...numbers.keys()];
-    const own = vocabulary ?? independent(names);
+    const names = namesOf(formula);
     this.formula = formula;
+    this.rate = written.features & TIMED ? rate : undefined;
     this.declared = vocabulary !== undefined;
-    this.alphabet = new Alphabet(own, names);
-    this.shape = `${shape};${this.alphabet.shape}`;
+    this.alphabet = new Alphabet(vocabulary ?? independent(names), names);
     this.#limits = limits;
-    this.#clockCount = clockCount;
-    this.#memoryCount = memoryCount;
   }
 
   compile(): Pfsa {
-    const build = (): Entry<Automaton> => {
-      const { automaton } = this.#build();
-      return { value: automaton, bytes: footprint(automaton) + this.shape.length };
-    };
-    const { value } = this.#limits === DEFAULT_LIMITS ? automata.get(this.shape, build) : build();
-    return new Pfsa(value, this.alphabet, this);
+    const { formula, alphabet } = this;
+    if (this.#limits !== DEFAULT_LIMITS || formula.features & AUTOMATON) return new Pfsa(this.#build(), alphabet, this);
+    const shape = shapeOf(formula, alphabet);
+    const { value } = automata.get(shape, () => {
+      const automaton = this.#build();
+      return { value: automaton, bytes: footprint(automaton) + shape.length };
+    });
+    return new Pfsa(value, alphabet, this);
   }
 
   text(): string {
@@ -90,9 +83,7 @@ export class FormulaSource implements Source {
 
   /** Compiles again, since keeping every formula's diagrams for labels that few callers read would fill the cache. */
   labels(pfsa: Pfsa): string[] {
-    const { progression, owed } = this.#build();
-    progression.diagrams.budget.renew();
-    return labelStates(pfsa, this.formula, progression, owed);
+    return labelStates(pfsa, this.formula, owedByStates(this.formula, this.alphabet, this.budget()));
   }
 
   edges(pfsa: Pfsa): PfsaEdge[] {
@@ -107,12 +98,11 @@ export class FormulaSource implements Source {
     return new FormulaSource(this.formula, vocabulary, this.#limits).compile();
   }
 
-  #build(): { automaton: Automaton; progression: Progression; owed: Diagram[] } {
-    const budget = this.budget();
-    const progression = new Progression(this.alphabet, this.#clockCount, this.#memoryCount, budget);
-    const explored = progression.explore(new Translation(progression).of(this.formula));
-    const { automaton, origins } = minimise(explored.automaton, budget);
-    return { automaton, progression, owed: origins.map((origin) => progression.owedBy(explored.owed[origin])) };
+  #build(): Automaton {
+    const automaton = automatonOf(this.formula, this.alphabet, this.budget());
+    automaton.diagrams.seal();
+    Object.freeze(automaton.accepting);
+    return automaton;
   }
 }
 
@@ -123,7 +113,7 @@ function compileAfresh(
   rate?: number,
 ): Pfsa {
   if (subject instanceof Pfsa) return vocabulary ? subject.source.over(vocabulary) : subject;
-  return new FormulaSource(formulaOf(subject, vocabulary, limits), vocabulary, limits, rate).compile();
+  return new FormulaSource(subject, vocabulary, limits, rate).compile();
 }
 
 function isOver(pfsa: Pfsa, vocabulary: ResolvedVocabulary | undefined): boolean {
@@ -149,6 +139,7 @@ export function compileCached(subject: Subject, vocabulary: ResolvedVocabulary |
     return byTextAndVocabulary.get(`${vocabulary?.id}:${rate}:${subject}`, build).value;
   }
   if (subject instanceof Pfsa && isOver(subject, vocabulary)) return subject;
+  if (!vocabulary && subject instanceof Formula) vocabulary = vocabularyOfOperands(subject);
   const known = byObject.get(subject);
   if (known && (subject instanceof Pfsa ? isOver(known, vocabulary) : serves(known, vocabulary, rate))) return known;
   const pfsa = compileAfresh(subject, vocabulary, DEFAULT_LIMITS, rate);

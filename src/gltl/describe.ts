@@ -9,6 +9,7 @@ import type { Obligation, Progression } from "./progression.ts";
 const LONGEST_LABEL = 60;
 /** The work charged for each step of the search for a cover, beyond its diagrams. */
 const COVER_COST = 20;
+const MOST_LABEL_WORK = 200_000;
 
 /** A formula, and the diagram that it stands for. */
 interface Cover {
@@ -178,14 +179,29 @@ function abridge(whole: Formula, room: number): Formula {
   return keep(whole);
 }
 
-/** For each state of a compiled formula, what it still owes, given that as a diagram. */
-export function labelStates(pfsa: Pfsa, whole: Formula, progression: Progression, owed: readonly Diagram[]): string[] {
-  const describer = new Describer(progression.diagrams, pfsa.alphabet, progression);
-  return owed.map((diagram, state) => {
+/** Each of a progression's diagrams as a formula, or as an ellipsis once that has cost too much. */
+export function describeOwed(progression: Progression, owed: readonly Diagram[]): Formula[] {
+  const { diagrams, alphabet } = progression;
+  const { budget } = diagrams;
+  const describer = new Describer(diagrams, alphabet, progression);
+  return owed.map((diagram) => {
+    const formula =
+      budget.left > 2 * MOST_LABEL_WORK && budget.attempt(MOST_LABEL_WORK, () => describer.describe(diagram));
+    return formula || new Formula("name");
+  });
+}
+
+/** A formula that is short enough for a label. */
+export function abridged(formula: Formula): Formula {
+  return abridge(formula, LONGEST_LABEL);
+}
+
+/** For each state of a compiled formula, the text of what it still owes. */
+export function labelStates(pfsa: Pfsa, whole: Formula, owed: readonly Formula[]): string[] {
+  return owed.map((formula, state) => {
     if (pfsa.certain[state] || pfsa.failed[state]) return String(pfsa.certain[state]);
-    if (state === pfsa.start) return String(abridge(whole, LONGEST_LABEL));
-    if (diagram < 0) return diagram === FALSE ? "last" : "!last";
-    return String(abridge(describer.describe(diagram), LONGEST_LABEL));
+    if (formula.op === "false" || formula.op === "true") return formula.op === "false" ? "last" : "!last";
+    return String(abridged(state === pfsa.start ? whole : formula));
   });
 }
 

@@ -29,6 +29,10 @@ export const EXPIRING = 2;
 export const PAST = 4;
 export const TIMED = 8;
 export const AUTOMATON = 16;
+/** An operator that is written out as a chain of obligations: one with bounds, a count or a pattern. */
+export const UNROLLED = 32;
+/** An until, or one of its kin, with temporal operators on both sides. */
+export const BRANCHING = 64;
 
 const NO_DETAILS: Details = {};
 
@@ -57,7 +61,7 @@ export class Formula {
     this.times = details.times;
     this.counted = details.counted;
     this.automaton = details.automaton;
-    const { propositional, past } = SYNTAX[op];
+    const { propositional, past, expires } = SYNTAX[op];
     let features = (propositional ? 0 : TEMPORAL) | (past ? PAST : 0) | (this.expiry > 0 ? EXPIRING : 0);
     let size = 1;
     let depth = 0;
@@ -66,13 +70,16 @@ export class Formula {
       depth = Math.max(depth, operand.depth + 1);
       features |= operand.features;
     }
+    if (this.bounds || op === "phases") features |= UNROLLED;
+    if (expires && operands.length === 2 && operands[0].features & operands[1].features & TEMPORAL)
+      features |= BRANCHING;
     this.size = size;
     this.depth = depth;
     this.features = features | (this.times ? TIMED : 0) | (this.automaton ? AUTOMATON : 0);
   }
 
-  /** Computes a value from those of the operands, left to right, without recursion. */
-  fold<T>(combine: (formula: Formula, operands: T[]) => T): T {
+  /** Computes a value from those of the operands, without recursion. It visits them from the left unless told otherwise. */
+  fold<T>(combine: (formula: Formula, operands: T[]) => T, fromRight = false): T {
     const path: Formula[] = [this];
     const values: T[][] = [[]];
     const none: T[] = [];
@@ -80,7 +87,7 @@ export class Formula {
       const formula = path[path.length - 1];
       const operands = values[values.length - 1];
       if (operands.length < formula.operands.length) {
-        const operand = formula.operands[operands.length];
+        const operand = formula.operands[fromRight ? formula.operands.length - 1 - operands.length : operands.length];
         if (operand.size === 1) operands.push(combine(operand, none));
         else {
           path.push(operand);
@@ -88,7 +95,7 @@ export class Formula {
         }
         continue;
       }
-      const value = combine(formula, operands);
+      const value = combine(formula, fromRight ? operands.reverse() : operands);
       path.pop();
       values.pop();
       if (path.length === 0) return value;

@@ -1,10 +1,10 @@
 /** From what a caller gives as a formula to one that is checked, and measured in steps. */
-import { Budget, type Limits } from "../automata/limits.ts";
+import { Budget, DEFAULT_LIMITS, type Limits } from "../automata/limits.ts";
 import type { ResolvedVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { show } from "../text.ts";
 import { inSteps } from "./durations.ts";
-import { Formula } from "./formula.ts";
+import { AUTOMATON, Formula } from "./formula.ts";
 import { refuseMistakenNames } from "./mistaken-names.ts";
 import { parseWithin } from "./parse.ts";
 import { SYNTAX } from "./syntax.ts";
@@ -41,4 +41,12 @@ export function readFormula(
   const formula = formulaOf(subject, vocabulary, limits);
   refuseMistakenNames(formula, (name) => vocabulary?.find(name) !== undefined);
   return inSteps(formula, rate);
+}
+
+/** The vocabulary of the first automaton among a formula's operands that was given one. */
+export function vocabularyOfOperands(formula: Formula): ResolvedVocabulary | undefined {
+  if (!(formula.features & AUTOMATON) || formula.size > DEFAULT_LIMITS.size) return undefined;
+  return formula.fold<ResolvedVocabulary | undefined>(({ automaton }, inner) =>
+    automaton?.source.declared ? automaton.vocabulary : inner.find(Boolean),
+  );
 }

@@ -1,7 +1,9 @@
+import type { Alphabet } from "../automata/alphabet.ts";
 import { type Diagram, type Diagrams, FALSE, TRUE } from "../automata/diagrams.ts";
-import { Formula, negated, type Operator } from "./formula.ts";
+import type { Budget } from "../automata/limits.ts";
+import { EXPIRING, Formula, negated, type Operator, PAST } from "./formula.ts";
 import { type Continuation, Pattern, phasesOf, type Remainder, type RunBuilder, unroll } from "./patterns.ts";
-import type { Label, Progression } from "./progression.ts";
+import { type Label, Progression } from "./progression.ts";
 import { SYNTAX } from "./syntax.ts";
 
 type Unary = "eventually" | "always";
@@ -31,11 +33,19 @@ function reachOf({ op, bounds }: Formula): Bounds {
   return bounds ?? (SYNTAX[op].bounds === "count" ? ONE_STEP : UNBOUNDED);
 }
 
-/** The most memories that one operator needs. */
-export function memoriesOf(formula: Formula): number {
-  if (!SYNTAX[formula.op].past) return 0;
-  const [from, to] = reachOf(formula);
-  return to < Infinity ? to : from + 1;
+/** A progression with room for a formula's clocks and memories. */
+export function progressionFor(formula: Formula, alphabet: Alphabet, budget: Budget, subsumes = true): Progression {
+  let clocks = 0;
+  let memories = 0;
+  if (formula.features & (EXPIRING | PAST)) {
+    formula.fold<void>((part) => {
+      const [from, to] = reachOf(part);
+      if (part.expiry > 0) clocks++;
+      if (SYNTAX[part.op].past)
+        memories += from + 1 + (to > from && to < Infinity ? (to - from).toString(2).length : 0);
+    });
+  }
+  return new Progression(alphabet, clocks, memories, budget, subsumes);
 }
 
 function negating(label: Label, isNegated = true): Label {
@@ -70,9 +80,9 @@ export class Translation implements RunBuilder<Diagram, Diagram> {
 
   /** A formula as a diagram over propositions and obligations. */
   of(formula: Formula): Diagram {
-    return formula.fold<Diagram | Pattern<Diagram>>((part, operands) =>
-      this.#apply(part, operands as Diagram[]),
-    ) as Diagram;
+    const apply = (part: Formula, operands: (Diagram | Pattern<Diagram>)[]): Diagram | Pattern<Diagram> =>
+      this.#apply(part, operands as Diagram[]);
+    return formula.fold(apply, !this.#progression.subsumes) as Diagram;
   }
 
   either(first: Diagram, second: Diagram): Diagram {
@@ -80,7 +90,7 @@ export class Translation implements RunBuilder<Diagram, Diagram> {
   }
 
   loop(remainder: Remainder): [Diagram, (start: Diagram) => void] {
-    const loop = this.#progression.loop(() => phasesOf(remainder));
+    const loop = this.#progression.alias(() => phasesOf(remainder));
     const define = (start: Diagram): void => {
       loop.right = start;
     };
@@ -132,6 +142,12 @@ export class Translation implements RunBuilder<Diagram, Diagram> {
     const a = operands[0];
     const b = operands[operands.length - 1];
     switch (op) {
+      case "next":
+      case "weakNext": {
+        if (bounds) return this.#bounded(formula, operands);
+        const inner = (): Formula => formula.operands[0];
+        return op === "next" ? progression.next(a, label, inner) : this.#weakNext(a, label, inner);
+      }
       case "last":
         return this.#weakNext(FALSE, label);
       case "eventually":
@@ -156,9 +172,11 @@ export class Translation implements RunBuilder<Diagram, Diagram> {
     }
   }
 
-  #weakNext(right: Diagram, label: Label): Diagram {
+  #weakNext(right: Diagram, label: Label, rightLabel?: Label): Diagram {
     const diagrams = this.#diagrams;
-    return diagrams.not(this.#progression.next(diagrams.not(right), negating(label)));
+    return diagrams.not(
+      this.#progression.next(diagrams.not(right), negating(label), rightLabel && negating(rightLabel)),
+    );
   }
 
   /** `left R right`, which is ¬(¬left U ¬right) under the same clock. */
@@ -220,7 +238,9 @@ export class Translation implements RunBuilder<Diagram, Diagram> {
       if (past) diagram = diagrams.or(right, diagrams.and(left, progression.remember(left, right, away(from + 1))));
       else diagram = progression.until(left, right, 0, endless);
     }
-    for (let step = to < Infinity ? to : from; step > 0 && diagram !== FALSE; step--) {
+    if (past && to > from && to < Infinity)
+      diagram = diagrams.or(right, diagrams.and(left, progression.rememberFor(to - from, left, right, away(from + 1))));
+    for (let step = past || to === Infinity ? from : to; step > 0 && diagram !== FALSE; step--) {
       const beside = past ? progression.remember(FALSE, diagram, away(step)) : progression.next(diagram, away(step));
       diagram = diagrams.and(left, beside);
       if (step > from) diagram = diagrams.or(right, diagram);
@@ -229,7 +249,7 @@ export class Translation implements RunBuilder<Diagram, Diagram> {
     return signed(diagram);
   }
 
-  /** At least n steps is F(φ & X at least n − 1), and at least n runs is F(φ & F(!φ & at least n − 1)). */
+  /** At least n steps is !φ U (φ & X at least n − 1), and at least n runs is F(φ & F(!φ & at least n − 1)). */
   #count({ op, operands, bounds, counted }: Formula, body: Diagram): Diagram {
     const progression = this.#progression;
     const diagrams = this.#diagrams;
@@ -248,7 +268,12 @@ export class Translation implements RunBuilder<Diagram, Diagram> {
         counted === "runs"
           ? progression.until(TRUE, diagrams.and(diagrams.not(body), enough), 0, afterGap)
           : progression.next(enough, prefixed("next", atLeast(n)));
-      more = progression.until(TRUE, diagrams.and(body, later), 0, atLeast(n + 1));
+      more = progression.until(
+        counted === "runs" ? TRUE : diagrams.not(body),
+        diagrams.and(body, later),
+        0,
+        atLeast(n + 1),
+      );
       diagrams.budget.spend(1);
     }
     return op === "atLeast" ? enough : diagrams.ite(more, FALSE, op === "exactly" ? enough : TRUE);

@@ -2,11 +2,12 @@ import fc from "fast-check";
 import { CLAIM_KINDS, type ClaimKind } from "../automata/lower.ts";
 import type { Group } from "../automata/vocabulary.ts";
 import { check, type Trace } from "../check.ts";
+import { and, eventually, not, or, xor } from "../gltl/build.ts";
 import type { Claim } from "../gltl/claim.ts";
 import { compile } from "../gltl/compile.ts";
 import { loadPfsa } from "../gltl/define.ts";
 import { equivalent } from "../gltl/equivalent.ts";
-import { Formula } from "../gltl/formula.ts";
+import { type Duration, Formula } from "../gltl/formula.ts";
 import { parse } from "../gltl/parse.ts";
 import { score } from "../score.ts";
 import { type FormulaOptions, formulas, logits, traces, vocabularies } from "./arbitraries.ts";
@@ -50,6 +51,15 @@ function withHalvedExpiries(formula: Formula): Formula {
   return formula.fold((part, operands) => new Formula(part.op, operands, { ...part, expiry: part.expiry / 2 }));
 }
 
+function inQuarterSeconds(formula: Formula): Formula {
+  const time = (steps: number): Duration => (steps < Infinity ? `${250 * steps}ms` : steps);
+  return formula.fold((part, operands) => {
+    const { op, bounds, counted } = part;
+    const isInSteps = bounds && op !== "repeat" && counted !== "runs";
+    return new Formula(op, operands, isInSteps ? { counted, times: [time(bounds[0]), time(bounds[1])] } : part);
+  });
+}
+
 /** The compiler's laws by name, each a property to pass to `fc.assert`. */
 export function laws(options: LawOptions = {}): Record<string, fc.IProperty<[LawCase]>> {
   const tested = { compile, check, score, ...options };
@@ -85,7 +95,10 @@ export function laws(options: LawOptions = {}): Record<string, fc.IProperty<[Law
 
     "the automaton agrees with enumerating the clocks": law((given) => {
       const trace = given.trace.slice(0, Math.max(1, MOST_TICKS / clockCount(given.formula)));
-      expectNear("P(satisfies)", checked("satisfies", { ...given, trace }), evaluateDirectly(given.formula, trace));
+      const wanted = evaluateDirectly(given.formula, trace);
+      const pfsa = tested.compile(String(given.formula), given.vocabulary);
+      expectNear("P(satisfies)", checked("satisfies", { ...given, trace }), wanted);
+      expectNear("P(satisfies) by the whole automaton", check({ satisfies: pfsa }, trace), wanted);
     }),
 
     "operands have their own clocks": law((given) => {
@@ -94,8 +107,34 @@ export function laws(options: LawOptions = {}): Record<string, fc.IProperty<[Law
         const q = checked("satisfies", { ...given, formula: other });
         const formula = new Formula("xor", [given.formula, other]);
         expectNear(`P(${formula})`, checked("satisfies", { ...given, formula }), p + q - 2 * p * q);
+        expectNear(
+          `P(${formula}), compiled`,
+          check({ satisfies: tested.compile(formula, given.vocabulary) }, given.trace),
+          p + q - 2 * p * q,
+        );
       }
     }),
+
+    "an automaton as an operand acts as its formula does": law(({ formula, vocabulary }) => {
+      const pfsa = tested.compile(String(formula), vocabulary);
+      const other = eventually(pfsa.vocabulary.names[0], 0.5);
+      for (const connect of [and, or, xor]) {
+        const composed = tested.compile(connect(not(loadPfsa(pfsa.toJSON())), other));
+        expectSame(
+          `Equivalence under ${connect.name}`,
+          equivalent(composed, tested.compile(connect(not(formula), other), vocabulary)),
+          true,
+        );
+      }
+    }),
+
+    "a time is its number of steps": law(({ formula }) =>
+      expectSame(
+        "The formula at 4 steps a second",
+        parse(String(inQuarterSeconds(formula)), undefined, { rate: 4 }),
+        formula,
+      ),
+    ),
 
     "the automaton is minimal": denseLaw((dense) =>
       expectSame("The number of states", dense.delta[0].length, dense.classCount()),

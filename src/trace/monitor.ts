@@ -1,18 +1,24 @@
 import { type ArrayInput, showShape, toDense } from "../arrays.ts";
-import type { Pfsa } from "../automata/pfsa.ts";
-import type { Vocabulary } from "../automata/vocabulary.ts";
+import { DEFAULT_LIMITS, isPastLimit } from "../automata/limits.ts";
+import { Pfsa } from "../automata/pfsa.ts";
+import { resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
-import { compile, type Subject } from "../gltl/compile.ts";
+import { compile, FormulaSource, type Subject } from "../gltl/compile.ts";
+import { checkRate } from "../gltl/durations.ts";
 import { logProbabilitiesOf } from "../kernels/paths.ts";
+import type { RowLayout } from "../kernels/program.ts";
 import { checkChoice, checkKeys } from "../options.ts";
 import { checkRows, type ScoreRequest } from "../score-request.ts";
 import { Filter } from "./filter.ts";
+import { type Belief, RuleFilter } from "./rule-filter.ts";
 
 export interface MonitorOptions {
   /** Default: the formula's names, independent, in order of first mention. */
   readonly vocabulary?: Vocabulary;
   /** What a frame's row holds. Default: "probs". */
   readonly input?: "probs" | "logits";
+  /** Frames a second, for a formula that has times with units. */
+  readonly rate?: number;
 }
 
 export interface Reading {
@@ -25,6 +31,7 @@ export interface Reading {
 }
 
 export interface Monitor {
+  /** The whole automaton. Asking for it, or for `states`, is refused if it is past the limits. */
   readonly pfsa: Pfsa;
   /** Takes one frame's row, in the vocabulary's column order. A refused row changes nothing. */
   push(row: ArrayInput): Reading;
@@ -34,26 +41,160 @@ export interface Monitor {
   reset(): void;
 }
 
-/** Watches a formula over a stream of frames, in constant memory. */
-export function monitor(formula: Subject, options: MonitorOptions = {}): Monitor {
-  checkKeys("monitor", options, ["vocabulary", "input"]);
-  const input = checkChoice("input", options.input ?? "probs", ["probs", "logits"]);
-  const pfsa = compile(formula, options.vocabulary);
-  const { accepting, certain, failed } = pfsa;
-  const { layout } = pfsa.vocabulary;
-  const filter = new Filter(pfsa);
-  const rows = new Float64Array(layout.width);
-  const logsAt = logProbabilitiesOf(layout, rows, input);
-  const batch = { layout, input, programs: [], starts: Int32Array.of(0), lengths: Int32Array.of(1) };
-  const request: ScoreRequest = { batch, rows, shape: [1, layout.width], precision: "f64", gradient: false };
+/** Each variable's log probabilities in one frame. */
+type Logs = readonly Float64Array[];
 
+/** A formula that compiles within this much work is compiled at once. */
+const QUICK_WORK = 30_000;
+/** Rules are followed apart until a group of them is in this many states at once, or this many numbers have been pushed. */
+const MOST_STATES_APART = 256;
+const MOST_KEPT_NUMBERS = 2 ** 22;
+/** Roughly the numbers' worth of memory that a kept row takes besides its own. */
+const ROW_OVERHEAD = 32;
+
+function readingOf(pfsa: Pfsa, { distribution }: Filter): Reading {
   const massOf = (flags: readonly boolean[]): number => {
     let mass = 0;
-    for (let state = 0; state < flags.length; state++) if (flags[state]) mass += filter.distribution[state];
+    for (let state = 0; state < flags.length; state++) if (flags[state]) mass += distribution[state];
     return Math.min(1, mass);
   };
   return {
-    pfsa,
+    satisfied: massOf(pfsa.accepting),
+    certainSuccess: massOf(pfsa.certain),
+    certainFailure: massOf(pfsa.failed),
+  };
+}
+
+/** The result of `action`, or its refusal if that is for a limit. */
+function orRefusal<T>(action: () => T): T | TempogradError {
+  try {
+    return action();
+  } catch (error) {
+    if (isPastLimit(error)) return error;
+    throw error;
+  }
+}
+
+/**
+ * Follows a formula's conjuncts apart, through only the states that the frames reach, until the whole automaton is asked
+ * for or would be the faster. It keeps the rows until then, to catch up on; if there is no such automaton, it stays apart.
+ */
+class Watch {
+  readonly #layout: RowLayout;
+  readonly #compile: () => Pfsa;
+  readonly #logsOf: (row: Float64Array) => Logs;
+  #whole: { readonly pfsa: Pfsa; readonly filter: Filter } | TempogradError | undefined;
+  #apart: { readonly filter: RuleFilter; belief: Belief } | undefined;
+  #rows: Float64Array[] = [];
+
+  constructor(layout: RowLayout, input: "probs" | "logits", compileWhole: () => Pfsa, source?: FormulaSource) {
+    const buffer = new Float64Array(layout.width);
+    const logsAt = logProbabilitiesOf(layout, buffer, input);
+    this.#layout = layout;
+    this.#compile = compileWhole;
+    this.#logsOf = (row) => {
+      buffer.set(row);
+      return logsAt(0);
+    };
+    const filter = source && orRefusal(() => new RuleFilter(source));
+    if (filter instanceof RuleFilter) this.#apart = { filter, belief: filter.start };
+    else this.whole();
+  }
+
+  whole(): { readonly pfsa: Pfsa; readonly filter: Filter } {
+    this.#join();
+    if (this.#whole instanceof TempogradError) throw this.#whole;
+    return this.#whole as { pfsa: Pfsa; filter: Filter };
+  }
+
+  push(row: Float64Array): Reading {
+    const apart = this.#apart;
+    if (apart) {
+      const isCrowded = apart.belief.some(({ length }) => length > MOST_STATES_APART);
+      if (isCrowded || this.#rows.length * (this.#layout.width + ROW_OVERHEAD) > MOST_KEPT_NUMBERS) this.#join();
+    }
+    if (apart && this.#apart) {
+      const reading = orRefusal(() => this.#pushApart(apart, row));
+      if (!(reading instanceof TempogradError)) return reading;
+      this.#join();
+      if (this.#apart) throw reading;
+    }
+    const { pfsa, filter } = this.whole();
+    filter.step(this.#logsOf(row));
+    return readingOf(pfsa, filter);
+  }
+
+  reset(): void {
+    this.#rows = [];
+    if (this.#apart) this.#apart.belief = this.#apart.filter.start;
+    else this.whole().filter.reset();
+  }
+
+  #pushApart(apart: { readonly filter: RuleFilter; belief: Belief }, row: Float64Array): Reading {
+    const { filter } = apart;
+    const belief = filter.step(apart.belief, this.#logsOf(row));
+    const certainSuccess = filter.certainSuccess(belief);
+    const rows = this.#rows;
+    const count = this.#whole ? 0 : rows.push(row.slice());
+    apart.belief = belief;
+    let failure: number | TempogradError | undefined;
+    const findFailure = (): number => {
+      failure ??= orRefusal(() => filter.certainFailure(belief));
+      if (failure instanceof TempogradError) {
+        this.#join();
+        if (this.#apart) throw failure;
+        const { pfsa } = this.whole();
+        failure = readingOf(pfsa, this.#caughtUp(pfsa, rows.slice(0, count))).certainFailure;
+      }
+      return failure;
+    };
+    return {
+      satisfied: filter.satisfied(belief),
+      certainSuccess,
+      // Whether many rules can still all be met takes a search, which only a caller who reads this pays for.
+      get certainFailure() {
+        return findFailure();
+      },
+    };
+  }
+
+  /** Tries, once, to change to the whole automaton. */
+  #join(): void {
+    if (this.#whole) return;
+    this.#whole = orRefusal(() => {
+      const pfsa = this.#compile();
+      return { pfsa, filter: this.#caughtUp(pfsa, this.#rows) };
+    });
+    this.#rows = [];
+    if (!(this.#whole instanceof TempogradError)) this.#apart = undefined;
+  }
+
+  #caughtUp(pfsa: Pfsa, rows: readonly Float64Array[]): Filter {
+    const filter = new Filter(pfsa);
+    for (const row of rows) filter.step(this.#logsOf(row));
+    return filter;
+  }
+}
+
+/** Watches a formula over a stream of frames, in bounded memory. */
+export function monitor(formula: Subject, options: MonitorOptions = {}): Monitor {
+  checkKeys("monitor", options, ["vocabulary", "input", "rate"]);
+  const input = checkChoice("input", options.input ?? "probs", ["probs", "logits"]);
+  const rate = checkRate(options.rate);
+  const vocabulary = options.vocabulary === undefined ? undefined : resolveVocabulary(options.vocabulary);
+  const compileWhole = (): Pfsa => compile(formula, vocabulary, { rate });
+  const source = formula instanceof Pfsa ? undefined : new FormulaSource(formula, vocabulary, DEFAULT_LIMITS, rate);
+  const isQuick =
+    !source || orRefusal(() => compile(source.formula, vocabulary, { limits: { work: QUICK_WORK } })) instanceof Pfsa;
+  const { layout } = (source ?? compileWhole()).alphabet.vocabulary;
+  const watch = new Watch(layout, input, compileWhole, isQuick ? undefined : source);
+  const rows = new Float64Array(layout.width);
+  const batch = { layout, input, programs: [], starts: Int32Array.of(0), lengths: Int32Array.of(1) };
+  const request: ScoreRequest = { batch, rows, shape: [1, layout.width], precision: "f64", gradient: false };
+  return {
+    get pfsa() {
+      return watch.whole().pfsa;
+    },
     push(row) {
       const { data, shape } = toDense(row, "The frame");
       if (data.length !== layout.width) {
@@ -62,10 +203,9 @@ export function monitor(formula: Subject, options: MonitorOptions = {}): Monitor
       }
       rows.set(data);
       checkRows(request);
-      filter.step(logsAt(0));
-      return { satisfied: massOf(accepting), certainSuccess: massOf(certain), certainFailure: massOf(failed) };
+      return watch.push(rows);
     },
-    states: () => filter.distribution.slice(),
-    reset: () => filter.reset(),
+    states: () => watch.whole().filter.distribution.slice(),
+    reset: () => watch.reset(),
   };
 }

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { expect } from "chai";
 import fc from "fast-check";
-import { toSpot } from "../../bench/compiler/spot.ts";
+import { suitsSpot, toSpot } from "../../bench/compiler/spot.ts";
 import { check } from "../../src/check.ts";
 import { equivalent } from "../../src/gltl/equivalent.ts";
 import { compile, definePfsa } from "../../src/gltl/public.ts";
@@ -57,7 +57,7 @@ describe(`the compiler, on ${CASES} cases with seed ${seed}`, () => {
   for (const [name, fuzzer] of Object.entries(FUZZERS)) it(name, () => fc.assert(fuzzer, { seed, numRuns: CASES / 2 }));
 
   it("gives the automata that Spot's ltlf2dfa gives", function () {
-    const sample = fc.sample(formulas({ maxClocks: 0, maxSize: 12 }), { seed, numRuns: CASES / 10 });
+    const sample = fc.sample(formulas({ maxClocks: 0, maxSize: 12 }).filter(suitsSpot), { seed, numRuns: CASES / 10 });
     const input = sample.map((formula) => toSpot(formula)).join("\n");
     const spot = spawnSync("ltlf2dfa", ["--hoaf=t", "-F", "-"], { input, encoding: "utf8", maxBuffer: 2 ** 29 });
     if (spot.error?.code === "ENOENT") this.skip();

@@ -59,7 +59,7 @@ describe("compile", () => {
     const steps = traces({ independent: ["a", "b", "c"] }, { maxLength: 14 });
     const agrees = fc.property(fc.constantFrom("F", "G"), part, joiner, part, steps, (outer, x, op, y, trace) => {
       const formula = `${outer}(c ${op} (${x} ${op} ${y}))`;
-      expect(check({ satisfies: formula }, trace)).to.equal(evaluateDirectly(formula, trace));
+      expect(check({ satisfies: compile(formula) }, trace)).to.equal(evaluateDirectly(formula, trace));
     });
     fc.assert(agrees, { seed: 1, numRuns: 150 });
   });

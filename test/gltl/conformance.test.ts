@@ -13,8 +13,10 @@ const read = (name) =>
 describe("the compiler on the conformance cases", () => {
   it("agrees with Spot on formulas without expiry", () => {
     for (const { formula, satisfying, violating } of read("ltlf")) {
-      for (const trace of satisfying) expect(check({ satisfies: formula }, trace), formula).to.equal(1);
-      for (const trace of violating) expect(check({ satisfies: formula }, trace), formula).to.equal(0);
+      for (const satisfies of [formula, compile(formula)]) {
+        for (const trace of satisfying) expect(check({ satisfies }, trace), formula).to.equal(1);
+        for (const trace of violating) expect(check({ satisfies }, trace), formula).to.equal(0);
+      }
     }
   });
 

@@ -25,7 +25,8 @@ describe("past operators", () => {
   });
 
   it("take one state for each step of a window", () => {
-    expect(compile("G(b -> O[0..200] a)").stateCount).to.equal(202);
+    expect(compile("G(b -> O[0..3000] a)").stateCount).to.equal(3002);
+    same("G(a S[1..6] F b -> c)", "G(a & Y(F b | a & Y(F b | a & Y(F b | a & Y(F b | a & Y(F b | a & Y F b))))) -> c)");
   });
 
   it("leave names their meaning", () => {
@@ -65,6 +66,7 @@ describe("bounds and counts", () => {
   });
 
   it("count in text", () => {
+    expect(compile("exactly(3000, a)").stateCount).to.equal(3002);
     same("atMost(1, a)", "!F(a & X F a)");
     same("exactly(1, a | b, runs)", "phases(!(a | b)?, a | b, !(a | b)?)");
     expect(parse('at_least(2, a, "runs") & atMost(1s, b, steps)')).to.eql(

@@ -1,0 +1,59 @@
+import type { Binding } from "../kernels/program.ts";
+import { Diagrams, LEAF_LEVEL } from "./diagrams.ts";
+import type { Distributions } from "./distributions.ts";
+import { Fold } from "./folds.ts";
+import { asFamilies, bind, type ClaimKind, finalAndLive, inputsRead } from "./lower.ts";
+import type { Pfsa } from "./pfsa.ts";
+import { Registers } from "./registers.ts";
+
+/**
+ * One backward step of an automaton, as sums of products that follow its diagrams. A `ChainGraph` lists edges, of which
+ * k independent goals have 3^k; their diagrams have only about k × 2^k nodes.
+ *
+ * Register 0 holds 1. Then come the cells' probabilities, a register for each distribution, which holds the mean value
+ * of the states that it leads to, and the nodes, each computed as in a `ChainGraph`.
+ */
+export interface StepCircuit {
+  readonly bindings: readonly Binding[];
+  /** The register of each input's cell 0. */
+  readonly firstCells: readonly number[];
+  readonly firstLeaf: number;
+  readonly distributions: Distributions;
+  readonly nodeStart: Int32Array;
+  readonly termLeft: Int32Array;
+  readonly termRight: Int32Array;
+  /** The register that holds each state's value, or −1 if the claim cannot be met by leaving that state. */
+  readonly roots: Int32Array;
+  /** The same for the start on the first step, when nothing is certain yet. */
+  readonly firstRoot: number;
+  readonly final: readonly boolean[];
+}
+
+export function stepCircuitOf(pfsa: Pfsa, kind: ClaimKind): StepCircuit {
+  const { automaton, alphabet } = pfsa;
+  const { distributions, transitions, start } = automaton;
+  const [final, live] = finalAndLive(automaton, kind);
+  const budget = pfsa.source.budget();
+  const reduced = new Diagrams(alphabet.familyEnds, budget, automaton.diagrams.count);
+  const copy = new Fold(automaton.diagrams, LEAF_LEVEL, Number, (level, low, high) => reduced.node(level, low, high));
+  const copies = transitions.map((root) => copy.of(root));
+  budget.renew();
+  const [families, roots] = asFamilies(reduced, copies, alphabet.inputs);
+  budget.renew();
+  const registers = new Registers(families, roots, distributions.count);
+  const registerOf = (state: number): number => (live?.[state] ? registers.of(roots[state]) : -1);
+  return {
+    bindings: inputsRead(registers, alphabet.inputs).map(({ index, cells }) =>
+      bind(alphabet, alphabet.inputs[index], cells),
+    ),
+    firstCells: registers.inputs.map(({ register }) => register),
+    firstLeaf: registers.firstLeaf,
+    distributions,
+    nodeStart: new Int32Array(registers.nodeStart),
+    termLeft: new Int32Array(registers.termLeft),
+    termRight: new Int32Array(registers.termRight),
+    roots: Int32Array.from(roots, (_, state) => (kind === "completes" && final[state] ? -1 : registerOf(state))),
+    firstRoot: registerOf(start),
+    final,
+  };
+}

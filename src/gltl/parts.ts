@@ -1,0 +1,40 @@
+/** A formula as parts that are run side by side, for callers that follow one trajectory and need no whole automaton. */
+import type { Budget } from "../automata/limits.ts";
+import { Runner } from "../automata/runner.ts";
+import type { FormulaSource } from "./compile.ts";
+import { automatonOf } from "./compose.ts";
+import { Exploration } from "./exploration.ts";
+import { AUTOMATON, TEMPORAL } from "./formula.ts";
+import { conjuncts, formulaOfLiteral, type Literal, type Split, split } from "./split.ts";
+import { progressionFor, Translation } from "./translate.ts";
+
+/** A connective of the `count` results before it, or a part that gives a result. */
+export type Instruction = Runner | { readonly connective: Split["connective"]; readonly count: number };
+
+function runnerOf(literal: Literal, { alphabet }: FormulaSource, budget: Budget): Runner {
+  const formula = formulaOfLiteral(literal);
+  if (formula.features & AUTOMATON) return new Runner(automatonOf(formula, alphabet, budget), alphabet);
+  const progression = progressionFor(formula, alphabet, budget);
+  return new Runner(new Exploration(progression, new Translation(progression).of(formula)), alphabet);
+}
+
+/** The conjuncts of a formula, with `G` and its kin distributed over them. */
+export function conjunctsIn(source: FormulaSource): Literal[] {
+  return conjuncts(source.formula, true, true);
+}
+
+export function runnersOf(literals: readonly Literal[], source: FormulaSource, budget: Budget): Runner[] {
+  return literals.map((literal) => runnerOf(literal, source, budget));
+}
+
+/** A formula split at all its outer connectives, in postfix order. */
+export function instructionsOf(source: FormulaSource, budget: Budget): Instruction[] {
+  const instructions: Instruction[] = [];
+  const pending: Literal[] = [{ formula: source.formula, holds: true }];
+  for (let literal = pending.pop(); literal; literal = pending.pop()) {
+    const { connective, parts } = (literal.formula.features & TEMPORAL && split(literal)) || {};
+    instructions.push(connective && parts ? { connective, count: parts.length } : runnerOf(literal, source, budget));
+    for (const part of parts ?? []) pending.push(part);
+  }
+  return instructions.reverse();
+}
