@@ -4,7 +4,7 @@ import { type Condition, type Program, partsOf, printProgram, type Value } from 
 import type { Arrows } from "../language/symmetry.ts";
 import { CROWD_COST, type Extension, extensionFamilies } from "./extensions.ts";
 import { type Enumeration, enumerate } from "./grammar.ts";
-import type { Composed } from "./patterns.ts";
+import type { Composed } from "./miner.ts";
 import { survey } from "./pieces.ts";
 
 /** Taken off the −log prior of a program that looks around a value that every grid has once. */

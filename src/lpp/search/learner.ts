@@ -4,7 +4,7 @@ import { evaluateAll } from "../features/behaviours.ts";
 import type { Extension } from "../features/extensions.ts";
 import { FeatureSet } from "../features/features.ts";
 import type { Enumeration } from "../features/grammar.ts";
-import { PatternMiner } from "../features/patterns.ts";
+import { PatternMiner } from "../features/miner.ts";
 import { withComposed } from "../features/space.ts";
 import { areaOf, stepsWhere, tabulate } from "../features/table.ts";
 import type { Example } from "../language/demonstrations.ts";
