@@ -5,7 +5,7 @@ import { parseArgs } from "node:util";
 import { flatPrior, lpp, vanillaInduction } from "../bench/lpp/logical.ts";
 import { cnn, featureNetwork, fullyConvolutional, localLinear } from "../bench/lpp/networks.ts";
 import { countWins, DEMONSTRATIONS, GAME_NAMES, type Learner, levelsOf } from "../bench/lpp/trials.ts";
-import type { GameName } from "../src/lpp/index.ts";
+import { type GameName, games } from "../src/lpp/index.ts";
 import { checkInteger } from "../src/options.ts";
 import { drawChart, type Series } from "../src/report/chart.ts";
 import { element } from "../src/report/markup.ts";
@@ -54,7 +54,7 @@ async function successOf(
   let total = 0;
   for (let seed = 0; seed < seeds; seed++) {
     const { demonstrations, tests } = levelsOf(name, folder, TEST_LEVELS, seed);
-    total += (await countWins(name, await learn(demonstrations.slice(0, count), seed), tests)) / tests.length;
+    total += (await countWins(games[name], await learn(demonstrations.slice(0, count), seed), tests)) / tests.length;
   }
   return total / seeds;
 }

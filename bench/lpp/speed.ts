@@ -1,7 +1,7 @@
 // Learns one game in a fresh process, so that its time includes warming up and its peak memory is its own.
 import { type GameName, type Grid, imitate } from "tempograd/lpp";
 import { secondsPerCall } from "../timing.ts";
-import { levelsOf } from "./trials.ts";
+import { DEMONSTRATIONS, generatedLevels, levelsOf } from "./trials.ts";
 
 export interface Speed {
   seconds: number;
@@ -21,8 +21,9 @@ function resized(grid: Grid): Grid {
   return sized(grid).map(sized);
 }
 
-const [name, programs, folder] = process.argv.slice(2);
-const { demonstrations } = levelsOf(name as GameName, folder, 0);
+const [name, count, programs, folder] = process.argv.slice(2);
+const { demonstrations } =
+  +count === DEMONSTRATIONS ? levelsOf(name as GameName, folder, 0) : generatedLevels(name as GameName, 0, 0, +count);
 const [start, before] = [performance.now(), process.cpuUsage()];
 const policy = await imitate(demonstrations, { seed: 1, programs: Number(programs) });
 const [seconds, { user, system }] = [(performance.now() - start) / 1000, process.cpuUsage(before)];

@@ -3,11 +3,13 @@ import {
   type Cell,
   type Demonstration,
   demonstrate,
+  type Game,
   type GameName,
   type Grid,
   games,
   type Policy,
 } from "tempograd/lpp";
+import type { Trial } from "./games/trial.ts";
 import { type Levels, PUBLISHED, readLevels } from "./levels.ts";
 
 /** Chooses a click on each grid. Networks and bitsets are far quicker on many grids at once. */
@@ -21,13 +23,16 @@ export const CLICK_LIMIT = 60;
 const UNSEEN = 2_000_000;
 
 /** Each `draw` has its own demonstrations; the test levels are the same. */
-export function generatedLevels(name: GameName, tests: number, draw = 0): Levels {
-  const game = games[name];
-  const demonstrationOf = (i: number): Demonstration => demonstrate(game, game.level(draw * DEMONSTRATIONS + i));
+export function trialLevels({ small, large, demonstrations }: Trial, tests: number, draw: number): Levels {
+  const demonstrationOf = (i: number): Demonstration => demonstrate(small, small.level(draw * demonstrations + i));
   return {
-    demonstrations: Array.from({ length: DEMONSTRATIONS }, (_, i) => demonstrationOf(i)),
-    tests: Array.from({ length: tests }, (_, i) => game.level(UNSEEN + i)),
+    demonstrations: Array.from({ length: demonstrations }, (_, i) => demonstrationOf(i)),
+    tests: Array.from({ length: tests }, (_, i) => large.level(UNSEEN + i)),
   };
+}
+
+export function generatedLevels(name: GameName, tests: number, draw = 0, demonstrations = DEMONSTRATIONS): Levels {
+  return trialLevels({ small: games[name], large: games[name], demonstrations }, tests, draw);
 }
 
 /** The folder's levels, if there is a folder and the game is a published one. */
@@ -40,13 +45,13 @@ export function playerOf(policy: Policy): Player {
 }
 
 /** Plays all the levels in step. Players are deterministic, so a game that repeats a grid is given up. */
-export async function countWins(name: GameName, player: Player, levels: readonly Grid[]): Promise<number> {
+export async function countWins(game: Game, player: Player, levels: readonly Grid[]): Promise<number> {
   let wins = 0;
   let running = levels.map((grid) => ({ grid, seen: new Set([String(grid)]) }));
   for (let click = 0; click < CLICK_LIMIT && running.length; click++) {
     const actions = await player(running.map(({ grid }) => grid));
     running = running.flatMap(({ grid: before, seen }, i) => {
-      const { grid, outcome } = games[name].step(before, actions[i]);
+      const { grid, outcome } = game.step(before, actions[i]);
       if (outcome === "win") wins++;
       return outcome === "ongoing" && !seen.has(String(grid)) ? [{ grid, seen: seen.add(String(grid)) }] : [];
     });

@@ -1,7 +1,7 @@
 // Connect Four, one move: complete a four of one's own, or else block the other's.
 import { at, filled, plus } from "../../../src/lpp/games/board.ts";
 import type { Cell, ReadonlyGrid } from "../../../src/lpp/language/grid.ts";
-import { defineTrial, type Trial } from "./trial.ts";
+import { oneMove, type Trial } from "./trial.ts";
 
 const LINES: readonly Cell[] = [
   [0, 1],
@@ -34,22 +34,17 @@ function goodMoves(grid: ReadonlyGrid): Cell[] {
 
 /** Positions come from random play without fours, and have one good move. Half have a win, unless `blockingOnly`. */
 export function connectFour(blockingOnly: boolean): Trial {
-  return defineTrial(blockingOnly ? 50 : 100, {
-    values: ["empty", "mine", "theirs"],
-    click: (grid, row, col) => (goodMoves(grid).some((cell) => `${cell}` === `${row},${col}`) ? "win" : "loss"),
-    expert: (grid) => goodMoves(grid)[0],
-    draw(random, large) {
-      const [rows, cols] = large ? [10, 12] : [6, 7];
-      const hasWin = !blockingOnly && random.below(2) === 0;
-      for (;;) {
-        const grid = filled(rows, cols, "empty");
-        for (let discs = random.between(6, Math.floor(0.6 * rows * cols)); discs > 0; discs--) {
-          const disc = discs % 2 ? "theirs" : "mine";
-          const cell = random.pick(landings(grid).filter((cell) => !completes(grid, cell, disc)));
-          if (cell) grid[cell[0]][cell[1]] = disc;
-        }
-        if (goodMoves(grid).length === 1 && fours(grid, "mine").length === +hasWin) return grid;
+  return oneMove(blockingOnly ? 50 : 100, goodMoves, (random, large) => {
+    const [rows, cols] = large ? [10, 12] : [6, 7];
+    const hasWin = !blockingOnly && random.below(2) === 0;
+    for (;;) {
+      const grid = filled(rows, cols, "empty");
+      for (let discs = random.between(6, Math.floor(0.6 * rows * cols)); discs > 0; discs--) {
+        const disc = discs % 2 ? "theirs" : "mine";
+        const cell = random.pick(landings(grid).filter((cell) => !completes(grid, cell, disc)));
+        if (cell) grid[cell[0]][cell[1]] = disc;
       }
-    },
+      if (goodMoves(grid).length === 1 && fours(grid, "mine").length === +hasWin) return grid;
+    }
   });
 }

@@ -1,7 +1,7 @@
 // Small games on which the learner's settings were chosen, beside Connect Four and Sokoban.
 import { at, cellsOf, filled, move, paint, plus, SIDES } from "../../../src/lpp/games/board.ts";
 import { locate } from "../../../src/lpp/games/game.ts";
-import { type Cell, find } from "../../../src/lpp/language/grid.ts";
+import { type Cell, find, type ReadonlyGrid } from "../../../src/lpp/language/grid.ts";
 import { defineTrial, firstStep, isBeside, room, scatter, type Trial } from "./trial.ts";
 
 /** Walk among walls to the key, and then to the door. Each step leaves a trail. */
@@ -67,7 +67,7 @@ export const chores: Trial = defineTrial(20, {
   },
 });
 
-function urgent(grid: readonly (readonly string[])[]): Cell[] {
+function urgent(grid: ReadonlyGrid): Cell[] {
   const [fires, weeds] = ["fire", "weed"].map((value) => cellsOf(grid).filter((cell) => at(grid, cell) === value));
   const threats = fires.filter((cell) => SIDES.some((side) => at(grid, plus(cell, side)) === "house"));
   return [threats, fires].find((cells) => cells.length) ?? weeds;

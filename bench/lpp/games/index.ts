@@ -1,5 +1,6 @@
 import { connectFour } from "./connect-four.ts";
 import { catchTheBall, chores, keyAndDoor } from "./errands.ts";
+import { draughts, ghost, reversi } from "./held-back.ts";
 import { sokoban } from "./sokoban.ts";
 import type { Trial } from "./trial.ts";
 
@@ -10,4 +11,7 @@ export const TRIALS: Record<string, Trial> = {
   "key-and-door": keyAndDoor,
   catch: catchTheBall,
   chores,
+  reversi,
+  draughts,
+  ghost,
 };

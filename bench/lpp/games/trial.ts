@@ -19,6 +19,20 @@ export function defineTrial(
   return { small: sized(false), large: sized(true), demonstrations };
 }
 
+/** A game of one click, which wins if it is among the good moves. The expert takes the first of them. */
+export function oneMove(
+  demonstrations: number,
+  goodMoves: (grid: ReadonlyGrid) => Cell[],
+  draw: (random: Random, large: boolean) => Grid,
+): Trial {
+  return defineTrial(demonstrations, {
+    values: ["empty", "mine", "theirs"],
+    click: (grid, row, col) => (goodMoves(grid).some((cell) => `${cell}` === `${row},${col}`) ? "win" : "loss"),
+    expert: (grid) => goodMoves(grid)[0] ?? [0, 0],
+    draw,
+  });
+}
+
 /** An empty room with sides of 7 to 9, or of 12 to 16, counting its walls. */
 export function room(random: Random, large: boolean): Grid {
   const [rows, cols] = [0, 1].map(() => (large ? random.between(12, 16) : random.between(7, 9)));
