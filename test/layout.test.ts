@@ -11,7 +11,17 @@ const ROWS = [
   ["gltl"],
   ["automata"],
   ["kernels"],
-  ["arrays.ts", "cache.ts", "errors.ts", "event-loop.ts", "options.ts", "random.ts", "resample.ts", "text.ts"],
+  [
+    "arrays.ts",
+    "cache.ts",
+    "errors.ts",
+    "event-loop.ts",
+    "options.ts",
+    "random.ts",
+    "resample.ts",
+    "statistics.ts",
+    "text.ts",
+  ],
 ];
 
 function rowOf(file) {

@@ -1,5 +1,5 @@
 import type { Vocabulary } from "../automata/vocabulary.ts";
-import type { Example } from "../learn/examples.ts";
+import type { Example } from "../learn/public.ts";
 
 export const SIDE = 4;
 export const CELLS: readonly number[] = Array.from({ length: SIDE * SIDE }, (_, cell) => cell);

@@ -1,4 +1,4 @@
-import { formatReport, type Report } from "../learn/diagnosis/report.ts";
+import { formatReport, type Report } from "../learn/report.ts";
 import type { Fit } from "../report/fits.ts";
 import { EXIT } from "./command.ts";
 import { formatTable, rounded } from "./terminal.ts";

@@ -1,10 +1,10 @@
-/**
- * Single paths through a lowered program: the likeliest (Viterbi) or a random one. Both sweep backward in log space,
- * one with max and one with log-sum-exp, and then walk forward, choosing an edge and a symbol within its guard.
- */
+/** Single paths through a lowered program, the likeliest or a random one: an edge at each step, and a symbol within its guard. */
 import { TempogradError } from "../errors.ts";
 import type { Random } from "../random.ts";
+import { argmax } from "../statistics.ts";
+import { type Choose, Guards } from "./guards.ts";
 import type { ChainProgram, RowLayout } from "./program.ts";
+import { Trellis } from "./trellis.ts";
 
 export interface Path {
   /** [T]: the program's state after each step. */
@@ -18,18 +18,12 @@ export interface Path {
 /** Gives each variable's log probabilities at a step. Each call may reuse the arrays. */
 export type LogProbabilities = (step: number) => readonly Float64Array[];
 
-/** 2 GiB of float64, for the backward sweep. */
+/** 2 GiB of float64, for the sampler's backward sweep. */
 const MOST_ENTRIES = 2 ** 28;
 
 function logAdd(a: number, b: number): number {
   const larger = Math.max(a, b);
   return larger === -Infinity ? larger : larger + Math.log1p(Math.exp(Math.min(a, b) - larger));
-}
-
-function argmax(scores: ArrayLike<number>): number {
-  let best = 0;
-  for (let i = 1; i < scores.length; i++) if (scores[i] > scores[best]) best = i;
-  return best;
 }
 
 /** Reads [T, width] rows of logits or of probabilities. */
@@ -55,135 +49,34 @@ export function logProbabilitiesOf(
   };
 }
 
-class Paths {
-  readonly #program: ChainProgram;
-  readonly #steps: number;
-  /** Gives a step's log probabilities, and sets the registers from them. */
-  readonly #visit: LogProbabilities;
-  readonly #logWeights: Float64Array;
-  readonly #join: (a: number, b: number) => number;
-  readonly #registers: Float64Array;
-  /** The first register of each input, and then of the nodes. */
-  readonly #firstRegister: number[] = [1];
-  readonly #edgesFrom: number[][];
-  /** [T + 1, states]: the joined score of every way to finish from a state after a number of steps. */
-  readonly #toGo: Float64Array;
-
-  constructor(
-    program: ChainProgram,
-    steps: number,
-    logs: LogProbabilities | readonly Float64Array[],
-    logWeights: Float64Array,
-    join: (a: number, b: number) => number,
-  ) {
-    const { stateCount: n, cellCounts, nodeStart, edgeFrom, edgeTo, edgeGuard, final } = program.graph;
-    if (steps * n > MOST_ENTRIES) {
-      throw new TempogradError(
-        "limit",
-        `${steps} steps × ${n} states is more than the ${MOST_ENTRIES} that a path may span. Split the trajectory.`,
-      );
-    }
-    [this.#program, this.#steps, this.#logWeights, this.#join] = [program, steps, logWeights, join];
-    for (const [input, cells] of cellCounts.entries()) this.#firstRegister.push(this.#firstRegister[input] + cells);
-    const registers = new Float64Array(this.#firstRegister[cellCounts.length] + nodeStart.length);
-    this.#registers = registers;
-    this.#edgesFrom = Array.from({ length: n }, () => []);
-    for (const [edge, from] of edgeFrom.entries()) this.#edgesFrom[from].push(edge);
-
-    if (typeof logs !== "function") this.#evaluateGuards(logs);
-    this.#visit = (step) => (typeof logs === "function" ? this.#evaluateGuards(logs(step)) : logs);
-
-    const toGo = new Float64Array((steps + 1) * n).fill(-Infinity);
-    toGo.set(Array.from(final, Math.log), steps * n);
-    for (let step = steps - 1; step >= 0; step--) {
-      this.#visit(step);
-      for (let edge = 0; edge < edgeFrom.length; edge++) {
-        const at = step * n + edgeFrom[edge];
-        const score = logWeights[edge] + registers[edgeGuard[edge]] + toGo[(step + 1) * n + edgeTo[edge]];
-        toGo[at] = join(toGo[at], score);
-      }
-    }
-    this.#toGo = toGo;
-  }
-
-  get possible(): boolean {
-    return this.#toGo[0] > -Infinity;
-  }
-
-  #evaluateGuards(logs: readonly Float64Array[]): readonly Float64Array[] {
-    const { nodeStart, termLeft, termRight } = this.#program.graph;
-    const { bindings } = this.#program;
-    const [registers, join] = [this.#registers.fill(-Infinity, 1), this.#join];
-    for (let input = 0; input < bindings.length; input++) {
-      const { variable, cellOf } = bindings[input];
-      const [values, first] = [logs[variable], this.#firstRegister[input]];
-      // Relative to the whole variable, so that a guard that skips it scores 0 under max as under sum.
-      let whole = -Infinity;
-      for (let k = 0; k < values.length; k++) whole = join(whole, values[k]);
-      for (let k = 0; k < values.length; k++)
-        registers[first + cellOf[k]] = join(registers[first + cellOf[k]], values[k] - whole);
-    }
-    for (let node = 0, at = this.#firstRegister[bindings.length]; node < nodeStart.length - 1; node++, at++) {
-      for (let k = nodeStart[node]; k < nodeStart[node + 1]; k++) {
-        registers[at] = join(registers[at], registers[termLeft[k]] + registers[termRight[k]]);
-      }
-    }
-    return logs;
-  }
-
-  /** Confines each variable that a guard reads to one of its cells, by ruling out its other values in `logs`. */
-  #narrow(guard: number, logs: readonly Float64Array[], choose: (scores: ArrayLike<number>) => number): void {
-    const { bindings, graph } = this.#program;
-    const firstNode = this.#firstRegister[bindings.length];
-    const pending = [guard];
-    for (const register of pending) {
-      if (register >= firstNode) {
-        const [first, end] = [graph.nodeStart[register - firstNode], graph.nodeStart[register - firstNode + 1]];
-        const scores: number[] = [];
-        for (let k = first; k < end; k++)
-          scores.push(this.#registers[graph.termLeft[k]] + this.#registers[graph.termRight[k]]);
-        const term = first + choose(scores);
-        pending.push(graph.termLeft[term], graph.termRight[term]);
-      } else if (register > 0) {
-        const input = this.#firstRegister.findIndex((first) => first > register) - 1;
-        const { variable, cellOf } = bindings[input];
-        for (let k = 0; k < cellOf.length; k++)
-          if (this.#firstRegister[input] + cellOf[k] !== register) logs[variable][k] = -Infinity;
-      }
-    }
-  }
-
-  walk(choose: (scores: ArrayLike<number>) => number): Path {
-    const { stateCount, edgeTo, edgeGuard, edgeWeight } = this.#program.graph;
-    const states = new Int32Array(this.#steps);
-    const values: number[][] = [];
-    const logs: Float64Array[] = [];
-    let [state, logP] = [0, 0];
-    for (let step = 0; step < this.#steps; step++) {
-      this.#visit(step).forEach((row, variable) => {
-        logs[variable] ??= new Float64Array(row.length);
-        logs[variable].set(row);
-      });
-      const edges = this.#edgesFrom[state];
-      const after = (step + 1) * stateCount;
-      const edge =
-        edges[
-          choose(edges.map((e) => this.#logWeights[e] + this.#registers[edgeGuard[e]] + this.#toGo[after + edgeTo[e]]))
-        ];
-      this.#narrow(edgeGuard[edge], logs, choose);
-      values.push(logs.map((scores) => choose(scores)));
-      logP += values[step].reduce((sum, value, variable) => sum + logs[variable][value], Math.log(edgeWeight[edge]));
-      state = edgeTo[edge];
-      states[step] = state;
-    }
-    return { states, values, logP };
-  }
+/** Chooses a symbol within the guard of each of a path's edges. `visit` sets `guards` for a step. */
+function pathAlong(edges: Int32Array, guards: Guards, visit: LogProbabilities, choose: Choose): Path {
+  const { edgeTo, edgeGuard, edgeWeight } = guards.program.graph;
+  const logs: Float64Array[] = [];
+  let logP = 0;
+  const values = Array.from(edges, (edge, step) => {
+    visit(step).forEach((row, variable) => {
+      logs[variable] ??= new Float64Array(row.length);
+      logs[variable].set(row);
+    });
+    guards.narrow(edgeGuard[edge], logs, choose);
+    const chosen = logs.map((scores) => choose(scores));
+    logP += chosen.reduce((sum, value, variable) => sum + logs[variable][value], Math.log(edgeWeight[edge]));
+    return chosen;
+  });
+  return { states: edges.map((edge) => edgeTo[edge]), values, logP };
 }
 
 /** The likeliest symbols and states together that meet the program's claim, if any do. */
 export function likeliestPath(program: ChainProgram, steps: number, logsAt: LogProbabilities): Path | undefined {
-  const paths = new Paths(program, steps, logsAt, program.graph.edgeWeight.map(Math.log), Math.max);
-  return paths.possible ? paths.walk(argmax) : undefined;
+  const guards = new Guards(program, Math.max);
+  const visit: LogProbabilities = (step) => {
+    const logs = logsAt(step);
+    guards.evaluate(logs);
+    return logs;
+  };
+  const edges = new Trellis(program.graph).viterbi(steps, (step) => guards.evaluate(logsAt(step)));
+  return edges && pathAlong(edges, guards, visit, argmax);
 }
 
 /** Draws paths that meet the claim, if any do, in proportion to `logWeights` and to `logs`, which hold at every step. */
@@ -193,13 +86,37 @@ export function pathSampler(
   logs: readonly Float64Array[],
   logWeights: Float64Array,
 ): ((random: Random) => Path) | undefined {
-  const paths = new Paths(program, steps, logs, logWeights, logAdd);
-  if (!paths.possible) return undefined;
-  return (random) =>
-    paths.walk((scores) => {
+  const { stateCount: n, edgeFrom, edgeTo, edgeGuard, final } = program.graph;
+  if (steps * n > MOST_ENTRIES) {
+    const message = `${steps} steps × ${n} states is more than the ${MOST_ENTRIES} that a path may span.`;
+    throw new TempogradError("limit", `${message} Split the trajectory.`);
+  }
+  const guards = new Guards(program, logAdd);
+  const registers = guards.evaluate(logs);
+  const edgesFrom = Array.from({ length: n }, (): number[] => []);
+  for (const [edge, from] of edgeFrom.entries()) edgesFrom[from].push(edge);
+
+  // [T + 1, states]: the log weight of every way to finish from a state after a number of steps.
+  const toGo = new Float64Array((steps + 1) * n).fill(-Infinity);
+  toGo.set(Array.from(final, Math.log), steps * n);
+  const scoreOf = (edge: number, step: number): number =>
+    logWeights[edge] + registers[edgeGuard[edge]] + toGo[(step + 1) * n + edgeTo[edge]];
+  for (let step = steps - 1; step >= 0; step--) {
+    for (let edge = 0; edge < edgeFrom.length; edge++) {
+      toGo[step * n + edgeFrom[edge]] = logAdd(toGo[step * n + edgeFrom[edge]], scoreOf(edge, step));
+    }
+  }
+  if (!(toGo[0] > -Infinity)) return undefined;
+
+  return (random) => {
+    const choose: Choose = (scores) => {
       const largest = scores[argmax(scores)];
-      const weights: number[] = [];
-      for (let i = 0; i < scores.length; i++) weights.push(Math.exp(scores[i] - largest));
-      return random.weighted(weights);
-    });
+      return random.weighted(Array.from(scores, (score) => Math.exp(score - largest)));
+    };
+    const edges = new Int32Array(steps);
+    for (let step = 0, state = 0; step < steps; state = edgeTo[edges[step++]]) {
+      edges[step] = edgesFrom[state][choose(edgesFrom[state].map((edge) => scoreOf(edge, step)))];
+    }
+    return pathAlong(edges, guards, () => logs, choose);
+  };
 }

@@ -1,12 +1,15 @@
 import { type Tensor, tensor } from "../autodiff/index.ts";
+import type { ResolvedVocabulary } from "../automata/vocabulary.ts";
 import { createPause, type Pause } from "../event-loop.ts";
-import type { Claim } from "../gltl/claim.ts";
-import type { Classifier } from "./classifier.ts";
-import { type Examples, type Recording, readExamples } from "./examples.ts";
-import type { Label } from "./labels.ts";
+import { meanOf, someOf, sumOf } from "../statistics.ts";
+import type { Claimed } from "./data/dataset.ts";
+import { type Examples, type Recording, readExamples } from "./data/examples.ts";
+import { stacked } from "./features/matrix.ts";
+import { type Interval, intervalsIn, type Predictor } from "./model/intervals.ts";
+import { type Run, runsIn } from "./model/runs.ts";
+import { evaluateSegments, type SegmentEvaluation } from "./model/segments.ts";
+import { symbolsOf } from "./model/symbols.ts";
 import { chanceUnder, logLikelihood } from "./objective.ts";
-import { meanOf, someOf, sumOf } from "./samples.ts";
-import { symbolsOf } from "./symbols.ts";
 
 /** Each part is present when some of the examples are of its kind. */
 export interface Evaluation {
@@ -18,14 +21,14 @@ export interface ClaimEvaluation {
   /** The mean of `logP`, and of `logChance`. */
   readonly meanLogP: number;
   readonly meanLogChance: number;
-  /** For each example that has a claim: its index, log P(claim | frames) and log P(claim | q). */
+  /** For each example that has claims: its index, and the sums of their log P(claim | frames) and log P(claim | q). */
   readonly examples: readonly { readonly index: number; readonly logP: number; readonly logChance: number }[];
 }
 
 export interface LabelEvaluation {
   /** The number of labelled frames. */
   readonly count: number;
-  /** The share of them in which exactly the right names hold. */
+  /** The share of them in which `classify` gives exactly the right names. */
   readonly accuracy: number;
   /** That share's mean over the true symbols. */
   readonly balancedAccuracy: number;
@@ -33,6 +36,8 @@ export interface LabelEvaluation {
   readonly symbols: readonly (readonly string[])[];
   /** The number of frames of [true symbol][predicted symbol]. Only true symbols have a row. */
   readonly confusion: readonly (readonly number[])[];
+  /** How well `segment` does on the labelled rows. */
+  readonly segments: SegmentEvaluation & { readonly accuracy: number };
 }
 
 /** An example, and the logits [frames, columns] that a classifier gives it. */
@@ -46,45 +51,67 @@ const CHUNK_NUMBERS = 2 ** 16;
 const MOST_FOR_Q = 2 ** 21;
 const LEAST_FOR_Q = 32;
 
-export async function evaluate(classifier: Classifier, examples: Examples): Promise<Evaluation> {
+export async function evaluate(predictor: Predictor, examples: Examples): Promise<Evaluation> {
+  const { classifier } = predictor;
   const { vocabulary, preprocessor } = classifier.design;
   const pause = createPause();
-  const scored: Scored[] = [];
+  const scored: (Scored & { intervals: Interval[] })[] = [];
   await readExamples(examples, "example", {
     vocabulary,
     ...preprocessor,
     visit(frames, recording) {
-      scored.push({ recording, logits: classifier.logits(frames) });
+      const intervals = recording.labels.length
+        ? intervalsIn(predictor, frames, recording.rows, { satisfies: "true" })
+        : [];
+      scored.push({ recording, logits: classifier.logits(frames), intervals });
       return pause();
     },
   });
-  return { claims: await evaluateClaims(classifier, scored, pause), labels: evaluateLabels(classifier, scored) };
+  return { claims: await evaluateClaims(vocabulary, scored, pause), labels: evaluateLabels(vocabulary, scored) };
+}
+
+/** Each statement, with the logits of its frames. */
+export function claimedLogits(scored: readonly Scored[], width: number): (Claimed & { logits: Float32Array })[] {
+  return scored.flatMap(({ recording, logits }) =>
+    recording.statements.map((one) => ({
+      ...one,
+      recording,
+      logits: logits.subarray(one.start * width, one.end * width),
+    })),
+  );
+}
+
+/** The items' logits, back to back. */
+export function joinLogits(items: readonly { readonly logits: Float32Array }[], width: number): Tensor {
+  return tensor(
+    stacked(
+      items.map(({ logits }) => logits),
+      width,
+    ),
+  );
 }
 
 export async function evaluateClaims(
-  { design: { vocabulary } }: Classifier,
+  vocabulary: ResolvedVocabulary,
   scored: readonly Scored[],
   pause: Pause,
 ): Promise<ClaimEvaluation | undefined> {
-  const claimed = scored.filter(({ recording }) => recording.claim);
-  if (claimed.length === 0) return undefined;
   const { width } = vocabulary.layout;
+  const claimed = claimedLogits(scored, width);
+  if (claimed.length === 0) return undefined;
   const numbers = sumOf(claimed.map(({ logits }) => logits.length));
-  const chanceOf = chanceUnder(
-    vocabulary,
-    rowsOf(someOf(claimed, Math.max(LEAST_FOR_Q, (claimed.length * MOST_FOR_Q) / numbers)), width),
-  );
-  const examples: ClaimEvaluation["examples"][number][] = [];
+  const sample = someOf(claimed, Math.max(LEAST_FOR_Q, (claimed.length * MOST_FOR_Q) / numbers));
+  const chanceOf = chanceUnder(vocabulary, joinLogits(sample, width));
+  const examples: { index: number; logP: number; logChance: number }[] = [];
   for (let start = 0, end = 0; start < claimed.length; start = end) {
     for (let size = 0; end < claimed.length && size < CHUNK_NUMBERS; end++) size += claimed[end].logits.length;
     const chunk = claimed.slice(start, end);
-    const batch = {
-      claims: chunk.map(({ recording }) => recording.claim as Claim),
-      lengths: chunk.map(({ recording }) => recording.length),
-    };
-    const [logP, chance] = [logLikelihood(vocabulary, rowsOf(chunk, width), batch).data, chanceOf(batch).data];
+    const batch = { claims: chunk.map(({ claim }) => claim), lengths: chunk.map(({ start, end }) => end - start) };
+    const [logP, chance] = [logLikelihood(vocabulary, joinLogits(chunk, width), batch).data, chanceOf(batch).data];
     for (const [i, { recording }] of chunk.entries()) {
-      examples.push({ index: recording.index, logP: logP[i], logChance: chance[i] });
+      if (examples.at(-1)?.index !== recording.index) examples.push({ index: recording.index, logP: 0, logChance: 0 });
+      examples[examples.length - 1].logP += logP[i];
+      examples[examples.length - 1].logChance += chance[i];
     }
     await pause();
   }
@@ -95,24 +122,17 @@ export async function evaluateClaims(
   };
 }
 
-/** The examples' logits, back to back. */
-function rowsOf(scored: readonly Scored[], width: number): Tensor {
-  const data = new Float32Array(sumOf(scored.map(({ logits }) => logits.length)));
-  let filled = 0;
-  for (const { logits } of scored) {
-    data.set(logits, filled);
-    filled += logits.length;
-  }
-  return tensor({ data, shape: [data.length / width, width] });
+/** How much better an example's claims fit its frames than they would fit any. */
+export function gainOf({ logP, logChance }: { readonly logP: number; readonly logChance: number }): number {
+  return logP - logChance;
 }
 
-function evaluateLabels({ design }: Classifier, scored: readonly Scored[]): LabelEvaluation | undefined {
-  const pairs = scored.flatMap(({ recording: { labels }, logits }) =>
-    (labels ? symbolsOf(design.vocabulary, logits) : []).flatMap((predicted, t) =>
-      labels?.[t] ? [{ truth: (labels[t] as Label).names, predicted }] : [],
-    ),
-  );
-  if (pairs.length === 0) return undefined;
+function evaluateLabels(
+  vocabulary: ResolvedVocabulary,
+  all: readonly (Scored & { intervals: Interval[] })[],
+): LabelEvaluation | undefined {
+  const scored = all.filter(({ recording }) => recording.labels.length > 0);
+  if (scored.length === 0) return undefined;
   const symbols: (readonly string[])[] = [];
   const indices = new Map<string, number>();
   const indexOf = (names: readonly string[]): number => {
@@ -120,16 +140,35 @@ function evaluateLabels({ design }: Classifier, scored: readonly Scored[]): Labe
     if (!indices.has(key)) indices.set(key, symbols.push(names) - 1);
     return indices.get(key) as number;
   };
-  const rows = pairs.map(({ truth }) => indexOf(truth));
-  const trueSymbols = [...symbols];
-  const columns = pairs.map(({ predicted }) => indexOf(predicted));
-  const confusion = trueSymbols.map(() => symbols.map(() => 0));
-  for (const [i, row] of rows.entries()) confusion[row][columns[i]]++;
-  return {
-    count: pairs.length,
-    accuracy: sumOf(confusion.map((row, i) => row[i])) / pairs.length,
-    balancedAccuracy: sumOf(confusion.map((row, i) => row[i] / sumOf(row))) / confusion.length,
-    symbols,
+  for (const { recording } of scored) for (const { label } of recording.labels) indexOf(label.names);
+  const counts = symbols.map((): number[] => []);
+  for (const { recording, logits } of scored) {
+    const predicted = symbolsOf(vocabulary, logits);
+    for (const { start, end, label } of recording.labels) {
+      const row = counts[indexOf(label.names)];
+      for (const column of predicted.slice(start, end).map(indexOf)) row[column] = (row[column] ?? 0) + 1;
+    }
+  }
+  const confusion = counts.map((row) => symbols.map((_, column) => row[column] ?? 0));
+  const count = sumOf(confusion.flat());
+  const evaluation = {
+    count,
+    accuracy: sumOf(confusion.map((row, i) => row[i])) / count,
+    balancedAccuracy: meanOf(confusion.map((row, i) => row[i] / sumOf(row))),
+    symbols: [...symbols],
     confusion,
   };
+
+  let [right, rows] = [0, 0];
+  const runs = scored.map(({ recording, intervals }): [Run[], Run[]] => {
+    const [truth, said] = [new Int32Array(recording.rows).fill(-1), new Int32Array(recording.rows)];
+    for (const { label, rows } of recording.labels) truth.fill(indexOf(label.names), rows.start, rows.end);
+    for (const { names, start, end } of intervals) said.fill(indexOf(names), start, end);
+    for (const [row, symbol] of truth.entries()) {
+      if (symbol < 0) said[row] = -1;
+      else [right, rows] = [right + Number(symbol === said[row]), rows + 1];
+    }
+    return [runsIn(truth), runsIn(said)];
+  });
+  return { ...evaluation, segments: { accuracy: right / rows, ...evaluateSegments(runs) } };
 }

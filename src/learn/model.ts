@@ -1,26 +1,40 @@
-import { type ArrayInput, type ArrayOutput, toDense, toNdarray } from "../arrays.ts";
-import type { Network } from "../autodiff/layers.ts";
+import { type ArrayInput, type ArrayOutput, toNdarray } from "../arrays.ts";
+import { tensor } from "../autodiff/index.ts";
 import type { Group } from "../automata/vocabulary.ts";
-import type { Claim } from "../gltl/claim.ts";
+import { TempogradError } from "../errors.ts";
+import { type Claim, lowerClaim } from "../gltl/claim.ts";
 import { checkKeys } from "../options.ts";
-import type { Classifier } from "./classifier.ts";
-import type { Report } from "./diagnosis/report.ts";
+import type { Plan } from "./choices.ts";
+import type { Examples } from "./data/examples.ts";
 import { type Evaluation, evaluate } from "./evaluate.ts";
-import type { Examples } from "./examples.ts";
-import { decodeModel, encodeModel, type Notes } from "./model-file.ts";
-import { checkNetwork } from "./options.ts";
-import { conform } from "./preprocessor.ts";
-import type { Epoch } from "./schedule.ts";
-import type { SignalOptions } from "./signals/framing.ts";
+import type { Framing } from "./features/framing.ts";
+import { checkNetwork, type FrameNetwork } from "./model/design.ts";
+import { decodeModel, encodeModel } from "./model/file.ts";
 import {
+  framesFrom,
   type Interval,
   intervalsOf,
+  type Predictor,
   type SegmentOptions,
   type Span,
   spansOf,
   type Timing,
-} from "./signals/intervals.ts";
-import { probabilitiesOf, symbolsOf } from "./symbols.ts";
+} from "./model/intervals.ts";
+import { probabilitiesOf, symbolsOf } from "./model/symbols.ts";
+import { logLikelihood } from "./objective.ts";
+import type { Question } from "./questions.ts";
+import type { Report } from "./report.ts";
+import type { Epoch } from "./train/schedule.ts";
+
+/** What a model knows that does not affect its results. */
+interface Notes {
+  readonly history: readonly Epoch[];
+  readonly plan?: Plan;
+  readonly report: Report;
+  readonly metadata?: Record<string, unknown>;
+}
+
+export type FrameOptions = Pick<Timing, "rate">;
 
 /** A trained classifier of single frames. Get one from `learn` or `loadModel`. */
 export class Model {
@@ -32,86 +46,114 @@ export class Model {
   /** The rows in a frame, the rows between frames, and what it does about NaN. */
   readonly window: number;
   readonly stride: number;
-  readonly missing: Required<SignalOptions>["missing"];
+  readonly missing: Framing["missing"];
+  /** The rows a second that it was trained on, if known, and whether they are sound. */
+  readonly rate?: number;
+  readonly audio: boolean;
+  /** Each choice that `learn` made, with its reason. */
+  readonly plan: Plan;
   /** The loss after each epoch of its training. */
   readonly history: readonly Epoch[];
   /** What the diagnosis found before and after its training. */
   readonly report: Report;
   /** Yours to fill with anything that JSON can hold. `save` keeps it. */
   readonly metadata: Record<string, unknown>;
-  readonly #classifier: Classifier;
+  readonly #predictor: Predictor;
 
-  constructor(classifier: Classifier, { history, report, metadata }: Notes) {
-    const { vocabulary, preprocessor } = classifier.design;
+  constructor(predictor: Predictor, { history, plan = {}, report, metadata }: Notes) {
+    const { vocabulary, preprocessor } = predictor.classifier.design;
     this.names = vocabulary.names;
     this.vocabulary = vocabulary.groups;
     this.featureShape = [...preprocessor.rowShape];
-    ({ window: this.window, stride: this.stride, missing: this.missing } = preprocessor.framing);
-    this.report = report;
+    ({ window: this.window, stride: this.stride, missing: this.missing, rate: this.rate } = preprocessor.framing);
+    this.audio = preprocessor.framing.settings.audio ?? false;
+    this.plan = plan;
+    this.report = { ...report, checks: report.checks ?? [] };
     this.history = history;
     this.metadata = { ...metadata };
-    this.#classifier = classifier;
+    this.#predictor = predictor;
   }
 
   /** [N, names.length]: the probability that each proposition holds in each frame. */
-  predict(frames: ArrayInput): ArrayOutput {
-    const probabilities = probabilitiesOf(this.#classifier.design.vocabulary, this.#logits(frames));
+  predict(frames: ArrayInput, options: FrameOptions = {}): ArrayOutput {
+    const probabilities = probabilitiesOf(this.#design.vocabulary, this.#logits("predict", frames, options));
     return toNdarray(probabilities, [probabilities.length / this.names.length, this.names.length]);
   }
 
   /** The names that hold in each frame's most likely symbol. */
-  classify(frames: ArrayInput): string[][] {
-    return symbolsOf(this.#classifier.design.vocabulary, this.#logits(frames));
+  classify(frames: ArrayInput, options: FrameOptions = {}): string[][] {
+    return symbolsOf(this.#design.vocabulary, this.#logits("classify", frames, options));
   }
 
-  /** [N, the vocabulary's columns]: the network's output, as `score` takes it. */
-  logits(frames: ArrayInput): ArrayOutput {
-    const logits = this.#logits(frames);
-    const { width } = this.#classifier.design.vocabulary.layout;
+  /** [N, the vocabulary's columns]: the network's output, as the function `score` takes it. */
+  logits(frames: ArrayInput, options: FrameOptions = {}): ArrayOutput {
+    const logits = this.#logits("logits", frames, options);
+    const { width } = this.#design.vocabulary.layout;
     return toNdarray(logits, [logits.length / width, width]);
+  }
+
+  /** log P(claim | frames): how well a recording meets a claim, with each frame judged alone. */
+  score(frames: ArrayInput, claim: Claim, options: FrameOptions = {}): number {
+    const { vocabulary, preprocessor } = this.#design;
+    const { kind, pfsa } = lowerClaim(claim, vocabulary, preprocessor.framing.frameRate);
+    const logits = tensor(this.logits(frames, options));
+    if (logits.shape[0] === 0) throw new TempogradError("empty", "frames has no rows. Give at least one.");
+    return logLikelihood(vocabulary, logits, {
+      claims: [{ [kind]: pfsa } as Claim],
+      lengths: [logits.shape[0]],
+    }).item();
   }
 
   /** The rows, and the times, of each frame in a recording of so many rows. */
   spans(rows: number, timing: Timing = {}): Span[] {
-    return spansOf(this.#classifier.design.preprocessor.framing, rows, timing);
+    return spansOf(this.#design.preprocessor.framing, rows, timing);
   }
 
-  /** A recording as labelled intervals, without flicker. */
+  /** A recording as labelled intervals, judged in context and by the runs that the model learned. */
   segment(frames: ArrayInput, options: SegmentOptions = {}): Interval[] {
     return this.align(frames, { satisfies: "true" }, options);
   }
 
-  /** A recording as the likeliest labelled intervals that meet a claim. */
+  /** A recording as the likeliest labelled intervals that meet a claim. Each run of a `phases` has its own. */
   align(frames: ArrayInput, claim: Claim, options: SegmentOptions = {}): Interval[] {
-    const rows = toDense(frames, "frames");
-    return intervalsOf(this.#classifier.design, { rows: rows.shape[0], logits: this.#logits(rows) }, claim, options);
+    return intervalsOf(this.#predictor, frames, claim, options);
   }
 
   /** How well the model fits the examples' claims, and how often it gives their labels. */
   evaluate(examples: Examples): Promise<Evaluation> {
-    return evaluate(this.#classifier, examples);
+    return evaluate(this.#predictor, examples);
+  }
+
+  /** The `count` moments of these examples that are most worth labelling. */
+  async questions(examples: Examples, count: number): Promise<Question[]> {
+    return (await import("./questions.ts")).chooseQuestions(this.#predictor, examples, count);
   }
 
   /** The whole model in the safetensors format, for `loadModel`. */
   save(): Uint8Array {
-    return encodeModel(this.#classifier, { history: this.history, report: this.report, metadata: this.metadata });
+    const { history, plan, report, metadata } = this;
+    return encodeModel(this.#predictor, { history, plan, report, metadata } satisfies Notes);
   }
 
-  #logits(frames: ArrayInput): Float32Array {
-    const { framing, rowShape } = this.#classifier.design.preprocessor;
-    return this.#classifier.logits(framing.frames(conform(toDense(frames, "frames"), rowShape, "frames"), "frames"));
+  get #design(): Predictor["classifier"]["design"] {
+    return this.#predictor.classifier.design;
+  }
+
+  #logits(caller: string, frames: ArrayInput, options: FrameOptions): Float32Array {
+    checkKeys(caller, options, ["rate"]);
+    return this.#predictor.classifier.logits(framesFrom(this.#design.preprocessor, frames, options.rate));
   }
 }
 
 export interface LoadOptions {
   /** The network that the model was trained with, if it was your own. */
-  readonly network?: Network;
+  readonly network?: FrameNetwork;
 }
 
 /** Opens the bytes from `model.save()`. */
 export function loadModel(bytes: Uint8Array | ArrayBuffer, options: LoadOptions = {}): Model {
   checkKeys("loadModel", options, ["network"]);
   if (options.network !== undefined) checkNetwork("network", options.network);
-  const { classifier, notes } = decodeModel(bytes, options.network);
-  return new Model(classifier, notes);
+  const { notes, ...predictor } = decodeModel<Notes>(bytes, options.network);
+  return new Model(predictor, notes);
 }

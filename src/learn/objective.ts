@@ -11,26 +11,31 @@ import {
   matmul,
   mean,
   mul,
+  type Operand,
   relu,
   reshape,
   slice,
   softplus,
   stopGradient,
   sub,
-  type Tensor,
+  Tensor,
+  tensor,
 } from "../autodiff/index.ts";
 import { type Group, type ResolvedVocabulary, resolveVocabulary } from "../automata/vocabulary.ts";
-import type { Claim } from "../gltl/claim.ts";
-import type { Batch } from "./dataset.ts";
-import { sumOf } from "./samples.ts";
+import { type BatchOptions, readBatch } from "../gltl/batch.ts";
+import { type Claim, lowerClaim } from "../gltl/claim.ts";
+import { checkChoice, checkKeys } from "../options.ts";
+import { range, sumOf } from "../statistics.ts";
 import { strictForm } from "./strict.ts";
 
 export const OBJECTIVES = ["calibrated", "likelihood"] as const;
 export type ObjectiveName = (typeof OBJECTIVES)[number];
 
-export type Claims = Pick<Batch, "claims" | "lengths">;
-/** From a batch's logits [frames, columns] to what each of its trajectories earns, to be maximised. */
-export type Objective = (logits: Tensor, batch: Claims) => Tensor;
+/** Trajectories whose frames lie back to back. */
+export interface Claims {
+  readonly claims: readonly Claim[];
+  readonly lengths: readonly number[];
+}
 
 /** β. At 1 nothing ties q to the true frequencies of the classes; much below, calling everything true pays again. */
 const CALIBRATION = 0.9;
@@ -48,8 +53,37 @@ const SATURATED = 4;
 const SATURATION_PENALTY = 0.3;
 const MOST_JOINED = 8;
 
-export function createObjective(name: ObjectiveName, vocabulary: ResolvedVocabulary): Objective {
-  return (logits, batch) => (name === "likelihood" ? logLikelihood : logCalibrated)(vocabulary, logits, batch);
+export interface ObjectiveOptions extends Omit<BatchOptions<Operand>, "probs"> {
+  readonly logits: Operand;
+  /** Default: "calibrated". */
+  readonly objective?: ObjectiveName;
+}
+
+/** What `learn` maximises for each trajectory, [B], for a training loop of your own. It takes a batch as `chain` does. */
+export function objective(options: ObjectiveOptions): Tensor {
+  checkKeys("objective", options, ["vocabulary", "claims", "logits", "lengths", "rate", "objective"]);
+  const name = checkChoice("objective", options.objective ?? "calibrated", OBJECTIVES);
+  const vocabulary = resolveVocabulary(options.vocabulary);
+  const logits = options.logits instanceof Tensor ? options.logits : tensor(options.logits);
+  const { starts, lengths } = readBatch(options, "logits", logits.shape);
+  const rows = [...starts].flatMap((start, b) => range(lengths[b]).map((t) => start + t));
+  const claims = Array.from(starts, (_, b) => {
+    const given = Array.isArray(options.claims) ? options.claims[b] : options.claims;
+    const { kind, pfsa } = lowerClaim(given, vocabulary, options.rate);
+    return { [kind]: pfsa } as Claim;
+  });
+  const packed = gather(reshape(logits, [-1, vocabulary.layout.width]), rows);
+  return logObjective(name, vocabulary, packed, { claims, lengths: [...lengths] });
+}
+
+/** From a batch's logits [frames, columns] to the value of each of its trajectories, to be maximised. */
+export function logObjective(
+  name: ObjectiveName,
+  vocabulary: ResolvedVocabulary,
+  logits: Tensor,
+  batch: Claims,
+): Tensor {
+  return (name === "likelihood" ? logLikelihood : logCalibrated)(vocabulary, logits, batch);
 }
 
 /**
@@ -61,15 +95,15 @@ export function logCalibrated(vocabulary: ResolvedVocabulary, logits: Tensor, { 
   const penalties = lengths.map((length) => (length > 1 ? EASE_PENALTY : 0));
   const saturation = saturationOf(vocabulary, logits);
   const chanceOf = chanceUnder(vocabulary, logits);
-  const earnedBy = (claims: Claim[]): Tensor => {
+  const calibrate = (claims: readonly Claim[]): Tensor => {
     const chance = chanceOf({ claims, lengths });
     let cost = add(mul(chance, CALIBRATION), mul(exp(chance), penalties));
     if (saturation) cost = add(cost, mul(relu(sub(-STRONG_CLAIM, stopGradient(chance))), saturation));
     return sub(logLikelihood(vocabulary, logits, { claims, lengths }), cost);
   };
   const strict = claims.map((claim, i) => strictForm(claim, vocabulary, lengths[i]));
-  if (strict.every((claim, i) => claim === claims[i])) return earnedBy(claims);
-  const both = reshape(concat([earnedBy(claims), earnedBy(strict)]), [2, claims.length]);
+  if (strict.every((claim, i) => claim === claims[i])) return calibrate(claims);
+  const both = reshape(concat([calibrate(claims), calibrate(strict)]), [2, claims.length]);
   return sub(logsumexp(both, 0), Math.LN2);
 }
 
@@ -86,12 +120,7 @@ export function logLikelihood(vocabulary: ResolvedVocabulary, logits: Tensor, { 
   return chain({ vocabulary: vocabulary.groups, claims, lengths, logits });
 }
 
-/** log P(claim | q): how likely each claim is when every step is labelled by q, the mean distribution of all rows. */
-export function logChance(vocabulary: ResolvedVocabulary, logits: Tensor, claims: Claims): Tensor {
-  return chanceUnder(vocabulary, logits)(claims);
-}
-
-/** `logChance` for any number of batches, under the q of these rows. */
+/** log P(claim | q): how likely claims are when every step is labelled by q, the mean distribution of these rows. */
 export function chanceUnder({ groups }: ResolvedVocabulary, logits: Tensor): (claims: Claims) => Tensor {
   let column = 0;
   const means = groups.map((group) => {

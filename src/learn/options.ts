@@ -1,14 +1,28 @@
-import type { Network } from "../autodiff/layers.ts";
 import type { Vocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import type { Backend } from "../kernels/backend.ts";
 import { checkChoice, checkInteger, checkKeys, checkNumber } from "../options.ts";
 import { show } from "../text.ts";
-import { NETWORKS, type NetworkName } from "./architecture.ts";
-import type { Examples } from "./examples.ts";
+import type { Examples } from "./data/examples.ts";
+import { checkRate } from "./features/framing.ts";
+import { checkNetwork, type FrameNetwork } from "./model/design.ts";
 import { OBJECTIVES, type ObjectiveName } from "./objective.ts";
-import type { Epoch } from "./schedule.ts";
-import type { SignalOptions } from "./signals/framing.ts";
+import type { Finding } from "./report.ts";
+import { NETWORKS, type NetworkName } from "./train/networks.ts";
+import type { Epoch } from "./train/schedule.ts";
+
+export interface SignalOptions {
+  /** The rows in a frame, or "auto" for an eighth of the usual run. Default: each row is a frame, or 25 ms of sound. */
+  readonly window?: number | "auto";
+  /** The rows from one frame's start to the next. Default: half the window, or 10 ms of sound. */
+  readonly stride?: number;
+  /** What to do about NaN. Default: "refuse". */
+  readonly missing?: "refuse" | "interpolate";
+  /** Rows a second. The model stores it, and claims and labels may then give times. */
+  readonly rate?: number;
+  /** The rows are samples of sound, and a frame is a log-mel spectrum. It needs `rate`. */
+  readonly audio?: boolean;
+}
 
 export interface Progress extends Epoch {
   /** The number of epochs that the run will take. Unless you set it, it is unknown until the loss has converged. */
@@ -20,20 +34,20 @@ export interface LearnOptions extends SignalOptions {
   /** The same seed gives the same model. Default: 0. */
   readonly seed?: number;
   /** Default: "mlp". Your own network maps [N, ...frame shape] to [N, the vocabulary's columns] logits. */
-  readonly network?: NetworkName | Network;
-  /** Default: "calibrated". */
+  readonly network?: NetworkName | FrameNetwork;
+  /** Default: as the claims need. With "likelihood", recordings are never aligned. */
   readonly objective?: ObjectiveName;
   /** Passes over the examples. Default: until the loss converges. */
   readonly epochs?: number;
-  /** Trajectories a step. Default: 8, or more when they are short or many. */
+  /** Trajectories a step, or frames once they are aligned. Default: 8, or more when they are short or many; 128 frames. */
   readonly batchSize?: number;
   /** Adam's rate before it decays. Default: set from the size of a frame. */
   readonly learningRate?: number;
   /** With false, the network sees the frames as they are rather than rescaled. Default: true. */
   readonly normalize?: boolean;
-  /** With false, long recordings are never taken to stay in one state for many frames. Default: as they look. */
+  /** With false, recordings are never aligned, however long they stay in one state. Default: as they look. */
   readonly persistence?: boolean;
-  /** Trains even on `completes` claims about recordings that seem to linger in their final state. Default: false. */
+  /** Returns the model whatever the diagnosis finds. Its report still has the findings. Default: false. */
   readonly insist?: boolean;
   /** Examples that are never trained on. Their loss decides when to stop, and which weights to keep. */
   readonly validation?: Examples;
@@ -43,6 +57,8 @@ export interface LearnOptions extends SignalOptions {
   readonly threads?: number;
   /** Stops training, and rejects with the signal's reason. */
   readonly signal?: AbortSignal;
+  /** Called before training, with each thing that the claims alone show to be wrong. */
+  readonly onFinding?: (finding: Finding) => void;
   /** Called after each epoch. */
   readonly onProgress?: (progress: Progress) => void;
   /** Given a checkpoint every `checkpointSeconds`, and when `signal` aborts. Training waits for it. */
@@ -60,7 +76,7 @@ type Check = (name: string, value: never) => unknown;
 function checkThat(wanted: string, accepts: (value: never) => unknown): Check {
   return (name, value) => {
     if (value === null || !accepts(value)) {
-      throw new TempogradError("bad-option", `${name} must be ${wanted}, not ${show(value)}.`);
+      throw new TempogradError("bad-option", `${name} must be ${wanted}, not ${show(value)}.`, { option: name });
     }
   };
 }
@@ -76,11 +92,6 @@ function isJson(value: object): boolean {
 const checkFlag: Check = (name, value) => checkThat("true or false", (x) => typeof x === "boolean")(name, value);
 const checkCallback: Check = (name, value) => checkThat("a function", (f) => typeof f === "function")(name, value);
 
-export function checkNetwork(name: string, network: Network): void {
-  const isNetwork = ({ init, apply }: Network): boolean => typeof init === "function" && typeof apply === "function";
-  checkThat("a network, with init and apply", isNetwork)(name, network as never);
-}
-
 export function checkOptions(options: LearnOptions): void {
   const checks: Record<keyof LearnOptions, Check | undefined> = {
     vocabulary: undefined,
@@ -88,6 +99,8 @@ export function checkOptions(options: LearnOptions): void {
     window: undefined,
     stride: undefined,
     missing: undefined,
+    rate: (_, value) => checkRate(value),
+    audio: checkFlag,
     seed: (name, value) => checkInteger(name, value, 0),
     network: (name, value) =>
       typeof value === "string" ? checkChoice(name, value, NETWORKS) : checkNetwork(name, value),
@@ -102,6 +115,7 @@ export function checkOptions(options: LearnOptions): void {
     insist: checkFlag,
     backend: checkThat("a back end, such as createGpuBackend resolves to", (backend: Backend) => backend.open),
     signal: checkThat("an AbortSignal", (signal: AbortSignal) => signal.throwIfAborted),
+    onFinding: checkCallback,
     onProgress: checkCallback,
     onCheckpoint: checkCallback,
     resume: checkThat("the bytes of a checkpoint", ArrayBuffer.isView),

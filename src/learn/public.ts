@@ -1,17 +1,23 @@
-export { diagnose } from "./diagnosis/before.ts";
+export { type Choice, formatPlan, type Plan } from "./choices.ts";
+export type { Example, Examples } from "./data/examples.ts";
+export type { LabelledInterval, Labels } from "./data/labels.ts";
+export type { StatementInput as Statement } from "./data/statements.ts";
+export type { ClaimEvaluation, Evaluation, LabelEvaluation } from "./evaluate.ts";
+export { diagnose, learn, UndeterminedError } from "./learn.ts";
+export type { FrameNetwork } from "./model/design.ts";
+export type { Interval, SegmentOptions, Span, Timing } from "./model/intervals.ts";
+export { type FrameOptions, type LoadOptions, loadModel, type Model } from "./model.ts";
+export { type ObjectiveOptions, objective } from "./objective.ts";
+export type { LearnOptions, Progress } from "./options.ts";
+export type { Question } from "./questions.ts";
 export {
+  type Accuracy,
+  type Check,
+  type Estimate,
   type ExampleFit,
   type Finding,
   type FindingCode,
   formatReport,
   type Report,
-  UndeterminedError,
-} from "./diagnosis/report.ts";
-export type { ClaimEvaluation, Evaluation, LabelEvaluation } from "./evaluate.ts";
-export type { Example, Examples } from "./examples.ts";
-export type { Labels } from "./labels.ts";
-export { learn } from "./learn.ts";
-export { type LoadOptions, loadModel, type Model } from "./model.ts";
-export type { LearnOptions, Progress } from "./options.ts";
-export type { Epoch } from "./schedule.ts";
-export type { Interval, SegmentOptions, Span, Timing } from "./signals/intervals.ts";
+} from "./report.ts";
+export type { Epoch } from "./train/schedule.ts";

@@ -1,5 +1,5 @@
-import { gainOf } from "../learn/diagnosis/after.ts";
 import type { ClaimEvaluation } from "../learn/evaluate.ts";
+import { gainOf } from "../learn/evaluate.ts";
 
 /** An example's index, and how well a model fits its claim. */
 export type Fit = ClaimEvaluation["examples"][number];

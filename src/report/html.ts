@@ -21,6 +21,7 @@ figure img { display: block; width: 96px; image-rendering: pixelated }
 figure img, figure svg { border: 1px solid ${FAINT}; margin-bottom: 3px }
 .finding { margin: 0.6rem 0; padding: 0.4rem 0.8rem; border-left: 4px solid #0072b2; background: #f5f7fa }
 .sound { border-color: #009e73 }
+.unchecked { border-color: #0072b2 }
 .warning, .doubtful { border-color: #e69f00 }
 .fatal, .undetermined, .misleading { border-color: #d55e00 }`;
 

@@ -2,9 +2,9 @@ import { type Dense, showShape, toDense } from "../arrays.ts";
 import { resolveVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { type Claim, lowerClaim, showClaim } from "../gltl/claim.ts";
-import { showShare } from "../learn/diagnosis/report.ts";
-import type { Example } from "../learn/examples.ts";
 import type { Model } from "../learn/model.ts";
+import type { Example } from "../learn/public.ts";
+import { showShare } from "../learn/report.ts";
 import { checkKeys } from "../options.ts";
 import { drawChart, type Series } from "./chart.ts";
 import { type Fit, worstFirst } from "./fits.ts";
@@ -46,15 +46,16 @@ function summary({ vocabulary, featureShape, window, stride }: Model, count: num
   );
 }
 
-function diagnosis({ report: { verdict, findings, shares } }: Model): Content {
+function diagnosis({ report: { verdict, findings, checks, shares } }: Model): Content {
   const box = (kind: string, title: string, ...content: Content[]): Content =>
     element("div", { class: `finding ${kind}` }, element("strong", {}, title), " ", content);
-  const caveat = verdict === "sound" && "Nothing was found against the labels, which is no proof that they are right.";
+  const caveat = verdict === "unchecked" && "Nothing was found against the model, but no labels confirm it.";
   const held = shares.slice(0, MOST_NAMES).map(({ name, share }) => `${name} ${showShare(share)}`);
   return section(
     "Diagnosis",
     box(verdict, `Verdict after training: ${verdict}.`, caveat),
     findings.map(({ severity, message, cure }) => box(severity, `${severity}:`, message, element("div", {}, cure))),
+    checks.map(({ name, result, message }) => paragraph(element("strong", {}, `${name}, ${result}:`), " ", message)),
     held.length > 0 && paragraph(`Share of the training frames: ${held.join(", ")}.`),
   );
 }

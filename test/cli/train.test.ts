@@ -94,8 +94,8 @@ describe("training from files", () => {
   });
 
   it("diagnoses before and after, and keeps an undetermined model apart", async () => {
-    expect(await succeed("diagnose log.csv --exclusive a,b")).to.match(/^Verdict: sound/);
-    expect(await succeed("diagnose model.safetensors")).to.match(/^Verdict: sound.*worst fit/s);
+    expect(await succeed("diagnose log.csv --exclusive a,b")).to.match(/^Verdict: unchecked/);
+    expect(await succeed("diagnose model.safetensors")).to.match(/^Verdict: unchecked.*worst fit/s);
     write("even.csv", "trajectory,satisfies\n0,F a & F b\n1,F a & F b\n2,F a & F b");
     const rest = "even.csv --data log.csv --exclusive a,b";
     expect(await tempograd(`diagnose ${rest}`)).to.include({ code: 3 });

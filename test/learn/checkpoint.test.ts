@@ -53,6 +53,19 @@ describe("checkpoints", () => {
     await expectRefusal(() => learn(examples, { vocabulary, resume, seed: 5 }), "bad-use", /its seed/);
     await expectRefusal(() => learn(examples.slice(1), { vocabulary, resume }), "bad-use", /its examples/);
     await expectRefusal(() => learn(moved, { vocabulary, resume }), "bad-use", /its examples/);
+    const [first, ...rest] = examples;
+    const edited = { ...first, frames: first.frames.with(1, first.frames[1].with(2, 0.125)) };
+    await expectRefusal(() => learn([edited, ...rest], { vocabulary, resume }), "bad-use", /its examples/);
+    await expectRefusal(
+      () => learn([{ ...first, completes: "F b" }, ...rest], { vocabulary, resume }),
+      "bad-use",
+      /its examples/,
+    );
+    await expectRefusal(
+      () => learn(examples, { vocabulary, resume: resume.with(-5, resume.at(-5) ^ 1) }),
+      "bad-file",
+      /checksum/,
+    );
     await expectRefusal(() => learn(examples, { vocabulary, resume: resume.subarray(0, -9) }), "bad-file", /./);
     await expectRefusal(() => loadModel(resume), "bad-file", /not a tempograd model.*checkpoint/);
   });

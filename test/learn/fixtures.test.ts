@@ -15,14 +15,15 @@ describe("files of format version 1", () => {
     expect(model.report.verdict).to.equal("sound");
   });
 
-  it("resume as a checkpoint", async () => {
+  it("resume from the weights of a checkpoint", async () => {
     const { examples, test } = blobs();
     const epochs = [];
     const options = { vocabulary, network: "linear", epochs: 6, batchSize: 8, learningRate: 0.1 };
     const onProgress = ({ epoch }) => epochs.push(epoch);
     const model = await learn(examples, { ...options, resume: read("checkpoint"), onProgress });
-    expect(epochs).to.eql([4, 5, 6]);
-    expect(model.history[0].loss).to.equal(-0.7636481920878092);
+    const afresh = await learn(examples, options);
+    expect(epochs).to.have.length(6);
+    expect(model.history[0].loss).to.be.below(afresh.history[1].loss);
     expect(accuracy(model, test)).to.be.above(0.95);
   });
 });

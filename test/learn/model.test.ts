@@ -79,22 +79,26 @@ describe("a model", () => {
       await expectRefusal(() => loadModel(bytes.subarray(0, length)), "bad-file", /./);
     }
     const later = Buffer.from(
-      Buffer.from(bytes).toString("latin1").replace('"version":"1"', '"version":"7"'),
+      Buffer.from(bytes).toString("latin1").replace('"version":"2"', '"version":"7"'),
       "latin1",
     );
     await expectRefusal(() => loadModel(later), "bad-file", /version "7".*Upgrade/);
   });
 
-  it("meets a damaged header with a refusal or a model that runs", () => {
+  it("refuses a file with any one bit flipped", () => {
     const bytes = model.save();
-    const header = fc.nat(8 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true));
-    const property = fc.property(header, fc.integer({ min: 32, max: 126 }), (at, byte) => {
-      try {
-        loadModel(bytes.with(at, byte)).predict(test.frames.slice(0, 2));
-      } catch (error) {
-        expect(error, error.stack).to.be.instanceOf(TempogradError);
-      }
+    const headerEnd = 8 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
+    const places = fc.oneof(fc.nat(headerEnd), fc.nat(bytes.length - 1));
+    const property = fc.property(places, fc.nat(7), (at, bit) => {
+      expect(() => loadModel(bytes.with(at, bytes[at] ^ (1 << bit)))).to.throw(TempogradError);
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    fc.assert(property, { seed: 1, numRuns: 400 });
+  });
+
+  it("scores a claim on a new recording as the function score does", () => {
+    const claims = { violates: "F(a & X b)" };
+    const frames = test.frames.slice(1, 4);
+    const { logP } = score({ vocabulary, claims, logits: model.logits(frames) });
+    expect(model.score(frames, claims)).to.be.closeTo(logP[0], 1e-5);
   });
 });

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { badFile, placeOf, readBytes } from "../../io/files.ts";
 import { writeAtomically } from "../../io/write.ts";
-import { NETWORKS } from "../../learn/architecture.ts";
 import { OBJECTIVES } from "../../learn/objective.ts";
 import {
   type Example,
@@ -11,6 +10,7 @@ import {
   type Progress,
   UndeterminedError,
 } from "../../learn/public.ts";
+import { NETWORKS } from "../../learn/train/networks.ts";
 import { type Arguments, type Command, EXIT, usageError } from "../command.ts";
 import { FRAME_FLAGS, readTrainingFiles } from "../data.ts";
 import { VOCABULARY_FLAGS } from "../logic-flags.ts";

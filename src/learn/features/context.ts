@@ -1,0 +1,54 @@
+/** What lies around a step: the means of its neighbours at distances 1, 2–3, 4–7 and so on, on each side. */
+import type { Matrix } from "./matrix.ts";
+
+export interface ContextShape {
+  /** How many of a step's first features are averaged. */
+  readonly features: number;
+  /** The number of distances. The farthest neighbour is 2^scales − 1 steps away. */
+  readonly scales: number;
+}
+
+export function contextWidth(width: number, { features, scales }: ContextShape): number {
+  return width + 2 * scales * features;
+}
+
+/** Serves steps with their context. Beyond its ends, a recording is taken to repeat its first or last step. */
+export class Context {
+  readonly width: number;
+  readonly #steps: Matrix;
+  readonly #shape: ContextShape;
+  /** [steps + 1, features]: the sums of the steps before each. */
+  readonly #sums: Float64Array;
+
+  constructor(steps: Matrix, shape: ContextShape) {
+    const [count, width] = steps.shape;
+    const { features } = shape;
+    [this.#steps, this.#shape, this.width] = [steps, shape, contextWidth(width, shape)];
+    const sums = new Float64Array((count + 1) * features);
+    for (let t = 0; t < count; t++) {
+      for (let i = 0; i < features; i++)
+        sums[(t + 1) * features + i] = sums[t * features + i] + steps.data[t * width + i];
+    }
+    this.#sums = sums;
+  }
+
+  /** Writes step `t` of the recording [start, end) and its context to `out`, from `at`. */
+  write(t: number, start: number, end: number, out: Float32Array, at: number): void {
+    const { data, shape } = this.#steps;
+    const { features, scales } = this.#shape;
+    const sums = this.#sums;
+    const width = shape[1];
+    for (let i = 0; i < width; i++) out[at + i] = data[t * width + i];
+    for (let side = 0, to = at + width; side < 2 * scales; side++, to += features) {
+      const size = 1 << (side >> 1);
+      const from = side & 1 ? t + size : t - 2 * size + 1;
+      const low = Math.min(end, Math.max(start, from));
+      const high = Math.min(end, Math.max(start, from + size));
+      const share = 1 / size;
+      for (let i = 0; i < features; i++) out[to + i] = (sums[high * features + i] - sums[low * features + i]) * share;
+      if (high - low === size) continue;
+      const edge = (side & 1 ? end - 1 : start) * width;
+      for (let i = 0; i < features; i++) out[to + i] += data[edge + i] * (1 - (high - low) * share);
+    }
+  }
+}

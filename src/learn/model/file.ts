@@ -1,0 +1,136 @@
+/** A model as bytes. Version 1 has no decoder, calibration, ranges or plan, and is otherwise the same. */
+import { type FloatArray, sizeOf } from "../../arrays.ts";
+import { flattenTree, tensor } from "../../autodiff/index.ts";
+import { resolveVocabulary, type Vocabulary } from "../../automata/vocabulary.ts";
+import { TempogradError } from "../../errors.ts";
+import { createFraming, type FramingSettings } from "../features/framing.ts";
+import type { Matrix } from "../features/matrix.ts";
+import { LARGEST_FRAME } from "../features/preprocessor.ts";
+import type { Scaling } from "../features/scaling.ts";
+import { type Architecture, buildNetwork } from "./architecture.ts";
+import { Classifier, type NamedTensors } from "./classifier.ts";
+import type { Calibration } from "./confidence.ts";
+import { type Groups, pack, unpack } from "./container.ts";
+import type { Decoder, Experts } from "./decoder.ts";
+import type { FrameNetwork } from "./design.ts";
+import { type Forest, forestOf } from "./forest.ts";
+import type { Predictor } from "./intervals.ts";
+
+interface Contents<Notes> {
+  readonly vocabulary: Vocabulary;
+  readonly rowShape: readonly number[];
+  readonly framing: FramingSettings;
+  readonly frameShape: readonly number[];
+  readonly architecture?: Architecture;
+  readonly decoder?: Omit<Decoder, "experts">;
+  readonly experts?: Pick<Experts, "context" | "blend" | "prior"> & { readonly folded: number; readonly pool: number };
+  readonly calibration?: Calibration;
+  /** What the model knows that does not affect its results. */
+  readonly notes: Notes;
+}
+
+function tensorsOf(arrays: object | undefined): NamedTensors | undefined {
+  const stored = (array: FloatArray | Int32Array): FloatArray =>
+    array instanceof Int32Array ? Float32Array.from(array) : array;
+  return arrays && Object.fromEntries(Object.entries(arrays).map(([name, array]) => [name, tensor(stored(array))]));
+}
+
+function arraysOf<T>(tensors: NamedTensors | undefined): T | undefined {
+  return tensors && (Object.fromEntries(Object.entries(tensors).map(([name, { data }]) => [name, data])) as T);
+}
+
+export function encodeModel({ classifier, decoder, calibration, ranges }: Predictor, notes: object): Uint8Array {
+  const { vocabulary, architecture, preprocessor } = classifier.design;
+  const { rowShape, framing, frameShape, scaling } = preprocessor;
+  const experts = decoder?.experts;
+  const embedding = experts?.embedding;
+  const contents: Contents<object> = {
+    vocabulary: vocabulary.groups,
+    rowShape,
+    framing: framing.settings,
+    frameShape,
+    architecture,
+    decoder: decoder && { symbols: decoder.symbols, runs: decoder.runs, frameWeight: decoder.frameWeight },
+    experts: experts && {
+      context: experts.context,
+      blend: experts.blend,
+      prior: experts.prior,
+      folded: experts.embedding.folded,
+      pool: experts.embedding.pool,
+    },
+    calibration,
+    notes,
+  };
+  return pack("model", contents, {
+    weights: classifier.weights,
+    scaling: tensorsOf(scaling),
+    ranges: tensorsOf(ranges && { least: ranges.least, most: ranges.most, ...ranges.scaling }),
+    embedding: tensorsOf(embedding?.scaling),
+    projection: embedding?.projection && { weights: tensor(embedding.projection) },
+    context: experts && flattenTree(experts.network),
+    forest: tensorsOf(experts?.forest),
+  });
+}
+
+export function decodeModel<Notes>(bytes: Uint8Array | ArrayBuffer, own?: FrameNetwork): Predictor & { notes: Notes } {
+  return unpack("model", bytes, (contents: Contents<Notes>, groups) => {
+    const { rowShape, frameShape, architecture, calibration, notes } = contents;
+    const { weights = {} } = groups;
+    const scaling = arraysOf<Scaling>(groups.scaling);
+    if (!isConsistent(contents, weights, scaling)) throw new Error("Its description does not fit its tensors.");
+    const preprocessor = { rowShape, framing: createFraming(contents.framing), frameShape, scaling };
+    const design = { vocabulary: resolveVocabulary(contents.vocabulary), preprocessor, architecture };
+    const bounds = arraysOf<Scaling & Record<"least" | "most", Float32Array>>(groups.ranges);
+    const rest = {
+      decoder: contents.decoder && { ...contents.decoder, experts: readExperts(contents, groups) },
+      ranges: bounds && {
+        least: bounds.least,
+        most: bounds.most,
+        scaling: { offset: bounds.offset, factor: bounds.factor },
+      },
+      calibration,
+      notes,
+    };
+    const open = (network: FrameNetwork): Classifier => new Classifier({ ...design, network }, weights);
+    if (architecture) return { ...rest, classifier: open(buildNetwork(architecture)) };
+    const advice =
+      "This model was trained with a network of your own. Pass the same one: loadModel(bytes, { network }).";
+    if (!own) throw new TempogradError("bad-use", advice);
+    try {
+      return { ...rest, classifier: open(own) };
+    } catch (cause) {
+      throw new TempogradError("bad-use", `${advice} (${(cause as Error).message})`, { cause });
+    }
+  });
+}
+
+function readExperts({ experts }: Contents<unknown>, groups: Groups): Experts | undefined {
+  if (!experts) return undefined;
+  const { context, blend, prior, folded, pool } = experts;
+  const layers = groups.context as NamedTensors;
+  const [hidden, output] = ["hidden", "output"].map((name) => ({
+    weights: layers[`${name}.weights`],
+    bias: layers[`${name}.bias`],
+  }));
+  const trees = arraysOf<Forest>(groups.forest);
+  // A link that led backwards would never end.
+  if (trees?.feature.some((tested, node) => tested >= 0 && !(trees.right[node] > node))) {
+    throw new Error("Its forest has a loop.");
+  }
+  const projection = groups.projection?.weights as Matrix | undefined;
+  const embedding = { scaling: arraysOf<Scaling>(groups.embedding) as Scaling, folded, pool, projection };
+  return { embedding, context, network: { hidden, output }, forest: trees && forestOf(trees), blend, prior };
+}
+
+/** Checked before the network is built, since building it allocates whatever the description asks for. */
+function isConsistent(contents: Contents<unknown>, weights: NamedTensors, scaling?: Scaling): boolean {
+  const { rowShape, frameShape, architecture = [], notes } = contents;
+  const size = sizeOf(frameShape);
+  return (
+    [...rowShape, ...frameShape].every((extent) => Number.isInteger(extent) && extent > 0) &&
+    size <= LARGEST_FRAME &&
+    (!scaling || (size % scaling.offset.length === 0 && scaling.factor.length === scaling.offset.length)) &&
+    architecture.every(([kind, units], i) => !/dense|output|conv/.test(kind) || weights[`${i}.bias`]?.size === units) &&
+    Array.isArray((notes as { history?: unknown }).history)
+  );
+}
