@@ -10,12 +10,18 @@ export function explainGrowth(formula: Formula, alphabet: Alphabet): string {
   let clocks = 0;
   let temporal = 0;
   let furthest = 0;
+  let longest = 0;
+  let hasPast = false;
   // Each part's value is how far its step bounds look ahead, and how deeply its expiries nest.
   const [, nested] = formula.fold<[number, number]>(({ op, expiry, bounds }, operands) => {
-    const steps = bounds?.[1] ?? Number(SYNTAX[op].bounds === "count");
+    const syntax = SYNTAX[op];
+    const most = bounds?.findLast(Number.isFinite) ?? Number(syntax.bounds === "count");
+    const steps = syntax.bounds ? most : 0;
+    if (!syntax.bounds) longest = Math.max(longest, most);
+    hasPast ||= syntax.past === true;
     const [ahead, depth] = operands.reduce(([a, b], [c, d]) => [Math.max(a, c), Math.max(b, d)], [0, 0]);
     clocks += Number(expiry > 0);
-    temporal += op === "phases" ? operands.length : Number(SYNTAX[op].expires === true && !bounds);
+    temporal += op === "phases" ? operands.length : Number(syntax.counts ?? (syntax.expires === true && !bounds));
     furthest = Math.max(furthest, ahead + steps);
     return [ahead + steps, depth + Number(expiry > 0)];
   });
@@ -29,7 +35,12 @@ export function explainGrowth(formula: Formula, alphabet: Alphabet): string {
   }
   if (furthest >= NOTABLE) {
     causes.push(
-      `Its step bounds look ${furthest} steps ahead, and each step takes a state, or doubles the states if it must be remembered, as in G(p <-> X[10] q). Shorten the bounds, or use an expiry in their place.`,
+      `Its step bounds look ${furthest} steps ${hasPast ? "away" : "ahead"}, and each step takes a state, or doubles the states if it must be remembered, as in G(p <-> X[10] q). Shorten the bounds, or use an expiry in their place.`,
+    );
+  }
+  if (longest >= NOTABLE) {
+    causes.push(
+      `A length, a repetition or a count in it goes up to ${longest}, and takes a state for each. Leave it open, as in walk[25..], or lower it.`,
     );
   }
   if (temporal >= NOTABLE && nested < NOTABLE) {

@@ -25,6 +25,7 @@ const OPERATORS: Operator[] = [
   "phases",
 ];
 const INFIX = OPERATORS.filter((op) => SYNTAX[op].precedence < PREFIX);
+const MOST_COSTLY = 2;
 const EXPIRIES = [0, 0.5, 0.3, 0.3, 0.1, 0.01];
 
 /** Small bounds, now and then without an upper one. */
@@ -89,8 +90,11 @@ export function formulas({ names = NAMES, maxSize = 8, maxClocks = 3 }: FormulaO
   return fc.tuple(program, fc.constantFrom(...INFIX), name).map(([instructions, closing, alone]) => {
     const stack: Formula[] = [];
     let clocks = 0;
+    let costly = 0;
     for (const { op, spare, expiry, bounds, shapes, swap } of instructions) {
       const syntax = SYNTAX[op];
+      // Each of these can make an automaton exponentially larger, so a formula gets few.
+      if ((syntax.counts || syntax.past) && ++costly > MOST_COSTLY) continue;
       const usual = syntax.precedence === ATOM ? Number(syntax.counts === true) : syntax.precedence === PREFIX ? 1 : 2;
       const count = op === "phases" ? 1 + (bounds?.[0] ?? 1) : usual + Number(syntax.variadic === true && !!bounds);
       const operands = spare.slice(0, count).map((fallback) => stack.pop() ?? fallback);
@@ -98,7 +102,7 @@ export function formulas({ names = NAMES, maxSize = 8, maxClocks = 3 }: FormulaO
       if (op === "name") stack.push(spare[0]);
       else if (op === "phases") stack.push(patternOf(operands, shapes));
       else if (syntax.counts) {
-        const amount = bounds?.[0] ?? 2;
+        const amount = bounds?.[0] ?? 1;
         stack.push(new Formula(op, operands, { bounds: [amount, amount], counted: swap ? "runs" : "steps" }));
       } else if (syntax.bounds && bounds) {
         stack.push(new Formula(op, operands, { bounds: syntax.bounds === "range" ? bounds : [bounds[0], bounds[0]] }));

@@ -1,4 +1,6 @@
 import fc from "fast-check";
+import { footprint } from "../automata/automaton.ts";
+import { isPastLimit } from "../automata/limits.ts";
 import { CLAIM_KINDS, type ClaimKind } from "../automata/lower.ts";
 import type { Group } from "../automata/vocabulary.ts";
 import { check, type Trace } from "../check.ts";
@@ -33,6 +35,9 @@ export interface LawCase {
 const MOST_TICKS = 8;
 /** Past this many states, dense matrices are too slow to check against. */
 const MOST_DENSE_STATES = 40;
+/** Cases past these are skipped. One law squares the automaton. */
+const MOST_WORK = 200_000;
+const MOST_BYTES = 60_000;
 
 function expectNear(what: string, got: number, wanted: number, tolerance = 1e-12): void {
   if (got !== wanted && !(Math.abs(got - wanted) <= tolerance)) throw new Error(`${what} is ${got}, not ${wanted}`);
@@ -41,6 +46,16 @@ function expectNear(what: string, got: number, wanted: number, tolerance = 1e-12
 function expectSame(what: string, got: unknown, wanted: unknown): void {
   const [text, wantedText] = [JSON.stringify(got), JSON.stringify(wanted)];
   if (text !== wantedText) throw new Error(`${what} is ${text}, not ${wantedText}`);
+}
+
+/** A few random formulas have vast automata, which would be refused, or take minutes. */
+function isSmall({ formula, vocabulary }: LawCase): boolean {
+  try {
+    return footprint(compile(formula, vocabulary, { limits: { work: MOST_WORK } }).automaton) <= MOST_BYTES;
+  } catch (error) {
+    if (isPastLimit(error)) return false;
+    throw error;
+  }
 }
 
 function claimOf(kind: ClaimKind, formula: Formula): Claim {
@@ -67,7 +82,11 @@ export function laws(options: LawOptions = {}): Record<string, fc.IProperty<[Law
     fc.record({ vocabulary: fc.constant(vocabulary), trace: traces(vocabulary), logits: logits(vocabulary) }),
   );
   const cases = fc.tuple(inputs, formulas(options)).map(([input, formula]): LawCase => ({ formula, ...input }));
-  const law = (holds: (given: LawCase) => void): fc.IProperty<[LawCase]> => fc.property(cases, holds);
+  const law = (holds: (given: LawCase) => void): fc.IProperty<[LawCase]> =>
+    fc.property(cases, (given) => {
+      fc.pre(isSmall(given));
+      holds(given);
+    });
   const denseLaw = (holds: (dense: DenseAutomaton, given: LawCase) => void): fc.IProperty<[LawCase]> =>
     law((given) => {
       const pfsa = tested.compile(String(given.formula), given.vocabulary);
