@@ -81,6 +81,7 @@ export const REFUSALS: Case[] = [
     each(20, (name) => `F_0.01 ${name}`),
   ),
   one("G(p <-> X[30] q)", "G(p <-> X[30] q)"),
+  one("G(p <-> Y[30] q)", "G(p <-> Y[30] q)"),
   one("X[1000000000] a", "X[1000000000] a"),
   one("phases of 200 independent names", `phases(${names(200)})`),
 ];

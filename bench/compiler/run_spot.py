@@ -1,19 +1,24 @@
-"""Times what Spot's ltlf2dfa does, in-process: from text to a minimal automaton, by the translation named in argv."""
+"""Times what Spot's ltlf2dfa does, in-process: from text to a minimal automaton, by each of its two translations."""
 import json
+import os
+import signal
 import statistics
 import sys
 import time
 
 import spot
 
-TRANSLATIONS = {
-    "direct": lambda formula: spot.minimize_mtdfa(spot.ltlf_to_mtdfa(formula)),
-    "compositional": spot.ltlf_to_mtdfa_compose,
-}
+
+def compositional(formula):
+    return spot.ltlf_to_mtdfa_compose(formula)
 
 
-def seconds_per_call(text, budget):
-    translate, times = TRANSLATIONS[sys.argv[1]], []
+def direct(formula):
+    return spot.minimize_mtdfa(spot.ltlf_to_mtdfa(formula))
+
+
+def seconds_per_call(translate, text, budget):
+    times = []
     while sum(times) < budget:
         start = time.perf_counter()
         translate(spot.formula(text))
@@ -21,5 +26,29 @@ def seconds_per_call(text, budget):
     return statistics.median(times[len(times) // 2 :])
 
 
-texts = json.load(sys.stdin)
-print(json.dumps([seconds_per_call(text, 0.3 / len(texts)) for text in texts]))
+def within(patience, *arguments):
+    """Times in a child process, since Spot cannot be interrupted. None if that takes longer than `patience`."""
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child == 0:
+        signal.setitimer(signal.ITIMER_REAL, patience)
+        os.write(writing, repr(seconds_per_call(*arguments)).encode())
+        os._exit(0)
+    os.close(writing)
+    with os.fdopen(reading) as pipe:
+        answer = pipe.read()
+    if os.WIFEXITED(status := os.waitpid(child, 0)[1]) and os.WEXITSTATUS(status) != 0:
+        sys.exit("Spot failed on a formula.")
+    return float(answer) if answer else None
+
+
+def both(text, budget, patience):
+    first = within(patience, compositional, text, budget)
+    # The direct translation matters only where it is the faster.
+    second = within(patience if first is None else first + 3 * budget, direct, text, budget)
+    return [first, second]
+
+
+job = json.load(sys.stdin)
+compositional(spot.formula("F a & G b"))
+print(json.dumps([both(text, job["budget"], job["patience"]) for text in job["texts"]]))

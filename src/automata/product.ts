@@ -22,7 +22,6 @@ const STATE_COST = 4;
 const CELLS_PER_SLOT = 32;
 const MOST_CELLS = 2 ** 25;
 const FRAME = 6;
-let frames: Int32Array = new Int32Array(16 * FRAME);
 
 /** A map from pairs of integers in known ranges. It uses open addressing until a plain table would be little larger. */
 class PairMap {
@@ -105,6 +104,7 @@ class ProductBuilder {
   readonly #sinkB: number;
   readonly #settlingA: Diagram;
   readonly #settlingB: Diagram;
+  #frames: Int32Array = scratch(16 * FRAME);
   #settled = ABSENT;
   #settledLeaf = ABSENT;
 
@@ -132,7 +132,7 @@ class ProductBuilder {
     const a = this.#a.diagrams;
     const b = this.#b.diagrams;
     const results = this.#results;
-    let stack = frames;
+    let stack = this.#frames;
     let top = 0;
     for (;;) {
       let result = f === this.#settlingA || g === this.#settlingB ? this.#settledLeaf : results.get(f, g);
@@ -140,7 +140,7 @@ class ProductBuilder {
         if ((f < 0 && g < 0) || f === this.#settlingA || g === this.#settlingB) result = this.#pairLeaves(f, g);
         else {
           const level = Math.min(a.level(f), b.level(g));
-          if (top === stack.length) stack = frames = grown(stack, 0);
+          if (top === stack.length) stack = this.#frames = grown(stack, 0);
           stack[top] = f;
           stack[top + 1] = g;
           stack[top + 2] = level;

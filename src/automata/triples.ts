@@ -11,7 +11,7 @@ export function hash(a: number, b: number, c: number): number {
 }
 
 /** The entries in a block of memory that small tables share. */
-const BLOCK = 1 << 15;
+const BLOCK = 1 << 18;
 let block = new ArrayBuffer(0);
 let taken = BLOCK;
 
@@ -24,6 +24,16 @@ export function scratch(length: number): Int32Array {
   if (taken + length > BLOCK) [block, taken] = [new ArrayBuffer(4 * BLOCK), 0];
   taken += length;
   return new Int32Array(block, 4 * (taken - length), length);
+}
+
+/** Runs `action` and then takes back the shared memory that it used, so none of its tables may be read afterwards. */
+export function reusingScratch<T>(action: () => T): T {
+  if (taken > BLOCK / 2) [block, taken] = [new ArrayBuffer(4 * BLOCK), 0];
+  const [own, mark] = [block, taken];
+  const result = action();
+  new Int32Array(own).fill(0, mark, block === own ? taken : BLOCK);
+  [block, taken] = [own, mark];
+  return result;
 }
 
 /** A copy with room for at least `length` entries. */

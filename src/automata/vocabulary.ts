@@ -61,14 +61,13 @@ function readGroup(group: unknown): [GroupKind, string[]] {
 export class ResolvedVocabulary {
   /** A copy of what the user gave. */
   readonly groups: readonly Group[];
-  /** Equal for equal vocabularies. */
-  readonly key: string;
   /** Shorter than `key`, and never the same for two objects. */
   readonly id: number = vocabularyCount++;
   readonly names: readonly string[];
   /** One for each name. */
   readonly propositions: readonly Proposition[];
   readonly layout: RowLayout;
+  #key: string | undefined;
   readonly #byName = new Map<string, Proposition>();
   /** The first name of each exclusive group. */
   readonly #exclusive: readonly Proposition[];
@@ -89,11 +88,16 @@ export class ResolvedVocabulary {
       width += size;
     }
     this.groups = Object.freeze(groups.map(([kind, names]) => ({ [kind]: Object.freeze(names) }) as Group));
-    this.key = JSON.stringify(groups);
     this.propositions = [...this.#byName.values()];
     this.names = Object.freeze(this.propositions.map(({ name }) => name));
     this.#exclusive = this.propositions.filter(({ kind, value }) => kind === "exclusive" && value === 0);
     this.layout = { width, variables };
+  }
+
+  /** Equal for equal vocabularies. */
+  get key(): string {
+    this.#key ??= JSON.stringify(this.groups.flatMap(Object.entries));
+    return this.#key;
   }
 
   /** Names are compared in NFC. */

@@ -17,12 +17,12 @@ interface Pending {
 }
 
 function precedenceOf({ kind }: Token): number {
-  return SYNTAX[kind as Operator]?.precedence ?? 0;
+  return kind === "(" || kind === ")" || kind === "," || kind === "end" ? 0 : SYNTAX[kind].precedence;
 }
 
 /** Whether a token is followed by operands in parentheses. */
-function isCall({ kind }: Token): boolean {
-  return kind === "phases" || SYNTAX[kind as Operator]?.counts === true;
+function isCall({ kind, details }: Token): boolean {
+  return kind === "phases" || details?.counted !== undefined;
 }
 
 const ONLY_IN_PHASES = {

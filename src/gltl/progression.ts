@@ -89,7 +89,7 @@ export class Progression {
     const ending = alphabet.tested.length + clockCount + memoryCount;
     const firstProposition = ending + 1 + memoryCount;
     const familyEnds = levelsOf(alphabet, firstProposition);
-    const diagrams = new Diagrams(familyEnds, budget, 32);
+    const diagrams = new Diagrams(familyEnds, budget, 128);
     const temporal = familyEnds.length;
     diagrams.notedFrom = firstProposition;
     this.diagrams = diagrams;

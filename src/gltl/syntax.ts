@@ -61,7 +61,13 @@ const OPERATORS = {
 } as const;
 
 export type Operator = keyof typeof OPERATORS;
-export const SYNTAX: Record<Operator, Syntax> = OPERATORS;
+/** Every row has every field, so that reading one is fast. */
+export const SYNTAX = Object.fromEntries(
+  Object.entries<Syntax>(OPERATORS).map(([op, row]) => {
+    const { precedence, spellings, variadic, expires, bounds, propositional, past, counts, pattern } = row;
+    return [op, { precedence, spellings, variadic, expires, bounds, propositional, past, counts, pattern }];
+  }),
+) as Record<Operator, Syntax>;
 
 let operators: Map<string, Operator> | undefined;
 
@@ -86,6 +92,12 @@ export const RUN_TOGETHER = /^[FGX]+[a-z0-9]?$/;
 
 /** The run of name characters at `at`, which may be empty. */
 export function wordAt(text: string, at: number): string {
+  // Most words are ASCII, which needs no Unicode tables.
+  let end = at;
+  let code = text.charCodeAt(end);
+  while (((code | 32) >= 97 && (code | 32) <= 122) || (code >= 48 && code <= 57) || code === 95)
+    code = text.charCodeAt(++end);
+  if (!(code >= 128)) return text.slice(at, end);
   WORD.lastIndex = at;
   return WORD.test(text) ? text.slice(at, WORD.lastIndex) : "";
 }
