@@ -10,6 +10,7 @@ import { ROWS, type Row } from "./rows.ts";
 
 /** Experiments with tables and options of their own. Each module exports `main(args)`. */
 const OTHERS: Record<string, string> = {
+  corpus: "./corpus.ts",
   hapt: "./hapt.ts",
   runs: "./runs.ts",
   diagnosis: "./diagnosis.ts",

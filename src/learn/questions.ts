@@ -4,7 +4,7 @@ import { checkInteger } from "../options.ts";
 import { Random } from "../random.ts";
 import { argmax, argmaxRows, meanOf, range } from "../statistics.ts";
 import { Aligner, likelihoodsOf } from "./align/aligner.ts";
-import { rankStarts } from "./align/search.ts";
+import { rankStarts } from "./align/ranking.ts";
 import { sequencesOf } from "./align/sequences.ts";
 import { claimsIn, type Dataset, readDataset } from "./data/dataset.ts";
 import { type Examples, listExamples } from "./data/examples.ts";

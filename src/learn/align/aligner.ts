@@ -36,6 +36,11 @@ export class Aligner {
     if (sequences.hints.length > 0) this.#tilt = tiltOf(sequences, usualLength);
   }
 
+  /** The same aligner, for other sequences of the same kind. */
+  over(sequences: Sequences): Aligner {
+    return sequences === this.sequences ? this : new Aligner(sequences, this.usualLength, this.pause);
+  }
+
   /** The posteriors, given `likelihoods` [steps, symbols], which it overwrites. Labels pin their steps unless told not to. */
   async posteriors(likelihoods: Float32Array, runs: RunModel, pins = true): Promise<Float32Array> {
     const { symbolCount: count, claims, labelled, labels } = this.sequences;

@@ -102,7 +102,7 @@ export class Committee {
   }
 
   /** Grows each member's forest anew, with up to `size` steps for a tree. */
-  async growForests(posteriors: Float32Array, trees: number, size: number, crossed = true): Promise<void> {
+  async growForests(posteriors: Float32Array, { trees = 8, size = 1500, crossed = true } = {}): Promise<void> {
     const { steps, symbolCount: count } = this.#sequences;
     const random = this.#random;
     const quantised = QUANTISED.get(steps) ?? new Quantised(steps);

@@ -26,7 +26,7 @@ const TOLERANCE = 0.002;
 /** Each network takes a few steps and then, unless it has solved the held-out ones, more the more data there is. */
 const TRAINING = { perStep: 0.15, first: 100, most: 800 };
 const SOLVED = 0.99;
-const FOREST = { trees: 16, steps: 4000 };
+const FOREST = { trees: 16, size: 4000 };
 /** Dividing by the whole prior would inflate rare classes, and by none of it would let common ones swallow them. */
 const PRIOR = 0.5;
 const RUN_ROUNDS = 3;
@@ -51,7 +51,7 @@ export async function fitExperts(
       await committee.trainNetworks(posteriors, Math.max(TRAINING.first, steps));
       opinion = committee.networkOpinion();
     }
-    await committee.growForests(posteriors, FOREST.trees, FOREST.steps);
+    await committee.growForests(posteriors, FOREST);
     const opinions = { network: opinion, forest: committee.forestOpinion() };
     const prior = priorOf(posteriors, count);
     // Where few steps have a symbol, the runs between them must be guessed.

@@ -10,7 +10,7 @@ import type { Statement } from "../data/statements.ts";
 import { type Embedding, embed, widthOf } from "../features/embedding.ts";
 import type { Framing } from "../features/framing.ts";
 import type { Matrix } from "../features/matrix.ts";
-import { graphOf, isLoose, type SymbolGraph } from "../model/graphs.ts";
+import { fewestRuns, graphOf, isLoose, type SymbolGraph } from "../model/graphs.ts";
 import type { Values } from "../model/symbols.ts";
 import { strictForm } from "../strict.ts";
 
@@ -41,6 +41,9 @@ export interface Space {
   readonly symbols: readonly Values[];
   readonly embedding: Embedding;
 }
+
+/** A recording of this many runs has half of its mean taken out. */
+const CENTRING_RUNS = 16;
 
 /** Gives a function from a statement to its graph, which is built once for each claim. */
 export function graphMaker({
@@ -147,6 +150,28 @@ export function sampleOf(all: Sequences, least: number, most = 0): { sample: Seq
     labels: pickRows(all.labels, all.symbolCount, origins),
   };
   return { sample, origins: Int32Array.from(origins) };
+}
+
+/**
+ * The steps, less each recording's mean, which takes out what a person or a sensor adds to all of it. With few runs that
+ * mean mostly says which classes occur, so less of it is taken.
+ */
+export function centredSteps({ steps, claims }: Sequences): Matrix {
+  const [, width] = steps.shape;
+  const data = steps.data.slice();
+  const meanOver = (start: number, end: number): Float64Array => {
+    const mean = new Float64Array(width);
+    for (let t = start; t < end; t++)
+      for (let i = 0; i < width; i++) mean[i] += steps.data[t * width + i] / (end - start);
+    return mean;
+  };
+  const whole = meanOver(0, steps.shape[0]);
+  for (const { start, end, graph } of claims) {
+    const share = 1 / (1 + (CENTRING_RUNS / fewestRuns(graph)) ** 2);
+    const offset = meanOver(start, end).map((mean, i) => share * (mean - whole[i]));
+    for (let t = start; t < end; t++) for (let i = 0; i < width; i++) data[t * width + i] -= offset[i];
+  }
+  return { data, shape: steps.shape };
 }
 
 export function pickRows(rows: Float32Array, width: number, chosen: ArrayLike<number>): Float32Array {

@@ -1,0 +1,123 @@
+/** Runs the starts that need no labels, and chooses among them. */
+import { argmaxRows, sumOf } from "../../statistics.ts";
+import type { ContextShape } from "../features/context.ts";
+import { blended } from "../model/decoder.ts";
+import { type Aligner, type Alignment, coveredSteps, likelihoodsOf, priorOf, runsUnder } from "./aligner.ts";
+import { Committee } from "./committee.ts";
+import { contrastOf } from "./contrast.ts";
+import { Gaussians } from "./gaussians.ts";
+import { evenRuns } from "./lengths.ts";
+import { centredSteps, pickRows, placeRows, type Space, sampleOf } from "./sequences.ts";
+import { FLOOR, fitGaussians, type Schedule, startsOf } from "./starts.ts";
+
+/** A start, and the symbol that it gave each of the sampled steps. */
+export interface Rival {
+  readonly name: string;
+  readonly symbols: Int32Array;
+  /** Whether it is the best, or fits nearly as well. */
+  readonly isClose: boolean;
+}
+
+/** The best start's alignment, of a sample of the recordings. */
+export interface Ranking extends Alignment {
+  /** The steps on which the starts ran, and the starts, best first. */
+  readonly sampled: Int32Array;
+  readonly rivals: readonly Rival[];
+}
+
+export interface SearchSettings {
+  readonly seed: number;
+  readonly context: ContextShape;
+  readonly hasBounds: boolean;
+}
+
+/** The starts run on about this many steps. */
+const SAMPLED_STEPS = 10_000;
+/** Generative starts end alike, so that their fits compare. */
+const SETTLING: Schedule = { covariance: "shared", rounds: 3, scales: [0.2, 0.2], trust: 0.5 };
+/** The cost of a run whose class is much longer or shorter than the usual, in the units of a fit. */
+const UNEVENNESS = 20;
+/** Contrasts this close are a tie. */
+const TIE = 0.01;
+/** A start whose fit is within this of the best is a rival to it. */
+const CLOSE = 0.2;
+
+export async function rankStarts(all: Aligner, space: Space, settings: SearchSettings): Promise<Ranking> {
+  const { sample, origins } = sampleOf(all.sequences, SAMPLED_STEPS);
+  const aligner = all.over(sample);
+  const { symbolCount: count } = sample;
+  const flat = await aligner.flat(evenRuns(Array(count).fill(all.usualLength)));
+  const covered = coveredSteps(flat.posteriors, count);
+  const gaussians = new Gaussians(centredSteps(sample), covered, count);
+  const tried: (Alignment & Merit & Omit<Rival, "isClose">)[] = [];
+  for (const { name, align } of await startsOf(aligner, gaussians, space, settings)) {
+    const own = await align();
+    const judged = await (aligner.isLoose
+      ? judgeLoose(aligner, gaussians, own, settings)
+      : judgeOrdered(aligner, gaussians, own));
+    tried.push({ ...judged, name, symbols: argmaxRows(pickRows(own.posteriors, count, covered), count) });
+  }
+  const best = Math.max(...tried.map(({ contrast }) => contrast));
+  const lagOf = ({ contrast }: Merit): number => Math.max(0, best - contrast - TIE);
+  const [first] = tried.sort((a, b) => lagOf(a) - lagOf(b) || b.fit - a.fit);
+  const isClose = (one: Merit): boolean => lagOf(one) <= TIE && one.fit >= first.fit - CLOSE;
+  return {
+    posteriors: placeRows(first.posteriors, count, origins, all.sequences.steps.shape[0]),
+    runs: first.runs,
+    sampled: covered.map((t) => origins[t]),
+    rivals: tried.map((one) => ({ name: one.name, symbols: one.symbols, isClose: isClose(one) })),
+  };
+}
+
+/** Starts are ranked by their contrast and, where that ties, by their fit. */
+interface Merit {
+  readonly contrast: number;
+  readonly fit: number;
+}
+
+/** Many alignments meet a loose claim, so the one to take is that under which a recording meets few others' claims. */
+async function judgeLoose(
+  aligner: Aligner,
+  gaussians: Gaussians,
+  alignment: Alignment,
+  { context, seed }: SearchSettings,
+): Promise<Alignment & Merit> {
+  const { posteriors, runs } = alignment;
+  const { symbolCount: count } = aligner.sequences;
+  const committee = new Committee(aligner.sequences, context, seed, aligner.pause);
+  await committee.growForests(posteriors);
+  const scores = blended({ network: 0, forest: 1, prior: 0.5 }, priorOf(posteriors, count), {
+    forest: committee.forestOpinion(),
+  });
+  return {
+    ...alignment,
+    contrast: (await contrastOf(aligner, scores, runs)) ?? 0,
+    fit: gaussians.fit(argmaxRows(posteriors, count)),
+  };
+}
+
+/**
+ * The density alone favours an alignment that squeezes a class into single steps, to spend its Gaussian on something
+ * else. Such an alignment has uneven runs, and would not give the orders back.
+ */
+async function judgeOrdered(aligner: Aligner, gaussians: Gaussians, first: Alignment): Promise<Alignment & Merit> {
+  const { symbolCount: count, claims } = aligner.sequences;
+  const { posteriors, runs } = await fitGaussians(aligner, gaussians, first, SETTLING);
+  const likelihoods = likelihoodsOf(gaussians.scores(posteriors, "shared"), count, 0.1, FLOOR);
+  const claimFit = await aligner.claimFit(likelihoods, {
+    ...runsUnder(claims, posteriors, count),
+    lengths: runs.lengths,
+  });
+  const fit = gaussians.fit(argmaxRows(posteriors, count)) + claimFit - UNEVENNESS * unevennessOf(aligner, posteriors);
+  return { posteriors, runs, contrast: 0, fit };
+}
+
+/** A heavy-tailed penalty on the runs of classes whose mean length is far from the usual one, for each step. */
+function unevennessOf(aligner: Aligner, posteriors: Float32Array): number {
+  const { steps, runs } = aligner.tally(posteriors);
+  const usual = sumOf(steps) / sumOf(runs);
+  return (
+    sumOf(runs.map((count, k) => count && count * Math.log1p(Math.log((steps[k] + 1) / count / usual) ** 2))) /
+    sumOf(steps)
+  );
+}
