@@ -81,8 +81,10 @@ export class Arguments {
     });
     const missing = command.operands.slice(positionals.length).find((operand) => !operand.startsWith("["));
     if (missing) throw usageError(`${missing.replace("...", "")} is missing.`);
-    const extra = positionals[command.operands.length];
-    if (extra !== undefined && !command.operands.at(-1)?.endsWith("...")) {
+    // After "--exclusive a, b", the "b" is no operand, however many the command takes.
+    const stray = positionals.find((word) => args[args.indexOf(word) - 1]?.match(/.,$/));
+    const extra = stray ?? (command.operands.at(-1)?.endsWith("...") ? undefined : positionals[command.operands.length]);
+    if (extra !== undefined) {
       throw usageError(`${show(extra)} was not expected. Put quotes around a formula, and commas between names.`);
     }
   }

@@ -4,8 +4,15 @@ import { resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { TempogradError, within } from "../errors.ts";
 import { lowerClaim } from "../gltl/claim.ts";
 import type { Entry } from "../io/annotations/entry.ts";
-import { readEntries } from "../io/annotations/manifest.ts";
-import { type Annotated, type Dataset, inferVocabulary, loadDataset, trainingExamples } from "../io/dataset.ts";
+import { isManifestName, readEntries } from "../io/annotations/manifest.ts";
+import {
+  type Annotated,
+  type Dataset,
+  inferVocabulary,
+  loadDataset,
+  type Purpose,
+  trainingExamples,
+} from "../io/dataset.ts";
 import type { Excerpt, Target } from "../io/excerpt.ts";
 import { badFile, placeOf, readBytes } from "../io/files.ts";
 import { checkReadOptions, type ReadOptions } from "../io/options.ts";
@@ -20,8 +27,11 @@ import { counted, type Terminal } from "./terminal.ts";
 /** What turns files into frames, which a model then remembers. */
 export const FRAME_FLAGS: Flags = {
   features: ["A,B,…", "the CSV columns to read (default: numbers, but no time, id or label)"],
-  window: ["ROWS", "rows in a frame, for signals (default 1)"],
-  stride: ["ROWS", "rows from one frame to the next (default: half the window)"],
+  window: ["ROWS", "rows in a frame, or auto, for signals (default 1, or 25 ms of sound)"],
+  stride: ["ROWS", "rows from one frame to the next (default: half the window, or 10 ms of sound)"],
+  rate: ["HZ", "the model's rows a second, to which files with times are resampled (default: theirs)"],
+  audio: ["", "rows are samples of sound, as in WAV files; it needs a rate"],
+  "no-audio": ["", "WAV files hold an ordinary signal"],
   missing: ["HOW", "refuse (the default) or interpolate blank and NaN values"],
   resize: ["WxH", "scale pictures to this size"],
   gray: ["", "read pictures in one channel"],
@@ -89,10 +99,16 @@ export interface TrainingFiles {
 
 /** The files of a command that has no model yet. It says what it read from them. */
 export function readTrainingFiles(args: Arguments, terminal: Terminal): TrainingFiles {
-  const [window, stride, given] = [args.integer("window"), args.integer("stride"), readOptionsOf(args)];
-  const resampling = (window ?? 1) > 1 ? "filter" : "nearest";
-  const reader = new RecordingReader({ ...given, vocabulary: vocabularyOf(args), resampling });
-  const entries = readEntries(args.operands[0], reader);
+  const [isAuto, given] = [args.text("window") === "auto", readOptionsOf(args)];
+  const window = isAuto ? undefined : args.integer("window");
+  const resampling = isAuto || args.has("audio") ? undefined : (window ?? 1) > 1 ? "filter" : "nearest";
+  const reader = new RecordingReader({
+    ...given,
+    vocabulary: vocabularyOf(args),
+    rate: args.positive("rate"),
+    resampling,
+  });
+  const entries = args.operands.flatMap((path) => readEntries(path, reader));
   const vocabulary = requireVocabulary(args, reader.options.vocabulary ?? inferVocabulary(entries, given));
   if (!reader.options.vocabulary) terminal.note(`Classes: ${resolveVocabulary(vocabulary).names.join(", ")}.`);
   const load = (own: readonly Entry[], target?: Target): Dataset => {
@@ -111,7 +127,14 @@ export function readTrainingFiles(args: Arguments, terminal: Terminal): Training
   if (idle) throw usageError(`--${idle} is for folders of pictures, and the manifest lists none.`);
   terminal.note(describeDataset(dataset, reader).join("\n"));
   const metadata = { files: rememberedOf({ ...given, features: reader.columns?.features }) };
-  const options = { vocabulary, window, stride, missing: given.missing, validation, metadata };
+  const audio = args.has("audio") || (dataset.audio && !args.has("no-audio"));
+  const framing = {
+    window: isAuto ? ("auto" as const) : window,
+    stride: args.integer("stride"),
+    rate: dataset.target.rate,
+    audio,
+  };
+  const options = { vocabulary, ...framing, missing: given.missing, validation, metadata };
   return { examples: examplesOf(dataset), options, reader };
 }
 
@@ -137,7 +160,11 @@ export class ModelFiles {
     const { vocabulary, missing } = model;
     const options = { ...defaults, ...recall(model, path), ...readOptionsOf(args), vocabulary, missing };
     this.reader = new RecordingReader({ ...options, fileRate: args.positive("rate") });
-    this.#target = { resampling: model.window > 1 ? "filter" : "nearest" };
+    this.#target = {
+      rate: model.rate,
+      resampling: model.window > 1 ? "filter" : "nearest",
+      channels: model.featureShape[0] ?? 1,
+    };
     [this.model, this.#args] = [model, args];
   }
 
@@ -148,11 +175,18 @@ export class ModelFiles {
     });
   }
 
-  manifest(path: string, isEvaluation = true): readonly Annotated[] {
+  manifests(
+    paths: readonly string[],
+    purpose: Pick<Purpose, "isEvaluation" | "allowsBare"> = {},
+  ): readonly Annotated[] {
     const { vocabulary, featureShape: rowShape } = this.model;
-    const entries = readEntries(path, this.reader);
+    const entries = paths.flatMap((file) =>
+      purpose.allowsBare && !isManifestName(file)
+        ? { place: placeOf(file), file, isLog: true }
+        : readEntries(file, this.reader),
+    );
     checkFormulas(entries, vocabulary);
-    return loadDataset(entries, this.reader, { isEvaluation, target: this.#target, rowShape }).recordings;
+    return loadDataset(entries, this.reader, { ...purpose, target: this.#target, rowShape }).recordings;
   }
 
   /** The parts of a recording between its gaps, without those that are too short for the model. */

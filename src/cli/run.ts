@@ -14,6 +14,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   check: async () => (await import("./commands/check.ts")).checkCommand,
   diagnose: async () => (await import("./commands/diagnose.ts")).diagnoseCommand,
   train: async () => (await import("./commands/train.ts")).train,
+  ask: async () => (await import("./commands/ask.ts")).ask,
   predict: async () => (await import("./commands/predict.ts")).predict,
   segment: async () => (await import("./commands/predict.ts")).segment,
   evaluate: async () => (await import("./commands/evaluate.ts")).evaluate,
@@ -67,11 +68,11 @@ async function withFlagNames<T>({ flags }: Command, action: () => T): Promise<T>
   try {
     return await action();
   } catch (error) {
-    if (error instanceof TempogradError && error.advice && error.message.endsWith(error.advice)) {
-      error.message = error.message.slice(0, -error.advice.length) + spellAsFlags(error.advice, flags);
-    }
-    if (error instanceof TempogradError)
-      error.message = error.message.replace(/ pass insist: true\.$/, " pass --insist.");
+    if (!(error instanceof TempogradError)) throw error;
+    const { message, advice = "" } = error;
+    if (advice && message.endsWith(advice))
+      error.message = message.slice(0, -advice.length) + spellAsFlags(advice, flags);
+    else if (error.code !== "syntax") error.message = (await import("./verdict.ts")).withFlags(message);
     throw error;
   }
 }

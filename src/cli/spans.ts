@@ -23,18 +23,20 @@ export function isTimed({ series, rate }: Excerpt): boolean {
   return series.times !== undefined || rate !== undefined;
 }
 
+/** A row's time as its file writes it or, failing that, in seconds from the start. */
+export function timeAt({ series, rate: assumed }: Excerpt, row: number): Cell | undefined {
+  const { times, rate = assumed } = series;
+  return times ? timeOf(times.at(row)) : rate && rounded(row / rate, 12);
+}
+
 /** A span of an excerpt's frames. It is cut at any gap, and is nothing if it falls between two of the file's rows. */
 export function placeSpan(span: Span, excerpt: Excerpt): Placed[] {
-  const { times, clock, frames, rate = excerpt.rate } = excerpt.series;
+  const { times, clock, frames } = excerpt.series;
   const [first, last, breaks] = [excerpt.fileRow(span.start), excerpt.fileRow(span.end), clock?.breaks ?? []];
   if (first === last) return [];
   return stretchesOf(breaks, first, last).map(([start, end]) => {
-    if (!times)
-      return rate
-        ? { start, end, startTime: rounded(start / rate, 12), endTime: rounded(end / rate, 12) }
-        : { start, end };
-    const isLast = end === frames.shape[0] || isBreak(breaks, end);
-    return { start, end, startTime: timeOf(times.at(start)), endTime: timeOf(times.at(isLast ? end - 1 : end)) };
+    const isLast = times && (end === frames.shape[0] || isBreak(breaks, end));
+    return { start, end, startTime: timeAt(excerpt, start), endTime: timeAt(excerpt, isLast ? end - 1 : end) };
   });
 }
 

@@ -18,9 +18,9 @@ const BAR_WIDTH = 24;
 const REDRAW_MS = 80;
 const CLEAR_LINE = "\r\x1b[K";
 
-/** Whole lines, in which nothing but the line ends can drive a terminal. */
+/** Whole lines, in which nothing but tabs and line ends can drive a terminal. */
 export function safeLines(text: string): string {
-  return `${text.replace(/\n$/, "").replace(/[^\n]+/g, printable)}\n`;
+  return `${text.replace(/\n$/, "").replace(/[^\t\n]+/g, printable)}\n`;
 }
 
 /** Rows in aligned columns, with numbers and percentages to the right. */

@@ -1,4 +1,4 @@
-import { formatReport, type Report } from "../learn/report.ts";
+import { formatPlan, formatReport, type Plan, type Report } from "../learn/public.ts";
 import type { Fit } from "../report/fits.ts";
 import { EXIT } from "./command.ts";
 import { formatTable, rounded } from "./terminal.ts";
@@ -10,9 +10,17 @@ export function formatWorst<T extends Fit>(worst: readonly T[], nameOf: (fit: T)
   return formatTable([["worst fit", "log P", "by chance"], ...rows]);
 }
 
-export function describeReport(report: Report): string {
-  const text = formatReport(report).replaceAll("insist: true", "--insist to train");
-  return report.worst.length === 0 ? text : `${text}\n\n${formatWorst(report.worst, ({ place }) => place)}`;
+/** `learn` ends some sentences with an option as code writes it. */
+export function withFlags(text: string): string {
+  return text.replace(/ (?:pass insist: true|learn with missing: "interpolate")\.$/gm, (advice) =>
+    advice.includes("insist") ? " pass --insist." : " train with --missing interpolate.",
+  );
+}
+
+export function describeReport(report: Report, plan: Plan): string {
+  const worst = report.worst.length > 0 && formatWorst(report.worst, ({ place }) => place);
+  const choices = formatPlan(plan).replace(/^/gm, "  ");
+  return [withFlags(formatReport(report)), worst, choices.trim() && `Plan:\n${choices}`].filter(Boolean).join("\n\n");
 }
 
 export function exitOf({ findings }: Report): number {

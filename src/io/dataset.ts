@@ -3,7 +3,7 @@ import { resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { TempogradError, within } from "../errors.ts";
 import type { Claim } from "../gltl/claim.ts";
 import { quoteName } from "../gltl/syntax.ts";
-import type { Example } from "../learn/public.ts";
+import type { Example, Labels } from "../learn/public.ts";
 import type { Entry } from "./annotations/entry.ts";
 import { flatten, Namer, type Run, runsOf, uncovered } from "./annotations/labels.ts";
 import { type Located, locate } from "./annotations/locate.ts";
@@ -43,6 +43,8 @@ export interface Purpose {
   readonly target?: Target;
   readonly rowShape?: readonly number[];
   readonly window?: number;
+  /** Whether a recording may have neither claims nor labels. */
+  readonly allowsBare?: boolean;
 }
 
 const PAUSE = "pause";
@@ -134,12 +136,12 @@ function markedRuns(
       ? { ...mark, start: row, end: row + 1 }
       : [];
   });
-  const runs = kept.flatMap(({ label, place, start, end, asked }): Run[] => {
+  const runs = kept.flatMap(({ label, place, start, end }): Run[] => {
     const names = namer.namesOf(label as string, place);
-    return names ? [{ start, end, names, asked }] : [];
+    return names ? [{ start, end, names }] : [];
   });
   const { background } = reader.options;
-  const gaps = marks.every(({ isMoment, asked }) => isMoment || asked) ? [] : uncovered(kept, length);
+  const gaps = marks.every(({ isMoment }) => isMoment) ? [] : uncovered(kept, length);
   const names = background === undefined ? null : namer.namesOf(background, "background");
   if (gaps.length > 0 && !names)
     reader.note(name, "Rows that no interval covers are unknown, unless a background is named.");
@@ -190,7 +192,7 @@ export function loadDataset(entries: readonly Entry[], reader: RecordingReader, 
   const [target, namer] = [purpose.target ?? commonTarget(list, options), new Namer(options)];
   const recordings = Array.from(groups, ([series, own]) => {
     const isSilent = ({ claim, label, isLog }: Entry): boolean => !claim && !label && (!isLog || own.length === 1);
-    const silent = series.labels ? undefined : own.find(isSilent);
+    const silent = series.labels || purpose.allowsBare ? undefined : own.find(isSilent);
     if (!silent) return annotate(reader.excerpt(series, target), own, namer, reader, purpose);
     throw new TempogradError("bad-claim", `${silent.place}: It has no claim about ${placeOf(series.name)}.`, {
       advice: "Give a formula under satisfies, violates or completes, or name a column of labels with `labels`.",
@@ -215,9 +217,9 @@ function runsIn(excerpt: Excerpt, runs: readonly Run[]): Run[] {
   return moved;
 }
 
-/** Sound has too many rows for a label on each, and only intervals can say that they were asked for. */
-function labelsFor(excerpt: Excerpt, runs: readonly Run[]): unknown {
-  if (excerpt.series.audio || runs.some(({ asked }) => asked)) return runs;
+/** Sound has too many rows for a label on each. */
+function labelsFor(excerpt: Excerpt, runs: readonly Run[]): Labels {
+  if (excerpt.series.audio) return runs;
   const labels = new Array<readonly string[] | null>(excerpt.frames.shape[0]).fill(null);
   for (const { start, end, names } of runs) labels.fill(names, start, end);
   return labels;
@@ -229,17 +231,21 @@ export function labelledExamples({ excerpt, labels }: Annotated, window = 1): Ex
   const long = stretches.filter(({ frames }) => frames.shape[0] >= window);
   return (long.length > 0 ? long : stretches).flatMap((stretch) => {
     const runs = runsIn(stretch, labels);
-    return runs.length > 0
-      ? ({ name: stretch.name, frames: stretch.frames, labels: labelsFor(stretch, runs) } as Example)
-      : [];
+    return runs.length > 0 ? { name: stretch.name, frames: stretch.frames, labels: labelsFor(stretch, runs) } : [];
   });
+}
+
+function covers({ start, end }: Statement, excerpt: Excerpt): boolean {
+  return start === excerpt.start && end === excerpt.end;
 }
 
 /** Each claim, with just the rows that it is about. */
 export function claimedExcerpts({ excerpt, statements }: Annotated): (Statement & { excerpt: Excerpt })[] {
   return statements.map((statement) => {
-    const isWhole = statement.end - statement.start === excerpt.end - excerpt.start;
-    return { ...statement, excerpt: isWhole ? excerpt : excerpt.slice(statement.start, statement.end) };
+    return {
+      ...statement,
+      excerpt: covers(statement, excerpt) ? excerpt : excerpt.slice(statement.start, statement.end),
+    };
   });
 }
 
@@ -247,26 +253,25 @@ export function claimedExample({ excerpt, claim }: { excerpt: Excerpt; claim: Cl
   return { name: excerpt.name, frames: excerpt.frames, ...claim };
 }
 
-/** One example with all that is known, unless only parts of the recording are spoken of: then each is an example. */
+/** One example with all that is known about an excerpt. */
+export function wholeExample({ excerpt, statements, labels }: Omit<Annotated, "place">): Example {
+  const claims = statements.map((statement) => {
+    const { claim, weight, start, end } = statement;
+    const last = Math.max(1, excerpt.frameRow(end));
+    const span = !covers(statement, excerpt) && { start: Math.min(last - 1, excerpt.frameRow(start)), end: last };
+    return { ...claim, ...span, ...(weight !== undefined && { weight }) };
+  });
+  const isPlain = claims.length === 0 || (claims.length === 1 && Object.keys(claims[0]).length === 1);
+  const known = labels.length > 0 && { labels: labelsFor(excerpt, runsIn(excerpt, labels)) };
+  return { name: excerpt.name, frames: excerpt.frames, ...(isPlain ? claims[0] : { claims }), ...known } as Example;
+}
+
+/** One example for a recording, unless it has only labels, or only claims about parts: then each part is an example. */
 export function trainingExamples(annotated: Annotated, window?: number): Example[] {
   const { excerpt, statements, labels } = annotated;
   if (statements.length === 0) return labelledExamples(annotated, window);
-  const isWhole = ({ start, end }: Statement): boolean => end - start === excerpt.end - excerpt.start;
-  const exampleOf = (part: Excerpt, own: readonly Statement[]): Example => {
-    const claims = own.map(({ claim, weight, start, end }) => {
-      const last = Math.max(1, part.frameRow(end));
-      const span = end - start < part.end - part.start && {
-        start: Math.min(last - 1, part.frameRow(start)),
-        end: last,
-      };
-      return { ...claim, ...span, ...(weight !== undefined && { weight }) };
-    });
-    const isPlain = claims.length === 1 && Object.keys(claims[0]).length === 1;
-    const known = labels.length > 0 && { labels: labelsFor(part, runsIn(part, labels)) };
-    return { name: part.name, frames: part.frames, ...(isPlain ? claims[0] : { claims }), ...known } as Example;
-  };
-  if (labels.length > 0 || statements.some(isWhole)) return [exampleOf(excerpt, statements)];
-  return claimedExcerpts(annotated).map((statement) => exampleOf(statement.excerpt, [statement]));
+  if (labels.length > 0 || statements.some((statement) => covers(statement, excerpt))) return [wholeExample(annotated)];
+  return claimedExcerpts(annotated).map((part) => wholeExample({ excerpt: part.excerpt, statements: [part], labels }));
 }
 
 export interface Manifest {

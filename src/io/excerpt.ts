@@ -15,7 +15,7 @@ export interface Target {
   /** Rows a second. A file of another rate, or with uneven steps, is resampled. One without times is taken to have it. */
   readonly rate?: number;
   /**
-   * "filter" suits signals, and "nearest" rows that are each a frame. The default filters too, but like "nearest" it
+   * "filter" suits signals, and "nearest" rows that are each a frame, which sound never is. The default filters too, but like "nearest" it
    * leaves alone a log of events that have no usual step.
    */
   readonly resampling?: "filter" | "nearest";
@@ -158,7 +158,7 @@ export class Excerpt {
     const [from, to, width] = [this.series.rate as number, this.rate as number, sizeOf(rows.shape.slice(1))];
     const countAt = (rate: number): number =>
       Math.max(1, Math.round((this.#elapsed(start, end - 1) + 1 / from) * rate));
-    if (this.#target.resampling === "nearest") {
+    if (this.#target.resampling === "nearest" && !this.series.audio) {
       const picked = rowsLike(rows, countAt(to));
       for (let row = 0; row < picked.shape[0]; row++) {
         const at = (Math.min(end - 1, this.#rowAfter(row / to - 0.5 / from, start, end)) - start) * width;

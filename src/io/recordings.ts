@@ -1,4 +1,5 @@
 /** Opens the files of one job, each once and all alike. */
+import { resolve } from "node:path";
 import { showShape } from "../arrays.ts";
 import { TempogradError } from "../errors.ts";
 import { show, suggest } from "../text.ts";
@@ -103,7 +104,7 @@ export class RecordingReader {
   }
 
   #open(file: string): Map<string | undefined, Named> {
-    const known = this.#files.get(file);
+    const known = this.#files.get(resolve(file));
     if (known) return known;
     const { fileRate, features } = this.options;
     const options = { ...this.options, features: this.columns?.features ?? features };
@@ -116,7 +117,7 @@ export class RecordingReader {
       return { ...(fileRate ? withRate(series, fileRate) : series), name };
     });
     this.paths.add(file);
-    this.#files.set(file, new Map(named.map((series) => [series.id, series])));
+    this.#files.set(resolve(file), new Map(named.map((series) => [series.id, series])));
     return this.#open(file);
   }
 }

@@ -12,12 +12,14 @@ function percent(share: number): string {
   return `${(100 * share).toFixed(1)}%`;
 }
 
-function describeLabels({ count, accuracy, balancedAccuracy, symbols, confusion }: LabelEvaluation): string {
+function describeLabels({ count, accuracy, balancedAccuracy, symbols, confusion, segments }: LabelEvaluation): string {
   const names = symbols.map((symbol) => symbol.join(" & ") || "-");
   const rows = confusion.map((row, i) => [names[i], ...row, percent(row[i] / row.reduce((a, b) => a + b))]);
   const summary = `Accuracy ${percent(accuracy)}, balanced ${percent(balancedAccuracy)}`;
   const table = formatTable([["true \\ predicted", ...names, "recall"], ...rows]);
-  return `${summary}, on ${counted(count, "labelled frame")}.\n\n${table}`;
+  const [right, edit, f1] = [segments.accuracy, segments.edit, segments.f1].map(percent);
+  const intervals = `Intervals: ${right} of the rows are right, edit score ${edit}, F1 at half overlap ${f1}.`;
+  return `${summary}, on ${counted(count, "labelled frame")}.\n${intervals}\n\n${table}`;
 }
 
 function describeClaims(claims: ClaimEvaluation, nameOf: (index: number) => string): string {
@@ -28,14 +30,14 @@ function describeClaims(claims: ClaimEvaluation, nameOf: (index: number) => stri
 
 export const evaluate: Command = {
   summary: "Measure a model against labels, and against claims that it has not seen.",
-  operands: ["MODEL", "MANIFEST"],
+  operands: ["MODEL", "MANIFEST..."],
   flags: { ...FILE_RATE_FLAG, ...MANIFEST_FLAGS },
   examples: ["model.safetensors held-out.csv", "model.safetensors labelled-log.csv --labels activity"],
   redirects: true,
   async run(args, terminal) {
     const files = new ModelFiles(args, { labels: "label" });
     const { model } = files;
-    const recordings = files.manifest(args.operands[1]);
+    const recordings = files.manifests(args.operands.slice(1), { isEvaluation: true });
     if (args.has("labels") && !recordings.some(({ labels }) => labels.length > 0)) {
       throw usageError(`No recording has labels in a column ${show(args.text("labels"))}.`);
     }

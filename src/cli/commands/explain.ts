@@ -37,7 +37,7 @@ function indexOf(listed: readonly Claimed[], wanted: string): number {
 function claimedRecordings(args: Arguments, files: ModelFiles): Claimed[] {
   const [claim, path] = [claimOf(args), args.operands[1]];
   if (claim) return files.recordings(path).map((excerpt) => ({ place: placeOf(path), claim, excerpt }));
-  const listed = isManifestName(path) ? files.manifest(path, false).flatMap(claimedExcerpts) : [];
+  const listed = isManifestName(path) ? files.manifests([path]).flatMap(claimedExcerpts) : [];
   if (listed.length > 0) return listed;
   throw usageError("The claim is missing. Give --satisfies, --violates or --completes, or a manifest.");
 }

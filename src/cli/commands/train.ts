@@ -17,7 +17,7 @@ import { VOCABULARY_FLAGS } from "../logic-flags.ts";
 import { checkOutputs, inputsOf, Output, outputPath } from "../outputs.ts";
 import { MANIFEST_FLAGS } from "../read-flags.ts";
 import { counted, rounded, type Terminal } from "../terminal.ts";
-import { describeReport, exitOf } from "../verdict.ts";
+import { describeReport, exitOf, withFlags } from "../verdict.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** npx passes on a signal that the terminal has sent already, so only a later one means "stop at once". */
@@ -72,7 +72,7 @@ function showProgress(terminal: Terminal, { epoch, epochs, loss }: Progress): vo
 
 export const train: Command = {
   summary: "Learn a classifier from recordings, and claims, labels or transcripts about them.",
-  operands: ["MANIFEST"],
+  operands: ["MANIFEST..."],
   flags: {
     ...VOCABULARY_FLAGS,
     ...FRAME_FLAGS,
@@ -81,7 +81,7 @@ export const train: Command = {
     resume: ["", "continue the same command from the checkpoint that Ctrl-C left"],
     validation: ["MANIFEST", "held-out examples, which decide when to stop"],
     network: ["NAME", `${NETWORKS.join(", ")} (default mlp)`],
-    objective: ["NAME", `${OBJECTIVES.join(", ")} (default calibrated)`],
+    objective: ["NAME", `${OBJECTIVES.join(", ")} (default: as the claims need)`],
     epochs: ["N", "passes over the examples (default: until the loss converges)"],
     "batch-size": ["N", "trajectories a step"],
     "learning-rate": ["X", "Adam's rate"],
@@ -92,6 +92,8 @@ export const train: Command = {
   examples: [
     "claims.csv --exclusive walk,sit,stand --features ax,ay,az --window 100 --stride 50 --report report.html",
     "clips.jsonl --independent door,person --resize 32x24 --out camera.safetensors",
+    "claims.csv answers.csv --exclusive walk,sit,stand --window auto",
+    "folder-of-wav-and-txt",
   ],
   async run(args, terminal) {
     const [settings, page] = [learnOptions(args), args.text("report")];
@@ -112,6 +114,7 @@ export const train: Command = {
       ...options,
       ...settings,
       resume,
+      onFinding: ({ message }) => terminal.note(withFlags(message)),
       onProgress: (progress) => showProgress(terminal, progress),
       onCheckpoint: (bytes) => checkpoint.write(bytes),
     });
@@ -122,7 +125,7 @@ export const train: Command = {
       return undefined;
     }
     const seconds = rounded((performance.now() - started) / 1000, 3);
-    const { report, history } = model;
+    const { report, history, plan } = model;
     const exit = exitOf(report);
     // Nothing that expects a working model should find this one, and yet the work is not thrown away.
     const saved = exit === EXIT.done ? wanted : new Output(out.replace(/(\.safetensors)?$/, ".undetermined$&"), false);
@@ -138,8 +141,8 @@ export const train: Command = {
     }
     const { features, leftOut } = reader.columns ?? {};
     return {
-      text: () => describeReport(report),
-      json: () => ({ model: saved.path, features, leftOut, history, report }),
+      text: () => describeReport(report, plan),
+      json: () => ({ model: saved.path, features, leftOut, plan, history, report }),
       exit,
     };
   },

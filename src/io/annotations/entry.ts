@@ -33,8 +33,6 @@ export interface Entry {
   /** As the file writes it. It is empty where a table has a place for a label, and none. */
   readonly label?: string;
   readonly tier?: string;
-  /** Whether the model chose this moment for the user to label. */
-  readonly asked?: boolean;
   /** A transcript's, in order. */
   readonly words?: readonly string[];
 }

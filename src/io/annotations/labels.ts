@@ -10,7 +10,6 @@ export interface Run {
   readonly start: number;
   readonly end: number;
   readonly names: readonly string[];
-  readonly asked?: boolean;
 }
 
 /** Turns labels into names, by the user's map and the vocabulary's own spelling. */
@@ -101,7 +100,7 @@ export function flatten(runs: readonly Run[], namer: Namer): Run[] {
     const shown = open.filter((run) => !rivalsOf(run, open).some((rival) => isWithin(rival, run)));
     if (shown.length === 0 || shown.some((run) => rivalsOf(run, shown).length > 0)) continue;
     const names = shown.length === 1 ? shown[0].names : [...new Set(shown.flatMap((run) => run.names))];
-    flat.push({ start, end: edges[i + 1], names, ...(shown.every(({ asked }) => asked) && { asked: true }) });
+    flat.push({ start, end: edges[i + 1], names });
   }
   return flat;
 }

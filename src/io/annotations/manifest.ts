@@ -91,7 +91,7 @@ function readFields(object: object, place: string, options: ReadOptions): Listed
       return value.join(" & ") || "-";
     }
     if (typeof (value ?? "") !== "object") return String(value ?? "");
-    if (!read.has(i) && columns[i] !== "claims") return "";
+    if ((!read.has(i) && columns[i] !== "claims") || i === roles.get("guess")) return "";
     throw badFile(place, `${show(columns[i])} must be text or a number, not ${show(value)}.`);
   });
   const numbers = new NumberReader({ path: place, delimiter: "," }, ".");
@@ -206,7 +206,7 @@ class ManifestReader {
     const given = recording ?? this.#options.data;
     // `segment` writes "log.csv#take0" under "recording".
     const named = trajectory === undefined ? undefined : findNamed(path, trajectory, given);
-    if (named) return named;
+    if (named && (recording ?? named.file) === named.file) return named;
     const sharing = (name: string): string | undefined =>
       this.#findBeside(join(dirname(path), basename(name.replaceAll("\\", "/"))), RECORDINGS_IN_FOLDERS.flat(), path);
     const own = given === undefined && trajectory !== undefined && sharing(trajectory);
@@ -257,8 +257,9 @@ function findNamed(manifest: string, name: string, given?: string): Pick<Entry, 
   const [, part, id] = /^(.*?\.\w+)#(.*)$/s.exec(name) ?? [];
   for (const [written, trajectory] of part ? [[name], [part, id]] : [[name]]) {
     const isGiven = given !== undefined && basename(given) === basename(written.replaceAll("\\", "/"));
-    const file =
-      given === undefined ? [beside(manifest, written), written].find((path) => existsSync(path)) : isGiven && given;
+    // Beside `given`, a bare name such as "take1" is a trajectory, whatever folders there are.
+    const mayBePath = given === undefined || /\.[a-z]\w*$/i.test(written);
+    const file = isGiven ? given : mayBePath && [beside(manifest, written), written].find((path) => existsSync(path));
     if (file) return { file, trajectory };
   }
   return undefined;

@@ -18,7 +18,7 @@ const NAMED = {
   label: /^labels?$/,
   tier: /^tier( name)?$/,
   status: /^(status|behaviou?r type)$/,
-  asked: /^asked$/,
+  guess: /^guess$/,
   // Raven's, where one table covers several files.
   fileOffset: /^file offset s$/,
 };
@@ -118,6 +118,8 @@ export function rolesOf(
       );
     }
   }
+  // The times that `ask` writes are only for the reader, and a spreadsheet may round them.
+  if (roles.has("guess") && roles.has("moment row")) roles.delete("moment time");
   const hasClaims = CLAIM_ROLES.some((role) => roles.has(role));
   const label = [
     indexOf(labels),

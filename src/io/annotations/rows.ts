@@ -161,7 +161,6 @@ export function readRow(header: Header, cells: readonly string[], place: string,
     trajectory: field("trajectory").normalize() || undefined,
     tier: header.roles.has("tier") ? field("tier") : undefined,
     status: fold(field("status")),
-    asked: /^(yes|true|1)$/i.test(field("asked")) || undefined,
   };
   return claims.length > 0 ? claims.map((claim) => ({ ...entry, claim })) : [entry];
 }
