@@ -83,7 +83,8 @@ export class Arguments {
     if (missing) throw usageError(`${missing.replace("...", "")} is missing.`);
     // After "--exclusive a, b", the "b" is no operand, however many the command takes.
     const stray = positionals.find((word) => args[args.indexOf(word) - 1]?.match(/.,$/));
-    const extra = stray ?? (command.operands.at(-1)?.endsWith("...") ? undefined : positionals[command.operands.length]);
+    const extra =
+      stray ?? (command.operands.at(-1)?.endsWith("...") ? undefined : positionals[command.operands.length]);
     if (extra !== undefined) {
       throw usageError(`${show(extra)} was not expected. Put quotes around a formula, and commas between names.`);
     }

@@ -91,6 +91,7 @@ function describeDataset({ recordings, target }: Dataset, { columns, notes }: Re
 }
 
 export interface TrainingFiles {
+  readonly recordings: readonly Annotated[];
   readonly examples: Example[];
   /** Those that the files decide, with the flags that bear on reading them. */
   readonly options: LearnOptions;
@@ -135,7 +136,7 @@ export function readTrainingFiles(args: Arguments, terminal: Terminal): Training
     audio,
   };
   const options = { vocabulary, ...framing, missing: given.missing, validation, metadata };
-  return { examples: examplesOf(dataset), options, reader };
+  return { recordings: dataset.recordings, examples: examplesOf(dataset), options, reader };
 }
 
 function recall({ metadata }: Model, path: string): ReadOptions {

@@ -226,7 +226,7 @@ function labelsFor(excerpt: Excerpt, runs: readonly Run[]): Labels {
 }
 
 /** An example for each labelled stretch between gaps that holds a window. */
-export function labelledExamples({ excerpt, labels }: Annotated, window = 1): Example[] {
+function labelledExamples({ excerpt, labels }: Annotated, window = 1): Example[] {
   const stretches = labels.length > 0 ? excerpt.split() : [];
   const long = stretches.filter(({ frames }) => frames.shape[0] >= window);
   return (long.length > 0 ? long : stretches).flatMap((stretch) => {
@@ -251,6 +251,14 @@ export function claimedExcerpts({ excerpt, statements }: Annotated): (Statement 
 
 export function claimedExample({ excerpt, claim }: { excerpt: Excerpt; claim: Claim }): Example {
   return { name: excerpt.name, frames: excerpt.frames, ...claim };
+}
+
+/** An example for each claim, and others for the labels, so that each is judged by itself. */
+export function separateExamples(recordings: readonly Annotated[], window: number): Example[] {
+  return recordings.flatMap((known) => [
+    ...claimedExcerpts(known).map(claimedExample),
+    ...labelledExamples(known, window),
+  ]);
 }
 
 /** One example with all that is known about an excerpt. */

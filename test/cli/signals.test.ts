@@ -74,7 +74,9 @@ describe("signals in time", () => {
       (line, i) => line + (i === 0 ? "" : ORDERS[line[0]][Math.floor(line.split(",")[2] / 8)]),
     );
     write("answers.csv", [header, ...answered].join("\n"));
-    const { report } = await succeed(`train ./claims.csv answers.csv ${TRAIN} --out answered --json`);
+    const { report } = await succeed(
+      `train ./claims.csv answers.csv ${TRAIN} --out answered --report answered.html --json`,
+    );
     expect(report.accuracy.count).to.equal(7);
     expect(await succeed("ask m fast.csv --count 2 --json")).to.have.length(2);
   });
@@ -83,7 +85,7 @@ describe("signals in time", () => {
     const more = "file,satisfies,start_time,end_time,weight\n0.csv,G walk,0,7,0.5\n1.csv,F[0..2s] run,,,";
     const { plan, findings } = await succeed(`diagnose claims.csv ${write("more.csv", more)} ${TRAIN} --json`);
     expect([plan.window.value, findings.filter(({ severity }) => severity === "fatal")]).to.eql([50, []]);
-    await succeed(`train claims.csv more.csv ${TRAIN} --out more --report more.html`);
+    await succeed(`train claims.csv more.csv ${TRAIN} --out more`);
     expect(namesOf(await succeed("segment more fast.csv --json"))).to.equal("run walk");
   });
 });

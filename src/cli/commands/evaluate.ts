@@ -1,4 +1,4 @@
-import { claimedExample, claimedExcerpts, labelledExamples } from "../../io/dataset.ts";
+import { separateExamples } from "../../io/dataset.ts";
 import type { ClaimEvaluation, LabelEvaluation } from "../../learn/public.ts";
 import { worstFirst } from "../../report/fits.ts";
 import { show } from "../../text.ts";
@@ -42,10 +42,7 @@ export const evaluate: Command = {
       throw usageError(`No recording has labels in a column ${show(args.text("labels"))}.`);
     }
     files.finish(terminal);
-    const examples = recordings.flatMap((known) => [
-      ...claimedExcerpts(known).map(claimedExample),
-      ...labelledExamples(known, model.window),
-    ]);
+    const examples = separateExamples(recordings, model.window);
     const { labels, claims } = await model.evaluate(examples);
     const nameOf = (index: number): string => examples[index].name as string;
     const named = claims?.examples.map(({ index, ...fit }) => ({ recording: nameOf(index), ...fit }));
