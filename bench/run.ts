@@ -32,6 +32,7 @@ npm run bench -- ${SCRIPTS.join("|")}
   --node PATH     another Node, to run tempograd on as well
   --release DIR   another built version of the package, to race as well
   --match REGEX   only the rows whose name matches
+  --seconds S     how long to time each contestant on each row (default: 0.3)
   --shortlist     remember the peers' formulations that could win, and try only those from then on
   --out FOLDER    for the JSON and the plots (default: out/bench)
   --gpu           time the gpu.js modes instead`;
@@ -45,6 +46,7 @@ const { values: options, positionals } = parseArgs({
     node: { type: "string" },
     release: { type: "string" },
     shortlist: { type: "boolean", default: false },
+    seconds: { type: "string", default: "0.3" },
     match: { type: "string", default: "" },
     out: { type: "string", default: "out/bench" },
     gpu: { type: "boolean", default: false },
@@ -71,7 +73,9 @@ async function runSuites(names: readonly string[]): Promise<void> {
         if (process.stderr.isTTY) console.error(`  ${cell.name}`);
         rows.push({
           name: cell.name,
-          results: await (fromStart ? raceFromStart(cell, runners, shortlist) : race(cell, runners, 0.3, shortlist)),
+          results: await (fromStart
+            ? raceFromStart(cell, runners, shortlist)
+            : race(cell, runners, Number(options.seconds), shortlist)),
         });
       }
       for (const runner of runners) runner.stop();

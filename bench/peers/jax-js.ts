@@ -40,12 +40,12 @@ const library: Library<np.Array> = {
     );
     const sizes = [...new Set(members.map(({ length }) => length))];
     const groups = sizes.map((size) => members.filter(({ length }) => length === size));
-    const pickers = groups.map((group) => picker(group.flat()));
+    const pickers = groups.map((group, g) => sizes[g] && picker(group.flat()));
     const order = groups.flat();
     const inOrder = picker(members.map((segment) => order.indexOf(segment)));
     return (x) => {
       const sums = groups.map(({ length }, g) =>
-        sizes[g] ? pickers[g](x.ref).reshape([length, sizes[g], -1]).sum(1) : np.zeros([length, x.shape[1]]),
+        pickers[g] ? pickers[g](x.ref).reshape([length, sizes[g], -1]).sum(1) : np.zeros([length, x.shape[1]]),
       );
       x.dispose();
       return inOrder(np.concatenate(sums));
