@@ -77,12 +77,13 @@ async function runSuites(names: readonly string[]): Promise<void> {
             ? raceFromStart(cell, runners, shortlist)
             : race(cell, runners, Number(options.seconds), shortlist)),
         });
+        // After each row, so that a run that is cut short keeps what it has.
+        writeFileSync(`${options.out}/${name}.json`, JSON.stringify({ title, machine, rows }, null, 2));
       }
       for (const runner of runners) runner.stop();
     }
     if (rows.length === 0) continue;
     console.log(`\n${title}\n\n${raceTable(rows)}`);
-    writeFileSync(`${options.out}/${name}.json`, JSON.stringify({ title, machine, rows }, null, 2));
     writeFileSync(`${options.out}/${name}.svg`, racePlot(title, rows));
   }
   console.log(`\nJSON and plots are in ${options.out}.`);

@@ -22,6 +22,7 @@ export class Runner {
   readonly library: string;
   readonly team: Team;
   startedAt = 0;
+  isWarm = false;
   readonly #command: string[];
   #running?: { child: ChildProcessWithoutNullStreams; lines: AsyncIterator<string>; errors: string[] };
 
@@ -37,6 +38,7 @@ export class Runner {
     const line = encode(request, () => scratchFile(`input-${files++}`));
     if (!this.#running) {
       this.startedAt = performance.now();
+      this.isWarm = false;
       const child = spawn(this.#command[0], this.#command.slice(1));
       const errors: string[] = [];
       child.stderr.on("data", (text) => errors.push(text));

@@ -13,6 +13,8 @@ export interface Cell {
   repeats?: number;
   /** Untimed running first for the contestants on V8, which optimises as it goes where JAX does so on the first call. */
   warmUpSeconds?: number;
+  /** The same in a process that has not yet been warmed up. */
+  firstWarmUpSeconds?: number;
   /** Cells of one `kin` differ only in their numbers, so a formulation that is far behind in one sits out the next. */
   kin?: string;
   /** The values to agree with. Default: those that the first contestant gives. */
@@ -132,7 +134,7 @@ export async function race(
   seconds: number,
   shortlist?: Shortlist,
 ): Promise<Result[]> {
-  const { repeats = 1, warmUpSeconds } = cell;
+  const { repeats = 1, warmUpSeconds, firstWarmUpSeconds = warmUpSeconds } = cell;
   const agree = comparison(cell);
   const trials: Entry[][] = [];
   for (const runner of runners) trials.push(await enter(runner, cell, seconds / ROUNDS / 2, agree, shortlist));
@@ -147,7 +149,8 @@ export async function race(
     const { runner, formulation } = entry;
     entry.samples = [];
     if (warmUpSeconds && runner.team !== "python") {
-      await runner.ask({ action: "time", formulation, seconds: warmUpSeconds });
+      await runner.ask({ action: "time", formulation, seconds: runner.isWarm ? warmUpSeconds : firstWarmUpSeconds });
+      runner.isWarm = true;
     }
   }
   for (let round = 0; round < ROUNDS; round++) {

@@ -125,7 +125,14 @@ export function chainCell({ name, group, claims }: Task, [batch, steps]: number[
   const notes = `${confident ? ", confident" : ""}${ragged ? ", ragged" : ""}`;
   const title = `${name}${states} ${batch}×${steps}`;
   const tolerance = precision === "f32" ? 2e-3 : 1e-8;
-  return { name: title + notes, job, tolerance, kin: `${title} ${precision}`, warmUpSeconds: batch === 1 ? 0.6 : 0.15 };
+  return {
+    name: title + notes,
+    job,
+    tolerance,
+    kin: `${title} ${precision}`,
+    warmUpSeconds: 0.4,
+    firstWarmUpSeconds: batch > 32 ? 0.4 : 1,
+  };
 }
 
 function matrixChainCell(n: number, batch: number, steps: number, resident: boolean): Cell {

@@ -103,7 +103,9 @@ export function trainingCell(name: string, setting: Setting, size: number, data:
     // Wide enough for products in bfloat16 or in 8 bits.
     tolerance: 2e-2,
     repeats,
-    warmUpSeconds: size === 1 ? 1 : 0.3,
+    // Long enough for the threads to start, and for the clock to show whether they pay.
+    warmUpSeconds: 0.6,
+    firstWarmUpSeconds: 2.5,
   };
 }
 
@@ -112,9 +114,8 @@ export const training: Suite = {
   *groups(quick) {
     const data = mnist();
     const cell = (name: string, setting: Setting, size: number): Cell => trainingCell(name, setting, size, data);
-    yield (quick ? [8] : [1, 8, 64]).map((size) => cell("784-128-16", { layers: MLP }, size));
-    if (quick) return;
-    yield [1, 8, 64].map((size) => cell("dense inputs", { layers: MLP, dense: true }, size));
-    yield [1, 8].map((size) => cell("conv", { layers: CONV }, size));
+    const mlp = (quick ? [8] : [1, 8, 64]).map((size) => cell("784-128-16", { layers: MLP }, size));
+    const dense = (quick ? [] : [1, 8, 64]).map((size) => cell("dense inputs", { layers: MLP, dense: true }, size));
+    yield [...mlp, ...dense, ...(quick ? [] : [1, 8]).map((size) => cell("conv", { layers: CONV }, size))];
   },
 };
