@@ -1,6 +1,6 @@
 /** Learns real recordings of many kinds under each supervision, and measures the verdicts that come with the models. */
 import { parseArgs } from "node:util";
-import { type Example, learn, type Report } from "../src/index.ts";
+import { type Example, learn, type Plan, type Report } from "../src/index.ts";
 import { checkChoice, checkInteger } from "../src/options.ts";
 import { meanOf } from "../src/statistics.ts";
 import { median } from "./measure.ts";
@@ -21,6 +21,7 @@ export interface Run extends Accuracy {
   readonly share: number;
   readonly seconds: number;
   readonly report: Report;
+  readonly plan: Plan;
   /** Whether the report's interval holds the balanced accuracy on the training recordings. */
   readonly isCovered?: boolean;
 }
@@ -55,14 +56,14 @@ async function measure(set: LabelledSet, examples: Example[], seed: number, isAu
   const tested = accuracyOf(model, set.test);
   const own = report.accuracy && accuracyOf(model, set.train).balanced;
   const isCovered = report.accuracy && report.accuracy.low <= Number(own) && Number(own) <= report.accuracy.high;
-  return { ...tested, share: (1e4 * tested.accuracy) / set.reference, seconds, report, isCovered };
+  return { ...tested, share: (1e4 * tested.accuracy) / set.reference, seconds, report, plan: model.plan, isCovered };
 }
 
-function describe({ accuracy, share, seconds, calibrationError, isCovered, report }: Run): string {
+function describe({ accuracy, share, seconds, calibrationError, isCovered, report, plan }: Run): string {
   const checks = report.checks.slice(1).map(({ value }) => value?.toFixed(2) ?? "-");
   const codes = report.findings.filter(({ severity }) => severity !== "note").map(({ code }) => code);
   const calibration = `calibration ${calibrationError.toFixed(2)}${isCovered === false ? ", interval missed" : ""}`;
-  return `${percent(accuracy)} (${share.toFixed(0)}), ${seconds.toFixed(1)} s, ${report.verdict} [${codes}] ${checks}, ${calibration}`;
+  return `${percent(accuracy)} (${share.toFixed(0)}), ${seconds.toFixed(1)} s, ${(plan.start ?? plan.method).value}, ${report.verdict} [${codes}] ${checks}, ${calibration}`;
 }
 
 function printVerdicts(runs: ReadonlyMap<string, readonly Run[]>): void {

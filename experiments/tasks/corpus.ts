@@ -109,7 +109,7 @@ export const SUPERVISIONS: Record<string, Supervision> = {
     names
       .map(
         (name) =>
-          `exactly(${runs.filter((run, i) => run.name === name && runs[i - 1]?.name !== name).length}, ${name} & !Y ${name})`,
+          `exactly(${runs.filter((run, i) => run.name === name && runs[i - 1]?.name !== name).length}, ${name}, runs)`,
       )
       .join(" & "),
   ),

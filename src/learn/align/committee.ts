@@ -48,8 +48,9 @@ export class Committee {
   readonly #importance: Float32Array;
   /** Each member's own fold of steps. */
   readonly #held: Int32Array[];
-  #networks: Optimiser<ContextNetwork>[] = [];
-  #forests: Forest[] = [];
+  /** They run on one thread, so the garbage collector frees all that they hold. */
+  readonly #networks: Optimiser<ContextNetwork>[] = [];
+  readonly #forests: Forest[] = [];
 
   constructor(sequences: Sequences, shape: ContextShape, seed: number, pause: Pause) {
     const { steps, recordings, claims, labelled } = sequences;
@@ -67,7 +68,7 @@ export class Committee {
     this.#held = range(FOLDS).map((fold) => all.filter((t) => this.#folds[t] === fold));
   }
 
-  /** Trains the networks further. With `crossed` false, every member learns from all folds. */
+  /** Trains the networks further. With `crossed` false, one member learns from all folds, and the others copy it. */
   async trainNetworks(posteriors: Float32Array, steps: number, { crossed = true, shift = SHIFT } = {}): Promise<void> {
     const { symbolCount: count } = this.#sequences;
     const { width } = this.#context;
@@ -77,6 +78,10 @@ export class Committee {
     const rate = 0.1 / Math.sqrt(Math.max(width, 100));
     for (const [member, sampler] of this.#samplers(posteriors, crossed).entries()) {
       this.#networks[member] ??= this.#createNetwork();
+      if (!crossed && member > 0) {
+        this.#networks[member].assign(this.#networks[0].parameters());
+        continue;
+      }
       for (let step = 0; step < steps; step++) {
         for (let i = 0; i < BATCH; i++) {
           const t = sampler.draw(i < BATCH * BALANCED.network);
@@ -113,7 +118,8 @@ export class Committee {
         const drawn = new Int32Array(length).map((_, i) => sampler.draw(i + 1 <= length * BALANCED.forest));
         return { steps: drawn, symbols: drawn.map((t) => drawSymbol(posteriors, t * count, count, random)) };
       };
-      this.#forests[member] = growForest(quantised, count, trees, draw, random);
+      this.#forests[member] =
+        crossed || member === 0 ? growForest(quantised, count, trees, draw, random) : this.#forests[0];
       await this.#pause();
     }
   }
@@ -147,11 +153,6 @@ export class Committee {
       bias: mean(stack(members.map(({ output }) => output.bias)), 0),
     };
     return { network: { hidden, output }, forest: joinForests(this.#forests) };
-  }
-
-  /** Frees the networks. The next training begins from new ones. */
-  reset(): void {
-    for (const network of this.#networks.splice(0)) network.dispose();
   }
 
   #createNetwork(): Optimiser<ContextNetwork> {

@@ -41,34 +41,30 @@ export async function fitExperts(
   const { recordings, symbolCount: count } = sequences;
   const covered = coveredSteps(posteriors, count);
   const committee = new Committee(sequences, context, seed, pause);
-  try {
-    const symbols = new Int32Array(posteriors.length / count).fill(-1);
-    for (const t of covered) symbols[t] = argmax(posteriors, t * count, count);
-    const steps = Math.ceil(Math.min(TRAINING.most, TRAINING.perStep * covered.length));
-    await committee.trainNetworks(posteriors, TRAINING.first);
-    let opinion = committee.networkOpinion();
-    if (accuracyOf(argmaxRows(opinion, count), symbols, count) < SOLVED) {
-      await committee.trainNetworks(posteriors, Math.max(TRAINING.first, steps));
-      opinion = committee.networkOpinion();
-    }
-    await committee.growForests(posteriors, FOREST);
-    const opinions = { network: opinion, forest: committee.forestOpinion() };
-    const prior = priorOf(posteriors, count);
-    // Where few steps have a symbol, the runs between them must be guessed.
-    const runs =
-      2 * covered.length >= symbols.length
-        ? fitRuns(
-            recordings.map(({ start, end }) => runsIn(symbols.subarray(start, end))),
-            count,
-          )
-        : guessRuns(recordings, blended({ network: 0.5, forest: 0.5, prior: 0 }, prior, opinions), count);
-    const blend = await chooseBlend(recordings, symbols, opinions, prior, runs, pause);
-    const { network, forest } = committee.joined();
-    const experts = { embedding, context, network, forest: blend.forest ? forest : undefined, blend, prior };
-    return { experts, runs, heldOut: blended(blend, prior, opinions) };
-  } finally {
-    committee.reset();
+  const symbols = new Int32Array(posteriors.length / count).fill(-1);
+  for (const t of covered) symbols[t] = argmax(posteriors, t * count, count);
+  const steps = Math.ceil(Math.min(TRAINING.most, TRAINING.perStep * covered.length));
+  await committee.trainNetworks(posteriors, TRAINING.first);
+  let opinion = committee.networkOpinion();
+  if (accuracyOf(argmaxRows(opinion, count), symbols, count) < SOLVED) {
+    await committee.trainNetworks(posteriors, Math.max(TRAINING.first, steps));
+    opinion = committee.networkOpinion();
   }
+  await committee.growForests(posteriors, FOREST);
+  const opinions = { network: opinion, forest: committee.forestOpinion() };
+  const prior = priorOf(posteriors, count);
+  // Where few steps have a symbol, the runs between them must be guessed.
+  const runs =
+    2 * covered.length >= symbols.length
+      ? fitRuns(
+          recordings.map(({ start, end }) => runsIn(symbols.subarray(start, end))),
+          count,
+        )
+      : guessRuns(recordings, blended({ network: 0.5, forest: 0.5, prior: 0 }, prior, opinions), count);
+  const blend = await chooseBlend(recordings, symbols, opinions, prior, runs, pause);
+  const { network, forest } = committee.joined();
+  const experts = { embedding, context, network, forest: blend.forest ? forest : undefined, blend, prior };
+  return { experts, runs, heldOut: blended(blend, prior, opinions) };
 }
 
 /** Viterbi training of a model of runs, from those of each step's best score. */

@@ -17,19 +17,19 @@ export interface Search extends Ranking {
 interface Trial {
   readonly start: string;
   readonly recipe: Recipe;
-  readonly alignment: Alignment;
+  readonly training: SelfTraining;
   readonly labelFit: number;
 }
 
-/** Nothing holds the boundaries of loose claims in place, so they get only the few rounds of a trial. */
-const ROUNDS = 4;
+/** Each start is tried for a few rounds. The best gets more, unless its claims are too loose to hold boundaries in place. */
 const TRIAL_ROUNDS = 2;
+const MORE_ROUNDS = 3;
 /** Self-training runs on about this many steps, or on more to take in every label. One last round aligns the rest. */
 const TRIAL_STEPS = { least: 14_000, most: 30_000 };
 /** In nats. A start from the labels has seen the labels that judge it. */
 const HEAD_START = 5;
 /** Beside the labels, the claims count as this many of their runs. */
-const CLAIM_RUNS = 25;
+const CLAIM_RUNS = 50;
 /** The last round has no earlier ones to build on, so its networks train this many times as long. */
 const LAST_EFFORT = 3;
 const LABEL_FOLDS = 3;
@@ -39,20 +39,18 @@ export async function search(all: Aligner, space: Space, settings: SearchSetting
   const aligner = all.over(sample);
   const ranking = await rankStarts(aligner, space, settings);
   const usual = aligner.isLoose ? { ...ALL_EXPERTS, gaussians: 0, prior: 0.5 } : ALL_EXPERTS;
-  const rounds = aligner.isLoose ? TRIAL_ROUNDS : ROUNDS;
   const unlabelled = new SelfTraining(aligner, settings, usual, ranking);
   await unlabelled.train(TRIAL_ROUNDS);
-  const rival = await growFromLabels(aligner, settings, usual, rounds);
+  const rival = await growFromLabels(aligner, settings, usual);
   const winner = rival && rival.labelFit > (await unlabelled.labelFit()) + HEAD_START ? rival : undefined;
-  if (!winner) await unlabelled.train(rounds - TRIAL_ROUNDS);
-  unlabelled.dispose();
+  const chosen = winner?.training ?? unlabelled;
+  if (!aligner.isLoose) await chosen.train(MORE_ROUNDS);
 
-  let { alignment } = winner ?? unlabelled;
+  let { alignment } = chosen;
   if (aligner !== all) {
     const posteriors = placeRows(alignment.posteriors, sample.symbolCount, origins, all.sequences.steps.shape[0]);
     const last = new SelfTraining(all, settings, winner?.recipe ?? usual, { ...alignment, posteriors });
     await last.train(1, LAST_EFFORT);
-    last.dispose();
     alignment = last.alignment;
   }
   const { rivals } = ranking;
@@ -71,13 +69,8 @@ function fromLabels({ sequences: { labels, symbolCount }, usualLength }: Aligner
   return { posteriors: labels, runs: evenRuns(Array(symbolCount).fill(usualLength)) };
 }
 
-/** The better of two alignments that start from the labels, unless they name only one symbol. */
-async function growFromLabels(
-  aligner: Aligner,
-  settings: SearchSettings,
-  usual: Recipe,
-  rounds: number,
-): Promise<Trial | undefined> {
+/** The better of two alignments that start from the labels, with the best fit to them, unless they name only one symbol. */
+async function growFromLabels(aligner: Aligner, settings: SearchSettings, usual: Recipe): Promise<Trial | undefined> {
   const { labelled, labels, symbolCount: count } = aligner.sequences;
   if (new Set(labelled.map((t) => argmax(labels, t * count, count))).size < 2) return undefined;
   const trials: (Trial & { fit: number })[] = [];
@@ -86,13 +79,12 @@ async function growFromLabels(
     "the labels, with the forest alone": FOREST_ALONE,
   })) {
     const training = new SelfTraining(aligner, settings, recipe, fromLabels(aligner));
-    await training.train(rounds);
-    training.dispose();
+    await training.train(TRIAL_ROUNDS);
     const labelFit = await training.labelFit();
     const fit = labelFit + CLAIM_RUNS * (await training.claimFit());
-    trials.push({ start, recipe, alignment: training.alignment, labelFit, fit });
+    trials.push({ start, recipe, training, labelFit, fit });
   }
-  return trials[argmax(trials.map(({ fit }) => fit))];
+  return { ...trials[argmax(trials.map(({ fit }) => fit))], labelFit: Math.max(...trials.map((one) => one.labelFit)) };
 }
 
 /**
@@ -117,7 +109,6 @@ async function crossValidate(aligner: Aligner, settings: SearchSettings, recipe:
     const without = aligner.over({ ...sequences, labelled: kept, labels: own });
     const training = new SelfTraining(without, settings, recipe, fromLabels(without));
     await training.train(TRIAL_ROUNDS);
-    training.dispose();
     const found = training.scores;
     // Each step takes the scores of the run that left out the label nearest to it.
     for (const [i, t] of labelled.entries()) {

@@ -23,7 +23,7 @@ export interface Recipe extends Blend {
 
 export const ALL_EXPERTS: Recipe = { network: 0.4, forest: 0.5, gaussians: 0.5, prior: 0.75 };
 /** Where thresholds on a few features decide the class, the other experts only blur what the forest finds. */
-export const FOREST_ALONE: Recipe = { network: 0, forest: 1.5, gaussians: 0, prior: 0.25, stages: 1 };
+export const FOREST_ALONE: Recipe = { network: 0, forest: 1.5, gaussians: 0, prior: 0, stages: 1 };
 /** What a member learns in a round: far less than the final experts do, since only the boundaries are at stake. */
 const ROUND = { steps: 60, shift: 1 };
 /** See `Aligner.reestimate`. */
@@ -88,10 +88,6 @@ export class SelfTraining {
   get scores(): Float32Array {
     const { network, forest } = this.#recipe;
     return (this.#scores as Float32Array).map((score) => score / (network + forest));
-  }
-
-  dispose(): void {
-    this.#committee.reset();
   }
 
   /** The labels alone are too few to leave any out, or to fit Gaussians to. */
