@@ -1,8 +1,10 @@
 import type { FloatArray, Precision } from "../../arrays.ts";
 import { TempogradError } from "../../errors.ts";
-import { assemble, MOST_PAGES, type WasmFunction } from "./assembler.ts";
+import { assemble, type WasmFunction } from "./assembler.ts";
+import { isCommon, type Memory, openMemory, type Stretch } from "./memory.ts";
 
-const PAGE = 65536;
+/** A heap takes memory in multiples of this. */
+const GRAIN = 65536;
 /** A cache line, so that no vector straddles two and no two threads write to one. */
 const ALIGNMENT = 64;
 
@@ -18,48 +20,82 @@ export class KernelModule<Name extends string = string> {
   }
 
   compiled(sharedMemory: boolean): WebAssembly.Module {
-    this.#compiled[+sharedMemory] ??= new WebAssembly.Module(assemble(this.#emit(), sharedMemory));
+    this.#compiled[+sharedMemory] ??= compile(assemble(this.#emit(), sharedMemory));
     return this.#compiled[+sharedMemory];
   }
 }
 
+function compile(bytes: ReturnType<typeof assemble>): WebAssembly.Module {
+  try {
+    return new WebAssembly.Module(bytes);
+  } catch (cause) {
+    if (!WebAssembly.validate(bytes)) throw cause;
+    const advice = "If a Content-Security-Policy applies, add 'wasm-unsafe-eval' to its script-src.";
+    throw new TempogradError("backend", `This runtime refused to compile WebAssembly. ${advice}`, { cause });
+  }
+}
+
+let forgotten: FinalizationRegistry<() => void> | undefined;
+
+/** Apart from the heap's constructor, so that the callback does not hold the heap. */
+function releaser(memory: Memory, stretches: Stretch[]): () => void {
+  return () => memory.release(stretches);
+}
+
 /**
- * One WebAssembly memory, allocated as a stack: note `top`, allocate, and set `top` back to free it all. The garbage
- * collector takes the memory with its heap. Growth detaches views, so take them after the last `allocate`.
+ * WebAssembly memory that is allocated as a stack: note `top`, allocate, and set `top` back to free it all. Growth
+ * detaches views, and heaps may share a memory, so take views after the last `allocate` on any heap.
  */
 export class Heap {
   readonly memory: WebAssembly.Memory;
   readonly shared: boolean;
-  top: number = ALIGNMENT;
-  /** Views of the whole memory, replaced as it grows. */
-  words!: Int32Array;
-  numbers!: Record<Precision, FloatArray>;
-  #buffer!: ArrayBuffer;
-  /** The collector does not count shared memory, and would let dead heaps pile up. It counts this untouched twin. */
-  #ballast: WebAssembly.Memory | undefined;
+  top = 0;
+  readonly #space: Memory;
+  /** By address, so that a later allocation always lies above an earlier one. There is one unless the memory is common. */
+  readonly #stretches: Stretch[] = [];
   readonly #instances = new WeakMap<KernelModule, Exports<string>>();
 
+  /** `shared` is a wish, which the runtime may refuse. */
   constructor(shared = false) {
-    this.shared = shared;
-    this.memory = new WebAssembly.Memory({ initial: 4, maximum: MOST_PAGES, shared });
-    this.#view();
+    this.#space = openMemory(shared);
+    ({ wasm: this.memory, shared: this.shared } = this.#space);
+    if (!isCommon(this.#space)) return;
+    forgotten ??= new FinalizationRegistry((release) => release());
+    forgotten.register(this, releaser(this.#space, this.#stretches));
+  }
+
+  /** Views of the whole memory, replaced as it grows. */
+  get words(): Int32Array {
+    return this.#space.words;
+  }
+
+  get numbers(): Record<Precision, FloatArray> {
+    return this.#space.numbers;
   }
 
   /** The address of `bytes` bytes with arbitrary contents. A whole vector may be read or written at the last of them. */
   allocate(bytes: number): number {
-    const address = this.top;
-    const end = address + Math.ceil((bytes + 16) / ALIGNMENT) * ALIGNMENT;
-    if (end > 4 * this.words.length) this.#grow(end);
-    this.top = end;
+    const size = Math.ceil((bytes + 16) / ALIGNMENT) * ALIGNMENT;
+    const stretches = this.#stretches;
+    let i = 0;
+    while (i < stretches.length && Math.max(this.top, stretches[i].start) + size > stretches[i].end) i++;
+    const address = Math.max(this.top, (stretches[i] ?? this.#grow(size)).start);
+    this.top = address + size;
     return address;
   }
 
+  /** Frees everything now, for other heaps in the same memory. */
+  release(): void {
+    this.#space.release(this.#stretches);
+    this.top = 0;
+  }
+
   floats(precision: Precision, address: number, length: number): FloatArray {
-    return new (precision === "f32" ? Float32Array : Float64Array)(this.#buffer, address, length);
+    return new (precision === "f32" ? Float32Array : Float64Array)(this.#space.buffer, address, length);
   }
 
   ints(address: number, length: number): Int32Array {
-    return new Int32Array(this.#buffer, address, length);
+    return new Int32Array(this.#space.buffer, address, length);
   }
 
   link<Name extends string>(module: KernelModule<Name>): Exports<Name> {
@@ -72,25 +108,13 @@ export class Heap {
     return exports;
   }
 
-  #view(): void {
-    const { buffer } = this.memory;
-    this.#buffer = buffer;
-    this.words = new Int32Array(buffer);
-    this.numbers = { f32: new Float32Array(buffer), f64: new Float64Array(buffer) };
-  }
-
-  #grow(bytes: number): void {
-    const pages = this.#buffer.byteLength / PAGE;
-    try {
-      // Doubling costs nothing until the pages are touched.
-      const more = Math.max(Math.ceil(bytes / PAGE), Math.min(2 * pages, MOST_PAGES)) - pages;
-      this.memory.grow(more);
-      if (this.shared) this.#ballast ??= new WebAssembly.Memory({ initial: 0 });
-      this.#ballast?.grow(more);
-    } catch (cause) {
-      const message = `This needs ${Math.ceil(bytes / 2 ** 20)} MiB of WebAssembly memory at once, and at most ${(MOST_PAGES * PAGE) / 2 ** 20} MiB can be had. Use smaller batches.`;
-      throw new TempogradError("limit", message, { cause });
-    }
-    this.#view();
+  /** Gives a last stretch that has room for `size` more bytes. */
+  #grow(size: number): Stretch {
+    const rounded = (bytes: number): number => Math.ceil(bytes / GRAIN) * GRAIN;
+    const last = this.#stretches.at(-1);
+    if (last && this.#space.extend(last, rounded(Math.max(this.top, last.start) + size))) return last;
+    const stretch = this.#space.take(rounded(size), last?.end ?? 0);
+    this.#stretches.push(stretch);
+    return stretch;
   }
 }

@@ -112,7 +112,7 @@ const relaxedMultiplyAdd =
   (a: Code, b: Code, c: Code): Code => [a, b, c, simd(opcode)];
 
 /** Whether the runtime has relaxed SIMD, whose multiply-add is one fused instruction on current processors. */
-export const HAS_RELAXED_SIMD: boolean = WebAssembly.validate(
+export const HAS_RELAXED_SIMD: boolean = !!globalThis.WebAssembly?.validate(
   assemble({ probe: func({ x: "v128" }, ({ x }) => x.set(relaxedMultiplyAdd(0x105)(x, x, x))) }, false),
 );
 

@@ -50,8 +50,8 @@ export class Machine {
   #peak = 0;
 
   constructor(precision: Precision, threads: number) {
-    this.threads = threads;
     this.heap = new Heap(threads > 1);
+    this.threads = this.heap.shared ? threads : 1;
     this.lanes = LANES[precision];
   }
 
@@ -126,6 +126,7 @@ export class Machine {
 
   dispose(): void {
     this.#pool?.dispose();
+    this.heap.release();
   }
 
   #tasksFor(count: number, cycles: number): number {

@@ -223,6 +223,8 @@ export function matrixChain(
   const perChain = (address: number): FloatArray => machine.heap.floats(precision, address, shape.batch);
   const chainOf = (addresses: Operands<number>, b: number): Operands<FloatArray> =>
     operandsOfChain(plain.views(addresses), shape, b);
+  // The fallback's heap may share this memory and grow it, which would detach a view.
+  const copyOf = (b: number): Operands<FloatArray> => mapOperands(chainOf(operands, b), (x) => x.slice());
   let made: Fallback | undefined;
   const fallback = (): Fallback => {
     made ??= precision === "f32" ? inDoubles(shape) : new WideMatrixChain(shape);
@@ -230,7 +232,10 @@ export function matrixChain(
   };
 
   plain.forward(value);
-  for (const b of plain.failed()) perChain(value)[b] = fallback().value(chainOf(operands, b));
+  for (const b of plain.failed()) {
+    const redone = fallback().value(copyOf(b));
+    perChain(value)[b] = redone;
+  }
   return (gradient, upstream) => {
     if (shape.batch === 0) {
       plain.views(gradient).matrices.fill(0);
@@ -238,9 +243,10 @@ export function matrixChain(
     }
     plain.backward(gradient, upstream);
     for (const b of plain.failed()) {
-      const [own, slopes] = [chainOf(operands, b), chainOf(gradient, b)];
+      const own = copyOf(b);
       const sums = mapOperands(own, ({ length }) => new Float64Array(length));
       fallback().addGradient(own, perChain(upstream)[b], sums);
+      const slopes = chainOf(gradient, b);
       if (own.emissions) addInto(sums.matrices, slopes.matrices);
       for (const name of OPERANDS) slopes[name]?.set(sums[name] as Float64Array);
       if (shape.log) boundGradient(slopes, own);

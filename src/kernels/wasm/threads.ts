@@ -4,6 +4,7 @@
  * with the same bits whether the workers are running, still starting, or missing.
  */
 import { TempogradError } from "../../errors.ts";
+import { usableCores } from "./cores.ts";
 import type { Heap, KernelModule } from "./heap.ts";
 
 /** Indices into the shared Int32Array. The first three count tasks since the start, and have a cache line each. */
@@ -70,7 +71,7 @@ const nodeThreads = (): typeof import("node:worker_threads") | undefined =>
 
 /** How many threads, up to `most`, this runtime can run at once over shared memory. */
 export function availableThreads(most: number): number {
-  if (most > 1 && nodeThreads()) return Math.min(most, process.getBuiltinModule("node:os").availableParallelism());
+  if (most > 1 && nodeThreads()) return Math.min(most, usableCores());
   return globalThis.crossOriginIsolated && globalThis.Worker ? Math.min(most, navigator.hardwareConcurrency) : 1;
 }
 

@@ -34,6 +34,6 @@ describe("the WebAssembly assembler", () => {
   it("refuses more memory than there is, and stays usable", () => {
     const heap = new Heap();
     expect(() => heap.allocate(2 ** 33)).to.throw(TempogradError, "smaller batches");
-    expect(heap.allocate(8)).to.equal(64);
+    expect(heap.allocate(8)).to.equal(heap.top - 64);
   });
 });
