@@ -59,8 +59,25 @@ export function asFloats(data: ArrayLike<number>, precision: Precision): FloatAr
   return data instanceof Float64Array ? data : new Float64Array(data);
 }
 
+let givesPlainArrays = false;
+
+/**
+ * Makes every later result a plain `{ data, shape }` in row-major order, without an ndarray's methods. Call it once in
+ * a page or runtime that forbids `eval`, which ndarray needs.
+ */
+export function usePlainArrays(plain = true): void {
+  givesPlainArrays = plain;
+}
+
 export function toNdarray(data: FloatArray, shape: readonly number[]): ArrayOutput {
-  return ndarray(data, [...shape]);
+  if (givesPlainArrays) return { data, shape: [...shape] } as ArrayOutput;
+  try {
+    return ndarray(data, [...shape]);
+  } catch (cause) {
+    if (!(cause instanceof EvalError)) throw cause;
+    const advice = "Call usePlainArrays() first, to get results as { data, shape }.";
+    throw new TempogradError("needs-eval", `An ndarray needs eval, which is forbidden here. ${advice}`, { cause });
+  }
 }
 
 /** Refuses NaN and infinities, giving the place of the first. */

@@ -15,6 +15,7 @@ export type ErrorCode =
   | "bad-file"
   | "bad-use"
   | "backend"
+  | "needs-eval"
   | "diverged"
   | "undetermined"
   | "no-policy";

@@ -1,4 +1,4 @@
-export type { ArrayInput, ArrayOutput, Precision } from "./arrays.ts";
+export { type ArrayInput, type ArrayOutput, type Precision, usePlainArrays } from "./arrays.ts";
 export * from "./automata/public.ts";
 export * from "./check.ts";
 export { type ErrorCode, TempogradError } from "./errors.ts";

@@ -1,4 +1,4 @@
-export type { ArrayInput, ArrayOutput, Precision } from "../arrays.ts";
+export { type ArrayInput, type ArrayOutput, type Precision, usePlainArrays } from "../arrays.ts";
 export { TempogradError } from "../errors.ts";
 export type { Backend, CpuBackend, Products } from "../kernels/backend.ts";
 export { wasm } from "../kernels/wasm/backend.ts";
