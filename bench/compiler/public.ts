@@ -11,8 +11,9 @@ export interface Job {
 /** Null for a formula that was refused. */
 export type Timed = { seconds: number; satisfiable: boolean } | null;
 
-/** Formulas up to this length warm the engine up. */
-const SHORT = 300;
+/** Formulas up to this length warm the engine up, for this many seconds in all. */
+const SHORT = 1000;
+const WARM_UP = 1;
 
 function time({ formula, vocabulary }: Job["formulas"][number], budget: number): Timed {
   const times: number[] = [];
@@ -33,5 +34,6 @@ function time({ formula, vocabulary }: Job["formulas"][number], budget: number):
 }
 
 const { formulas, budget }: Job = JSON.parse(readFileSync(0, "utf8"));
-for (const one of formulas) if (one.formula.length <= SHORT) time(one, budget / 4);
+const short = formulas.filter(({ formula }) => formula.length <= SHORT);
+for (const one of short) time(one, WARM_UP / short.length);
 console.log(JSON.stringify(formulas.map((one) => time(one, budget))));

@@ -29,9 +29,10 @@ interface Part {
 /** Compiles a part. It yields each smaller part that it needs, and whether progression may still be tried on that. */
 type Task = Generator<[Literal, mayTry: boolean], Part, Part>;
 
-/** Progression is tried first on a formula with up to this many goals, and may spend so much on each operator. */
+/** Progression is tried first on a formula with up to this many goals, and may spend so much on each operator, up to a share of the limit. */
 const FEW_GOALS = 4;
 const WORK_PER_OPERATOR = 360;
+const FIRST_TRY_SHARE = 1 / 4;
 /** If a part is past the limits, the whole may not be. Progression with subsumption then gets this share of the limit on work. */
 const LAST_TRY_SHARE = 1 / 8;
 
@@ -105,7 +106,8 @@ class Composer {
     const formula = formulaOfLiteral(literal);
     const budget = this.#budget;
     const tries = mayTry && !(formula.features & AUTOMATON) && hasFewGoals(formula);
-    const whole = tries && budget.attempt(WORK_PER_OPERATOR * (formula.size + 8), () => this.#progress(formula));
+    const allowance = Math.min(WORK_PER_OPERATOR * (formula.size + 8), FIRST_TRY_SHARE * budget.left);
+    const whole = tries && budget.attempt(allowance, () => this.#progress(formula));
     if (whole) return whole;
     const { connective, parts } = (formula.features & TEMPORAL && split(literal)) || {};
     if (!connective || !parts) return formula.features & AUTOMATON ? this.#adopt(formula) : this.#progress(formula);
