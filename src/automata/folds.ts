@@ -2,15 +2,39 @@
 import { type Diagram, type Diagrams, PENDING } from "./diagrams.ts";
 import { grown, NOTHING } from "./triples.ts";
 
-/** Computes an integer for each node from those of its two branches, once, however many diagrams share the node. */
-export class Fold {
-  readonly #diagrams: Diagrams;
-  readonly #boundary: number;
-  readonly #atBoundary: (diagram: Diagram) => number;
-  readonly #combine: (level: number, low: number, high: number) => number;
+/** An integer for some of the nodes, and PENDING for the rest. */
+class NodeValues {
+  protected readonly diagrams: Diagrams;
   /** Each value is stored exclusive-or PENDING, so that a fresh entry reads as PENDING. */
   #values: Int32Array = NOTHING;
   #found: Diagram[] | undefined;
+
+  constructor(diagrams: Diagrams) {
+    this.diagrams = diagrams;
+  }
+
+  get(node: Diagram): number {
+    return node < this.#values.length ? this.#values[node] ^ PENDING : PENDING;
+  }
+
+  set(node: Diagram, value: number): void {
+    this.#found?.push(node);
+    if (node >= this.#values.length) this.#values = grown(this.#values, this.diagrams.count + 64);
+    this.#values[node] = value ^ PENDING;
+  }
+
+  /** Forgets every value, in time proportional to the number set since it was last called. */
+  forget(): void {
+    for (const node of this.#found ?? this.#values.keys()) this.#values[node] = 0;
+    this.#found = [];
+  }
+}
+
+/** Computes an integer for each node from those of its two branches, once, however many diagrams share the node. */
+export class Fold extends NodeValues {
+  readonly #boundary: number;
+  readonly #atBoundary: (diagram: Diagram) => number;
+  readonly #combine: (level: number, low: number, high: number) => number;
 
   /** Diagrams at the level `boundary` or below are not opened, but given whole to `atBoundary`. */
   constructor(
@@ -19,28 +43,16 @@ export class Fold {
     atBoundary: (diagram: Diagram) => number,
     combine: (level: number, low: number, high: number) => number,
   ) {
-    this.#diagrams = diagrams;
+    super(diagrams);
     this.#boundary = boundary;
     this.#atBoundary = atBoundary;
     this.#combine = combine;
   }
 
-  /** Forgets every value, in time proportional to the number found since it was last called. */
-  forget(): void {
-    for (const node of this.#found ?? this.#values.keys()) this.#values[node] = 0;
-    this.#found = [];
-  }
-
-  set(node: Diagram, value: number): void {
-    this.#found?.push(node);
-    if (node >= this.#values.length) this.#values = grown(this.#values, this.#diagrams.count + 64);
-    this.#values[node] = value ^ PENDING;
-  }
-
   of(diagram: Diagram): number {
     let value = this.#peek(diagram);
     if (value !== PENDING) return value;
-    const diagrams = this.#diagrams;
+    const { diagrams } = this;
     const path = [diagram];
     while (path.length > 0) {
       const node = path[path.length - 1];
@@ -59,8 +71,8 @@ export class Fold {
 
   #peek(diagram: Diagram): number {
     if (diagram < 0) return this.#atBoundary(diagram);
-    const known = diagram < this.#values.length ? this.#values[diagram] ^ PENDING : PENDING;
-    if (known !== PENDING || this.#diagrams.level(diagram) < this.#boundary) return known;
+    const known = this.get(diagram);
+    if (known !== PENDING || this.diagrams.level(diagram) < this.#boundary) return known;
     const value = this.#atBoundary(diagram);
     this.set(diagram, value);
     return value;
@@ -71,27 +83,19 @@ export class Fold {
  * Replaces each test of Boolean diagrams by a diagram. That commutes with `ite`, so a node whose origin is known takes
  * one `ite` of results that are mostly known already, where going through its branches would take one for each node.
  */
-export class Substitution {
-  readonly #diagrams: Diagrams;
+export class Substitution extends NodeValues {
   readonly #combine: (level: number, low: Diagram, high: Diagram) => Diagram;
-  /** Each value is stored exclusive-or PENDING, so that a fresh entry reads as PENDING. */
-  #values: Int32Array = NOTHING;
 
   /** `combine` gives a node's result from those of its branches. */
   constructor(diagrams: Diagrams, combine: (level: number, low: Diagram, high: Diagram) => Diagram) {
-    this.#diagrams = diagrams;
+    super(diagrams);
     this.#combine = combine;
-  }
-
-  set(node: Diagram, value: Diagram): void {
-    if (node >= this.#values.length) this.#values = grown(this.#values, this.#diagrams.count + 64);
-    this.#values[node] = value ^ PENDING;
   }
 
   of(diagram: Diagram): Diagram {
     let value = this.#peek(diagram);
     if (value !== PENDING) return value;
-    const diagrams = this.#diagrams;
+    const { diagrams } = this;
     const path = [diagram];
     while (path.length > 0) {
       const node = path[path.length - 1];
@@ -118,7 +122,6 @@ export class Substitution {
   }
 
   #peek(diagram: Diagram): Diagram {
-    if (diagram < 0) return diagram;
-    return diagram < this.#values.length ? this.#values[diagram] ^ PENDING : PENDING;
+    return diagram < 0 ? diagram : this.get(diagram);
   }
 }

@@ -119,13 +119,6 @@ export function namesOf(formula: Formula): string[] {
   return [...names];
 }
 
-/** The formula with each proposition replaced. */
-export function substitute(formula: Formula, replace: (name: string) => Formula): Formula {
-  return formula.fold((part, operands) =>
-    part.op === "name" ? replace(part.name) : new Formula(part.op, operands, part),
-  );
-}
-
 export function negated(formula: Formula): Formula {
   return formula.op === "not" ? formula.operands[0] : new Formula("not", [formula]);
 }
