@@ -17,9 +17,9 @@ export function strictForm(claim: Claim, vocabulary: ResolvedVocabulary, length:
 function withoutExpiries({ kind, pfsa: { source } }: LoweredClaim): Claim | undefined {
   if (!(source instanceof FormulaSource)) return undefined;
   let expires = false;
-  const formula = source.formula.fold<Formula>(({ op, name, bounds, expiry }, operands) => {
+  const formula = source.formula.fold<Formula>(({ op, expiry, ...details }, operands) => {
     expires ||= expiry > 0;
-    return new Formula(op, operands, { name, bounds });
+    return new Formula(op, operands, details);
   });
   return expires ? ({ [kind]: formula } as Claim) : undefined;
 }
