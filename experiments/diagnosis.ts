@@ -45,7 +45,7 @@ export async function main(args: string[]): Promise<void> {
     ["under 70%", groups.under],
     ["over 90%", groups.over],
   ] as const) {
-    const flagged = group.filter(({ verdict }) => verdict !== "sound");
+    const flagged = group.filter(({ verdict }) => verdict !== "sound" && verdict !== "unchecked");
     const refused = flagged.filter(({ verdict }) => verdict !== "doubtful");
     console.log(`${group.length} runs ${title}: ${flagged.length} flagged, of which ${refused.length} refused.`);
   }

@@ -12,6 +12,8 @@ import { ROWS, type Row } from "./rows.ts";
 const OTHERS: Record<string, string> = {
   corpus: "./corpus.ts",
   hapt: "./hapt.ts",
+  questions: "./questions.ts",
+  traps: "./traps.ts",
   runs: "./runs.ts",
   diagnosis: "./diagnosis.ts",
   lpp: "./lpp.ts",

@@ -37,6 +37,8 @@ const SAMPLED_STEPS = 10_000;
 const SETTLING: Schedule = { covariance: "shared", rounds: 3, scales: [0.2, 0.2], trust: 0.5 };
 /** The cost of a run whose class is much longer or shorter than the usual, in the units of a fit. */
 const UNEVENNESS = 20;
+/** The weight in a fit of the log probability of the orders, for each run. */
+const CLAIM_WEIGHT = 0.5;
 /** Contrasts this close are a tie. */
 const TIE = 0.01;
 /** A start whose fit is within this of the best is a rival to it. */
@@ -108,7 +110,10 @@ async function judgeOrdered(aligner: Aligner, gaussians: Gaussians, first: Align
     ...runsUnder(claims, posteriors, count),
     lengths: runs.lengths,
   });
-  const fit = gaussians.fit(argmaxRows(posteriors, count)) + claimFit - UNEVENNESS * unevennessOf(aligner, posteriors);
+  const fit =
+    gaussians.fit(argmaxRows(posteriors, count)) +
+    CLAIM_WEIGHT * claimFit -
+    UNEVENNESS * unevennessOf(aligner, posteriors);
   return { posteriors, runs, contrast: 0, fit };
 }
 

@@ -23,8 +23,8 @@ export interface Outcome {
 
 const LEAST_FIT = 0.62;
 const LEAST_AGREEMENT = { passes: 0.8, possible: 0.33 };
-/** Labels confirm a model when its accuracy, and the low end of that, reach these. */
-const LEAST_ACCURACY = { estimate: 0.7, low: 0.6 };
+/** Labels confirm a model when the low end of its accuracy reaches this, and refute it when the estimate does not. */
+const LEAST_ACCURACY = 0.7;
 /** Its balanced accuracy must also get this far from chance towards 1. */
 const LEAST_SKILL = 0.5;
 /** A check needs this many labelled moments of each class that fills this share of the frames. */
@@ -60,14 +60,14 @@ function checkAccuracy(assessment: Assessment | undefined, classCount: number): 
   const chance = classes.length > 1 ? 1 / classes.length : 0;
   const wanted = chance + LEAST_SKILL * (1 - chance);
   const missing = sumOf(counts.map((own, k) => (shares[k] >= MOMENTS.ofShare ? Math.max(0, MOMENTS.each - own) : 0)));
-  const falls = (key: "estimate" | "high"): boolean => overall[key] < LEAST_ACCURACY.estimate || accuracy[key] < wanted;
+  const falls = (key: "estimate" | "high"): boolean => overall[key] < LEAST_ACCURACY || accuracy[key] < wanted;
   const isFew = count < MOMENTS.each * classes.length;
   if (falls(isFew ? "high" : "estimate")) return { name, result: "failed", value, message };
   const isCovered = sumOf(shares.filter((_, k) => counts[k] === 0)) < NOTICEABLE && classes.length > 1;
   if (
     isCovered &&
     !falls("estimate") &&
-    overall.low >= LEAST_ACCURACY.low &&
+    overall.low >= LEAST_ACCURACY &&
     (missing === 0 || count >= MOMENTS.each * classes.length)
   ) {
     return { name, result: "passed", value, message };

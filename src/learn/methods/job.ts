@@ -35,7 +35,7 @@ export interface Learned extends Fitted {
 }
 
 export function trainingOf(
-  { network, options, choices, pause }: Job,
+  { dataset, network, options, choices, pause }: Job,
   supervision: Supervision,
   validation?: Supervision,
 ): Training {
@@ -46,7 +46,7 @@ export function trainingOf(
     supervision.batchSize,
     batchSize ? undefined : "It gives each step enough frames and claims.",
   );
-  const loader = new Loader(design);
+  const loader = new Loader(design, [...dataset.recordings, ...(dataset.validation ?? [])]);
   return { design, loader, supervision, validation, seed, learningRate, selection, epochs, backend, threads, pause };
 }
 

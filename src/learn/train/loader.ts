@@ -4,6 +4,7 @@ import type { Random } from "../../random.ts";
 import { sumOf } from "../../statistics.ts";
 import type { Recording } from "../data/examples.ts";
 import type { Extent } from "../data/spans.ts";
+import type { Matrix } from "../features/matrix.ts";
 import { prepare } from "../features/preprocessor.ts";
 import { type Design, logitsOf } from "../model/design.ts";
 
@@ -17,48 +18,96 @@ export type Forward = (weights: unknown, random?: Random) => Tensor;
 
 /** Scaled frames are kept up to this many numbers (128 MiB), and beyond it are scaled again each time. */
 const KEPT_NUMBERS = 2 ** 25;
+/** A GPU keeps a data set of up to this many numbers (256 MiB). */
+const HELD_NUMBERS = 2 ** 26;
+
+/** Every frame, scaled and on a device, and the row at which each recording begins. */
+export interface Held {
+  readonly frames: Tensor;
+  readonly firsts: ReadonlyMap<Source, number>;
+}
+
+/** Stands for a recording's frames, whatever is claimed about them. */
+type Source = Recording["load"];
 
 /** Serves excerpts of recordings to a network. */
 export class Loader {
   readonly #design: Design;
-  readonly #kept = new Map<Recording, Float32Array>();
+  readonly #recordings: readonly Recording[];
+  readonly #kept = new Map<Source, Float32Array>();
   #room = KEPT_NUMBERS;
   #buffer = new Float32Array(0);
 
-  constructor(design: Design) {
-    this.#design = design;
+  constructor(design: Design, recordings: readonly Recording[]) {
+    [this.#design, this.#recordings] = [design, recordings];
+  }
+
+  /** Copies all the frames to a device, so that no step has to, unless they are lazy or too many. */
+  async hold(device: { hold(x: Matrix): Tensor }): Promise<Held | undefined> {
+    const { preprocessor, architecture } = this.#design;
+    const firsts = new Map<Source, number>();
+    let count = 0;
+    for (const { load, length } of this.#recordings) {
+      firsts.set(load, count);
+      count += length;
+    }
+    // Unscaled frames may be positions for an embedding layer, which reads them on the host.
+    if (!architecture && !preprocessor.scaling) return undefined;
+    if (this.#recordings.some(({ lazy }) => lazy) || count * sizeOf(preprocessor.frameShape) > HELD_NUMBERS)
+      return undefined;
+    const whole = this.#recordings.map((recording) => ({ recording, start: 0, end: recording.length }));
+    const frames = device.hold(await this.#copy(whole));
+    this.#buffer = new Float32Array(0);
+    return { frames, firsts };
   }
 
   /** What it gives is valid until the next call. */
-  async load(excerpts: readonly Excerpt[]): Promise<Forward> {
+  async load(excerpts: readonly Excerpt[], held?: Held): Promise<Forward> {
     const design = this.#design;
     const { context } = design.network;
     const { stretches, rows } = context === undefined ? { stretches: excerpts } : withContext(excerpts, context);
-    const needed = [...new Set(stretches.map(({ recording }) => recording))].filter((one) => !this.#kept.has(one));
-    const loaded = new Map(await Promise.all(needed.map(async (one) => [one, await one.load()] as const)));
-    const size = sizeOf(design.preprocessor.frameShape);
-    for (const [recording, frames] of loaded) {
-      if (recording.lazy || recording.length * size > this.#room) continue;
-      this.#room -= recording.length * size;
-      this.#kept.set(recording, prepare(design.preprocessor, frames).data);
-    }
     const lengths = stretches.map(({ start, end }) => end - start);
-    const count = sumOf(lengths);
-    if (this.#buffer.length < count * size) this.#buffer = new Float32Array(count * size);
-    let filled = 0;
-    for (const { recording, start, end } of stretches) {
-      const kept = this.#kept.get(recording);
-      if (kept) this.#buffer.set(kept.subarray(start * size, end * size), filled);
-      else
-        prepare(design.preprocessor, loaded.get(recording) as Dense, start, end - start, this.#buffer.subarray(filled));
-      filled += (end - start) * size;
-    }
-    const frames = { data: this.#buffer.subarray(0, filled), shape: [count, ...design.preprocessor.frameShape] };
+    const copied = held ? undefined : await this.#copy(stretches);
     return (weights, random) => {
+      const frames = copied ?? gatherFrom(held as Held, stretches);
       const logits = logitsOf(design, weights, { frames, lengths }, random);
       return rows ? gather(logits, rows) : logits;
     };
   }
+
+  async #copy(stretches: readonly Excerpt[]): Promise<Matrix> {
+    const { preprocessor } = this.#design;
+    const size = sizeOf(preprocessor.frameShape);
+    const needed = [...new Set(stretches.map(({ recording }) => recording))].filter(
+      ({ load }) => !this.#kept.has(load),
+    );
+    const loaded = new Map(await Promise.all(needed.map(async (one) => [one, await one.load()] as const)));
+    for (const [{ lazy, length, load }, frames] of loaded) {
+      if (lazy || length * size > this.#room) continue;
+      this.#room -= length * size;
+      this.#kept.set(load, prepare(preprocessor, frames).data);
+    }
+    const count = sumOf(stretches.map(({ start, end }) => end - start));
+    if (this.#buffer.length < count * size) this.#buffer = new Float32Array(count * size);
+    let filled = 0;
+    for (const { recording, start, end } of stretches) {
+      const kept = this.#kept.get(recording.load);
+      if (kept) this.#buffer.set(kept.subarray(start * size, end * size), filled);
+      else prepare(preprocessor, loaded.get(recording) as Dense, start, end - start, this.#buffer.subarray(filled));
+      filled += (end - start) * size;
+    }
+    return { data: this.#buffer.subarray(0, filled), shape: [count, ...preprocessor.frameShape] };
+  }
+}
+
+function gatherFrom({ frames, firsts }: Held, stretches: readonly Excerpt[]): Tensor {
+  const rows = new Int32Array(sumOf(stretches.map(({ start, end }) => end - start)));
+  let filled = 0;
+  for (const { recording, start, end } of stretches) {
+    const first = firsts.get(recording.load) as number;
+    for (let t = start; t < end; t++) rows[filled++] = first + t;
+  }
+  return gather(frames, rows);
 }
 
 /** Widens each excerpt by `context` frames and joins those that overlap. `rows` finds the excerpts' own frames in them. */

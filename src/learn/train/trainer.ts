@@ -5,7 +5,7 @@ import { Random } from "../../random.ts";
 import type { Architecture } from "../model/architecture.ts";
 import type { NamedTensors } from "../model/classifier.ts";
 import type { Design } from "../model/design.ts";
-import type { Loader } from "./loader.ts";
+import type { Held, Loader } from "./loader.ts";
 import { inputWeights } from "./networks.ts";
 import { selectionPenalty } from "./regularisation.ts";
 import { type Epoch, plannedEpochs, rateFactor } from "./schedule.ts";
@@ -64,6 +64,7 @@ export class Trainer {
   #position: Position;
   #batches?: (index: number) => Batch;
   #best?: NamedTensors;
+  #held?: Held;
 
   constructor(training: Training) {
     const { design, seed, firstWeights, learningRate, backend, threads, epochs } = training;
@@ -82,6 +83,9 @@ export class Trainer {
 
   /** Trains to the end. `afterStep` may take a snapshot. */
   async train(afterStep?: () => unknown): Promise<void> {
+    const { backend, loader } = this.#training;
+    if (backend && !("synchronous" in backend && backend.synchronous))
+      this.#held ??= await loader.hold(this.#optimiser);
     while (this.#position.history.length !== this.#position.epochs) {
       await this.#training.pause();
       await this.#step();
@@ -117,7 +121,7 @@ export class Trainer {
     const { step, epochs, orderSeed } = position;
     this.#batches ??= supervision.deal(orderSeed);
     const batch = this.#batches(step % supervision.stepsPerEpoch);
-    const forward = await loader.load(batch.excerpts);
+    const forward = await loader.load(batch.excerpts, this.#held);
     const { misfit } = await this.#optimiser.step(
       (weights) => {
         const misfit = batch.loss(forward(weights, this.#random));
@@ -165,7 +169,7 @@ export class Trainer {
     let [total, size] = [0, 0];
     for (let index = 0; index < supervision.stepsPerEpoch; index++) {
       const batch = batches(index);
-      const forward = await this.#training.loader.load(batch.excerpts);
+      const forward = await this.#training.loader.load(batch.excerpts, this.#held);
       total += batch.size * (await this.#optimiser.run((weights) => batch.loss(forward(weights)))).item();
       size += batch.size;
     }
