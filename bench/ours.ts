@@ -61,7 +61,7 @@ function training(job: TrainingJob, products: ad.Products): Formulation<number[]
   return { run: () => losses.map((loss) => optimiser.step(loss)), values: (values) => [values] };
 }
 
-function learning({ batches, vocabulary, network, test, target }: LearningJob, epochs?: number): Formulation<number> {
+function learning({ batches, vocabulary, network, test, target, epochs }: LearningJob): Formulation<number> {
   const run = async (): Promise<number> => {
     const examples = batches.flatMap(({ frames, claims, lengths }) => {
       const size = frames.data.length / frames.shape[0];
@@ -90,6 +90,6 @@ await serve(
         ctc: (job: CtcJob) => ({ score: () => ctc(job) }),
         gru: (job: GruJob) => ({ step: () => gru(job) }),
         "matrix-chain": (job: MatrixChainJob) => ({ grad: () => matrixChain(job) }),
-        learning: (job: LearningJob) => ({ defaults: () => learning(job) }),
+        learning: (job: LearningJob) => ({ learn: () => learning(job) }),
       },
 );

@@ -65,11 +65,12 @@ export type TrainingJob = {
 
 /**
  * Trains until `target` of the test frames get their symbol, and gives the lesser of that and the accuracy. The peers
- * pass over the batches, and test after each pass. We give the same trajectories to `learn`.
+ * pass over the batches, and test after each pass. We give the same trajectories to `learn`, for `epochs`.
  */
 export type LearningJob = TrainingJob & {
   network: "mlp" | "conv";
   test: { frames: Shaped; symbols: Shaped<Int32Array> };
   target: number;
   mostPasses: number;
+  epochs: number;
 };

@@ -17,8 +17,8 @@ function embedder(): (frames: Shaped) => Shaped {
   return (frames) => ({ data: tanh(linear(frames, weights)).data as Float32Array, shape: [frames.shape[0], FEATURES] });
 }
 
-export function learningJob(layers: number[][], target: number, heldOut = false): LearningJob {
-  const data = mnist({ heldOut });
+export function learningJob(layers: number[][], target: number, epochs: number): LearningJob {
+  const data = mnist();
   const setting = { layers, problem: PROBLEM };
   const prepare = layers[0][0] === FEATURES ? embedder() : (frames: Shaped): Shaped => frames;
   const { frames, classes } = data.test.every(tenDigits.occurring);
@@ -33,26 +33,29 @@ export function learningJob(layers: number[][], target: number, heldOut = false)
       symbols: { data: Int32Array.from(classes), shape: [classes.length] },
     },
     target,
+    epochs,
     mostPasses: 20,
   };
 }
 
-/** Each row's layers for the peers, and its target. */
-export const ROWS: Record<string, [layers: number[][], target: number]> = {
+/** Each row's layers for the peers, its target, and the least of 1, 2 and 4 epochs that reached it on held-out pictures. */
+export const ROWS: Record<string, [layers: number[][], target: number, epochs: number]> = {
   mlp: [
     [
       [784, 128],
       [128, 10],
     ],
     0.94,
+    4,
   ],
-  conv: [CONV.with(-1, [256, 10]), 0.97],
+  conv: [CONV.with(-1, [256, 10]), 0.97, 1],
   "1,024 dense features": [
     [
       [FEATURES, 128],
       [128, 10],
     ],
     0.92,
+    1,
   ],
 };
 
@@ -60,10 +63,10 @@ export const learning: Suite = {
   title: "From process start to a fixed accuracy on ten digits, from 4,000 claims",
   fromStart: true,
   *groups(quick) {
-    for (const [name, [layers, target]] of quick ? [] : Object.entries(ROWS)) {
+    for (const [name, [layers, target, epochs]] of quick ? [] : Object.entries(ROWS)) {
       const cell: Cell = {
         name: `${name}, to ${100 * target}%`,
-        job: learningJob(layers, target),
+        job: learningJob(layers, target, epochs),
         tolerance: 1e-9,
         expected: [target],
       };
