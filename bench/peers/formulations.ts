@@ -34,7 +34,7 @@ export interface Library<T extends { shape: number[] }> {
 }
 
 /** Past these, a call takes the JavaScript peers tens of seconds. */
-const MOST_PRODUCTS = 4e8;
+const MOST_PRODUCTS = 2e9;
 const MOST_LOOPED_STEPS = 200;
 const MOST_UNROLLED_EDGES = 4000;
 
@@ -215,7 +215,7 @@ export function contestantOf<T extends { shape: number[] }>(lib: Library<T>): Co
     const loops = (products: number): boolean =>
       steps <= MOST_LOOPED_STEPS && steps * batch * products <= MOST_PRODUCTS;
     const fits = {
-      vector: job.formulations.includes("vector") && loops(symbols * n * n),
+      vector: loops(symbols * n * n),
       matrix: n <= 16 && loops(symbols * n * n),
       tree: n <= 16 && steps * batch * n ** 3 <= MOST_PRODUCTS,
       edges: loops(edges),
