@@ -158,7 +158,7 @@ export async function planAlignment(
 ): Promise<AlignmentPlan | undefined> {
   const { vocabulary, framing, recordings } = dataset;
   const claimed = claimsIn(recordings);
-  const conjuncts = claimed.filter(({ isConjunct }) => isConjunct).length;
+  const conjuncts = claimed.filter(({ conjunction }) => conjunction).length;
   if (conjuncts)
     choices.set("conjuncts", conjuncts, "Claims too large for one automaton are trained on as their conjuncts.");
   const symbols = claimed.length > 0 ? symbolsOf(vocabulary) : labelledSymbols(recordings);

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect } from "chai";
 import { learn, loadModel } from "../../src/index.ts";
 import { accuracy, blobs, vocabulary } from "./blobs.ts";
+import { record } from "./sensors.ts";
 
 describe("files of format version 1", () => {
   const read = (name) => readFileSync(`test/learn/fixtures/${name}-1.safetensors`);
@@ -13,6 +14,14 @@ describe("files of format version 1", () => {
     expect(model.metadata).to.eql({ unit: "cm" });
     expect(model.history).to.have.length(12);
     expect(model.report.verdict).to.equal("sound");
+  });
+
+  it("segment as they did, at a fixed cost for each change", () => {
+    const { frames } = record(["sit", "walk", "run", "sit"], { seed: 30 });
+    const intervals = loadModel(loadModel(read("windows")).save()).segment(frames);
+    expect(intervals.map(({ end, names }) => `${names} ${end}`)).to.eql(["sit 156", "walk 340", "run 548", "sit 712"]);
+    for (const [i, p] of [0.992994, 0.975886, 0.986325, 0.99073].entries())
+      expect(intervals[i].confidence).to.be.closeTo(p, 1e-5);
   });
 
   it("resume from the weights of a checkpoint", async () => {

@@ -1,5 +1,5 @@
 /** Runs the starts that need no labels, and chooses among them. */
-import { argmaxRows, sumOf } from "../../statistics.ts";
+import { argmaxRows, meanOf, sumOf } from "../../statistics.ts";
 import type { ContextShape } from "../features/context.ts";
 import { blended } from "../model/decoder.ts";
 import { type Aligner, type Alignment, coveredSteps, likelihoodsOf, priorOf, runsUnder } from "./aligner.ts";
@@ -31,8 +31,8 @@ export interface SearchSettings {
   readonly hasBounds: boolean;
 }
 
-/** The starts run on about this many steps. */
-const SAMPLED_STEPS = 10_000;
+/** The starts run on about this many steps, or on fewer if steps × moves would be more than `work`. */
+const SAMPLED = { steps: 10_000, leastSteps: 2000, work: 1.5e6 };
 /** Generative starts end alike, so that their fits compare. */
 const SETTLING: Schedule = { covariance: "shared", rounds: 3, scales: [0.2, 0.2], trust: 0.5 };
 /** The cost of a run whose class is much longer or shorter than the usual, in the units of a fit. */
@@ -41,11 +41,15 @@ const UNEVENNESS = 20;
 const CLAIM_WEIGHT = 0.5;
 /** Contrasts this close are a tie. */
 const TIE = 0.01;
-/** A start whose fit is within this of the best is a rival to it. */
-const CLOSE = 0.2;
+/** A start is a rival to the best if it confuses claims at most this many times as often, or its fit is within this. */
+const CLOSE = { errors: 1.5, fit: 0.2 };
 
 export async function rankStarts(all: Aligner, space: Space, settings: SearchSettings): Promise<Ranking> {
-  const { sample, origins } = sampleOf(all.sequences, SAMPLED_STEPS);
+  const moves = meanOf(all.sequences.claims.map(({ graph }) => graph.moves.length));
+  const { sample, origins } = sampleOf(
+    all.sequences,
+    Math.min(SAMPLED.steps, Math.max(SAMPLED.leastSteps, SAMPLED.work / moves)),
+  );
   const aligner = all.over(sample);
   const { symbolCount: count } = sample;
   const flat = await aligner.flat(evenRuns(Array(count).fill(all.usualLength)));
@@ -62,7 +66,8 @@ export async function rankStarts(all: Aligner, space: Space, settings: SearchSet
   const best = Math.max(...tried.map(({ contrast }) => contrast));
   const lagOf = ({ contrast }: Merit): number => Math.max(0, best - contrast - TIE);
   const [first] = tried.sort((a, b) => lagOf(a) - lagOf(b) || b.fit - a.fit);
-  const isClose = (one: Merit): boolean => lagOf(one) <= TIE && one.fit >= first.fit - CLOSE;
+  const isClose = (one: Merit): boolean =>
+    aligner.isLoose ? 1 - one.contrast <= CLOSE.errors * (1 - best + 2 * TIE) : one.fit >= first.fit - CLOSE.fit;
   return {
     posteriors: placeRows(first.posteriors, count, origins, all.sequences.steps.shape[0]),
     runs: first.runs,

@@ -54,6 +54,7 @@ export async function readDataset(
   };
   const reader: Reader = {
     ...settings,
+    isForTraining: true,
     visit(frames) {
       frameShape = frames.shape.slice(1);
       sampleFrames(frames, 1 / examples.length, random, sample);

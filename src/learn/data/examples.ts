@@ -1,5 +1,4 @@
 import { type ArrayInput, type Dense, showShape, sizeOf, toDense } from "../../arrays.ts";
-import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
 import { TempogradError, within } from "../../errors.ts";
 import { CLAIM_KINDS, type Claim, readClaim } from "../../gltl/claim.ts";
 import { show } from "../../text.ts";
@@ -7,7 +6,7 @@ import type { Framing } from "../features/framing.ts";
 import { conform, LARGEST_FRAME } from "../features/preprocessor.ts";
 import { type LabelledFrames, type Labels, labelReader } from "./labels.ts";
 import { checkFields } from "./spans.ts";
-import { readStatements, type Statement, type StatementInput } from "./statements.ts";
+import { readStatements, type Statement, type StatementInput, type StatementReader } from "./statements.ts";
 
 /** A recording, with what is known about it: a claim, several `claims`, `labels`, or any of them together. */
 export type Example = {
@@ -36,8 +35,7 @@ export interface Recording {
   load(): Promise<Dense>;
 }
 
-export interface Reader {
-  readonly vocabulary: ResolvedVocabulary;
+export interface Reader extends StatementReader {
   readonly framing: Framing;
   /** Default: that of the first example. */
   rowShape?: readonly number[];
@@ -85,7 +83,7 @@ export async function readExamples(examples: Examples, what: string, reader: Rea
       if (example.labels === undefined && example.claims === undefined && !reader.allowsBare) readClaim(example);
       const clock = { rows, framing: reader.framing };
       const labels = example.labels === undefined ? [] : readLabels(example.labels, clock);
-      return { statements: readStatements(example, reader.vocabulary, clock), labels };
+      return { statements: readStatements(example, reader, clock), labels };
     });
     const load = lazy ? reloader(fetch, length, place) : keeper(frames);
     recordings.push({ index, place, rows, length, lazy, ...known, load });

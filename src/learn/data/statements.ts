@@ -17,14 +17,24 @@ export interface Statement extends Extent {
   readonly claim: Claim;
   readonly lowered: LoweredClaim;
   readonly weight: number;
-  /** It is one conjunct of a claim that was too large for one automaton. */
-  readonly isConjunct: boolean;
+  /** If it is one conjunct of a claim that was too large for one automaton: all of them. */
+  readonly conjunction?: readonly Claim[];
 }
+
+export interface StatementReader {
+  readonly vocabulary: ResolvedVocabulary;
+  /** Training passes over a claim many times, so it splits a conjunction long before the compiler would refuse it. */
+  readonly isForTraining?: boolean;
+}
+
+/** A conjunction about so many frames is split if its automaton may be this many times its largest conjunct's. */
+const LONG_FRAMES = 32;
+const MOST_GROWTH = 8;
 
 /** An example's own claim, if it has one, and then those of its `claims`. */
 export function readStatements(
   example: Partial<Claim> & { readonly claims?: readonly StatementInput[] },
-  vocabulary: ResolvedVocabulary,
+  reader: StatementReader,
   clock: Clock,
 ): Statement[] {
   const { claims = [] } = example;
@@ -35,33 +45,44 @@ export function readStatements(
   const listed = claims.flatMap((given, i) =>
     within(`claims[${i}]`, () => {
       checkFields("A claim", given, [...CLAIM_KINDS, ...SPAN_FIELDS, "weight"]);
-      return readStatement(given, vocabulary, clock);
+      return readStatement(given, reader, clock);
     }),
   );
-  return hasOwn ? [...readStatement(example as Claim, vocabulary, clock), ...listed] : listed;
+  return hasOwn ? [...readStatement(example as Claim, reader, clock), ...listed] : listed;
 }
 
-function readStatement(given: StatementInput, vocabulary: ResolvedVocabulary, clock: Clock): Statement[] {
+function readStatement(
+  given: StatementInput,
+  { vocabulary, isForTraining }: StatementReader,
+  clock: Clock,
+): Statement[] {
   const { weight = 1 } = given;
   if (!(Number.isFinite(weight) && weight > 0)) {
     throw new TempogradError("bad-claim", `weight must be a positive number, not ${show(weight)}.`);
   }
   const { kind, subject } = readClaim(given);
   const extent = framesOf(rowsOf(given, clock), clock);
-  const statementOf = (claim: Claim, isConjunct: boolean): Statement => {
-    const lowered = lowerClaim(claim, vocabulary, clock.framing.frameRate);
+  const lower = (claim: Claim): LoweredClaim => lowerClaim(claim, vocabulary, clock.framing.frameRate);
+  const statementOf = (claim: Claim, conjunction?: readonly Claim[]): Statement => {
+    const lowered = lower(claim);
     const reason = whyImpossible(lowered, extent.end - extent.start);
     if (reason) throw new TempogradError("impossible-claim", reason);
     // The automaton holds its times as steps, so that nothing later needs the rate.
     const compiled = clock.framing.rate ? ({ [lowered.kind]: lowered.pfsa } as Claim) : claim;
-    return { ...extent, claim: compiled, lowered, weight, isConjunct };
+    return { ...extent, claim: compiled, lowered, weight, conjunction };
   };
   const claim = { [kind]: subject } as Claim;
+  const split = (parts: readonly Claim[]): Statement[] => parts.map((part) => statementOf(part, parts));
+  if (isForTraining && extent.end - extent.start >= LONG_FRAMES) {
+    const parts = conjunctsOf(claim, vocabulary);
+    const sizes = parts.length > 1 ? parts.map((part) => lower(part).program.graph.stateCount) : [1];
+    if (sizes.reduce((a, b) => a * b) > MOST_GROWTH * Math.max(...sizes)) return split(parts);
+  }
   try {
-    return [statementOf(claim, false)];
+    return [statementOf(claim)];
   } catch (error) {
     const parts = (error as TempogradError).code === "limit" ? conjunctsOf(claim, vocabulary) : [];
     if (parts.length < 2) throw error;
-    return parts.map((part) => statementOf(part, true));
+    return split(parts);
   }
 }

@@ -109,8 +109,7 @@ export interface SecondOpinion {
   readonly relativeGain: number;
 }
 
-/** A second network with less than this share of the gain has only got stuck. With the larger one it is the model's equal. */
-const STUCK = 0.6;
+/** A second network with this share of the gain is the model's equal. */
 const EQUAL = 0.9;
 const SHUFFLES = 8;
 /** In nats. */
@@ -136,8 +135,7 @@ export function weighSecondOpinion(
     fit: held.length
       ? winRate(vocabulary, joinLogits(held, width), batch)
       : "There are too few claims to hold some out.",
-    agreement:
-      relativeGain < STUCK ? "A second network did not fit the claims as well." : overlapOf(vocabulary, a, b, names),
+    agreement: overlapOf(vocabulary, a, b, names),
     judgements,
     isConclusive: held.length >= 8 && relativeGain >= EQUAL,
   };

@@ -1,6 +1,7 @@
 /** What the claims and lengths show before any training. */
 import { tensor } from "../../autodiff/index.ts";
 import { allowsLength } from "../../automata/lengths.ts";
+import type { Pfsa } from "../../automata/pfsa.ts";
 import { type Claim, type LoweredClaim, lowerClaim, showClaim } from "../../gltl/claim.ts";
 import { FormulaSource } from "../../gltl/compile.ts";
 import { quoteName } from "../../gltl/syntax.ts";
@@ -25,11 +26,16 @@ export async function findBeforeTraining(dataset: Dataset, design: Design, insis
   const { vocabulary, recordings } = dataset;
   const claimed = claimsIn(recordings);
   const labels = new Set(recordings.flatMap(({ labels }) => labels.map(({ label }) => label)));
-  const automata = new Set(claimed.map(({ lowered }) => lowered.pfsa));
-  for (const label of labels) automata.add(lowerClaim(label.claim, vocabulary).pfsa);
+  const conjunctions = new Map<unknown, Set<Pfsa>>();
+  const add = (key: unknown, { pfsa }: LoweredClaim): void => {
+    conjunctions.set(key ?? pfsa, (conjunctions.get(key ?? pfsa) ?? new Set<Pfsa>()).add(pfsa));
+  };
+  for (const { conjunction, lowered } of claimed) add(conjunction, lowered);
+  for (const label of labels) add(undefined, lowerClaim(label.claim, vocabulary));
+  const automata = [...conjunctions.values()].map((parts) => [...parts]);
   return [
     ...(await findLingering(dataset, insists)),
-    ...allowForSharing(findSymmetries(vocabulary, [...automata]), design),
+    ...allowForSharing(findSymmetries(vocabulary, automata), design),
     ...(labels.size > 0 ? [] : findOneSided(claimed)),
     ...findLoose(dataset, claimed),
     ...findShortExpiries(claimed),

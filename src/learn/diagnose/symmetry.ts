@@ -14,13 +14,20 @@ function groupBy<T>(items: readonly T[], keyOf: (item: T) => unknown): T[][] {
   return [...groups.values()];
 }
 
-export function findSymmetries(vocabulary: ResolvedVocabulary, automata: readonly Pfsa[]): Finding[] {
+/** Each claim is given as the automata of its conjuncts, which are usually just one. */
+export function findSymmetries(vocabulary: ResolvedVocabulary, claims: readonly (readonly Pfsa[])[]): Finding[] {
   const { propositions, layout } = vocabulary;
   const mentions = propositions.map((): number[] => []);
-  for (const [i, pfsa] of automata.entries())
-    for (const name of pfsa.names) mentions[vocabulary.get(name).index].push(i);
+  for (const [i, parts] of claims.entries()) {
+    for (const name of new Set(parts.flatMap(({ names }) => names))) mentions[vocabulary.get(name).index].push(i);
+  }
   const isBlindTo = (renaming: Renaming, among: number[]): boolean =>
-    among.every((i) => automata[i].stateCount <= MOST_STATES && equivalent(automata[i], automata[i], renaming));
+    among.every((i) => {
+      const parts = claims[i].filter(({ names }) => names.some((name) => renaming.has(name)));
+      return parts.every(
+        (one) => one.stateCount <= MOST_STATES && parts.some((other) => equivalent(one, other, renaming)),
+      );
+    });
   const areAlike = ({ name: a, index }: Proposition, { name: b }: Proposition): boolean =>
     isBlindTo(
       new Map([

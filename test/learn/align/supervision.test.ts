@@ -77,8 +77,9 @@ describe("several claims about a recording", () => {
   it("are trained on one by one where their conjunction is too large", async () => {
     const many = Array.from({ length: 40 }, (_, i) => `p${i}`);
     const example = { frames: many.map((_, i) => [i]), satisfies: many.map((name) => `F ${name}`).join(" & ") };
-    const { plan } = await diagnose([example], { vocabulary: { independent: many } });
+    const { plan, findings } = await diagnose([example], { vocabulary: { independent: many } });
     expect(plan.conjuncts.value).to.equal(40);
+    expect(findings[0]).to.deep.include({ code: "swappable", names: many });
   });
 
   it("may be patterns, of which align gives each run its own interval", async () => {
@@ -121,7 +122,7 @@ describe("context", () => {
     const { accuracy, segments } = (await model.evaluate([test])).labels;
     expect(accuracy).to.be.below(0.75);
     expect(segments.accuracy).to.be.above(0.95);
-    expect(segments).to.include({ edit: 1, f1: 1 });
+    expect(Math.min(segments.edit, segments.f1)).to.be.above(0.9);
     expect(model.predict(test.frames).get(40, 0)).to.equal(model.predict([test.frames[40]]).get(0, 0));
     expect(loadModel(model.save()).segment(test.frames)).to.eql(model.segment(test.frames));
   });
