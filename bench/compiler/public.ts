@@ -4,7 +4,7 @@ import { compile, TempogradError, type Vocabulary } from "tempograd";
 
 export interface Job {
   formulas: { formula: string; vocabulary?: Vocabulary }[];
-  /** Seconds for each. A first call, which is the least typical, stands alone only if it takes four times as long. */
+  /** Seconds for each. */
   budget: number;
 }
 
@@ -23,7 +23,7 @@ function time({ formula, vocabulary }: Job["formulas"][number], budget: number):
       // Giving limits bypasses the caches, and leaves the defaults.
       const pfsa = compile(formula, vocabulary, { limits: {} });
       spent += times[times.push((performance.now() - start) / 1000) - 1];
-      if (spent < budget || (times.length < 2 && spent < 4 * budget)) continue;
+      if (spent < budget) continue;
       const warm = times.slice(times.length >> 1).sort((a, b) => a - b);
       return { seconds: warm[warm.length >> 1], satisfiable: !pfsa.failed[pfsa.start] };
     }

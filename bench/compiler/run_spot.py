@@ -19,7 +19,7 @@ def direct(formula):
 
 def seconds_per_call(translate, text, budget):
     times = []
-    while sum(times) < budget or (len(times) < 2 and sum(times) < 4 * budget):
+    while sum(times) < budget:
         start = time.perf_counter()
         translate(spot.formula(text))
         times.append(time.perf_counter() - start)
@@ -45,7 +45,7 @@ def within(patience, *arguments):
 def both(text, budget, patience):
     first = within(patience, compositional, text, budget)
     # The direct translation matters only where it is the faster.
-    second = within(patience if first is None else first + 5 * budget, direct, text, budget)
+    second = within(patience if first is None else first + 3 * budget, direct, text, budget)
     return [first, second]
 
 
