@@ -26,7 +26,13 @@ await build({ ...common, entryPoints: library.map(sourceOf), chunkNames: "chunks
 // The command loads its parts lazily. Built with the library, it would cut that into dozens of files.
 await build({ ...common, entryPoints: Object.values(bin).map(sourceOf), chunkNames: "cli/[name]-[hash]" });
 // These are bundled, since we use a small part of each and their packages would add 15 MB to every install.
-for (const license of ["@dagrejs/dagre/LICENSE", "date-fns/LICENSE.md", "@date-fns/utc/LICENSE.md", "fflate/LICENSE"]) {
+for (const license of [
+  "@dagrejs/dagre/LICENSE",
+  "date-fns/LICENSE.md",
+  "@date-fns/utc/LICENSE.md",
+  "fflate/LICENSE",
+  "@exodus/bytes/LICENSE",
+]) {
   copyFileSync(`node_modules/${license}`, `dist/LICENSE-${dirname(license).replace("@", "").replace("/", "-")}`);
 }
 

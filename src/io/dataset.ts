@@ -143,7 +143,9 @@ function markedRuns(
   const { background } = reader.options;
   const gaps = marks.every(({ isMoment }) => isMoment) ? [] : uncovered(kept, length);
   const names = background === undefined ? null : namer.namesOf(background, "background");
-  if (gaps.length > 0 && !names)
+  const unknown = gaps.reduce((sum, [start, end]) => sum + end - start, 0);
+  // Rounded times may leave a row over.
+  if (unknown > gaps.length && !names)
     reader.note(name, "Rows that no interval covers are unknown, unless a background is named.");
   return names ? runs.concat(gaps.map(([start, end]) => ({ start, end, names }))) : runs;
 }

@@ -5,8 +5,8 @@ import { createRequire } from "node:module";
 import { extname } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { gunzipSync } from "node:zlib";
+import { windows1252toString } from "@exodus/bytes/single-byte.js";
 import type * as Chardet from "chardet";
-import iconv from "iconv-lite";
 import { TempogradError } from "../errors.ts";
 import { printable, show } from "../text.ts";
 
@@ -104,11 +104,13 @@ function encodingOf(block: Buffer): string {
 
 function* decodeBlocks(path: string, blocks: Iterable<Buffer>, given?: string): Generator<string> {
   let encoding = given;
-  let decoder: ReturnType<typeof iconv.getDecoder> | undefined;
+  let decoder: TextDecoder | undefined;
   const decode = (block?: Buffer): string => {
     try {
-      decoder ??= iconv.getDecoder(encoding as string, { fatal: true });
-      return (block ? decoder.write(block) : decoder.end()) ?? "";
+      decoder ??= new TextDecoder(encoding, { fatal: true });
+      // Node 20 decodes this one as Latin-1, which loses "€" and the typographic quotes.
+      if (block && decoder.encoding === "windows-1252") return windows1252toString(block);
+      return decoder.decode(block, { stream: block !== undefined });
     } catch {
       throw badFile(placeOf(path), `It is not valid ${show(encoding)} text.`, "Save it as UTF-8, or give `encoding`.");
     }

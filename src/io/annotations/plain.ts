@@ -37,7 +37,7 @@ function readLine(line: string): Omit<Entry, "place"> | undefined {
   }
   // ELAN gives the tier, the participant, and then the start, the end and the duration, each in up to four forms.
   const first = cells.findIndex(isTime);
-  const formOf = (cell: string): string => (isTime(cell) ? cell.replace(/\d+|e[-+]/gi, "") : "none");
+  const formOf = (cell: string): string => (isTime(cell) ? cell.replace(/^.*e.*/i, ".").replace(/\d+/g, "") : "none");
   const second = cells.findIndex((cell, i) => first > 0 && i > first && formOf(cell) === formOf(cells[first]));
   const words = cells.findIndex((cell, i) => i > second && !isTime(cell));
   if (first > 2 || (first === 1 && !line.includes("\t")) || second < 0 || second === cells.length - 1) return undefined;
