@@ -6,3 +6,4 @@ export * from "./gltl/public.ts";
 export * from "./learn/public.ts";
 export * from "./score.ts";
 export * from "./trace/public.ts";
+export * from "./watch.ts";

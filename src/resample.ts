@@ -45,39 +45,65 @@ function bridge(signal: Float64Array): void {
   }
 }
 
+/** The filter is a Kaiser-windowed sinc, so a sharp step rings a little. Both series start at time 0. */
+export class Resampler {
+  readonly from: number;
+  readonly to: number;
+  /** An output depends on this many inputs on each side. */
+  readonly reach: number;
+  readonly #scale: number;
+  readonly #filters: (Float64Array | undefined)[];
+
+  constructor(from: number, to: number) {
+    for (const rate of [from, to]) checkNumber("rate", rate, "a positive number of rows a second", (x) => x > 0);
+    [this.from, this.to, this.#scale] = [from, to, Math.min(1, to / from)];
+    this.reach = Math.ceil(REACH / this.#scale);
+    this.#filters = new Array(Math.ceil(FINEST_PHASE * this.#scale) + 1);
+  }
+
+  /** The number of outputs for so many inputs. */
+  count(length: number): number {
+    return length && Math.max(1, Math.round((length * this.to) / this.from));
+  }
+
+  /** The outputs [start, end), from the inputs that begin with number `offset`. */
+  part(rows: Dense, offset: number, start: number, end: number): Dense {
+    const { from, to, reach } = this;
+    const [length, ...rowShape] = rows.shape;
+    const [width, count] = [sizeOf(rowShape), end - start];
+    if (Math.max(count * width, 8 * reach) > MOST_NUMBERS) {
+      const cause = `Resampling ${length} rows from ${from} Hz to ${to} Hz needs over ${MOST_NUMBERS} numbers`;
+      throw new TempogradError("limit", `${cause}. Check both rates, or split the recording.`);
+    }
+    const filters = this.#filters;
+    const phases = filters.length - 1;
+    const data = floats(rows.data instanceof Float64Array ? "f64" : "f32", count * width);
+    const signal = new Float64Array(length + 2 * reach);
+    for (let channel = 0; channel < width; channel++) {
+      for (let i = 0; i < length; i++) signal[reach + i] = rows.data[i * width + channel];
+      signal.fill(signal[reach], 0, reach).fill(signal[reach + length - 1], reach + length);
+      bridge(signal);
+      for (let j = 0; j < count; j++) {
+        const position = ((start + j) * from) / to - offset;
+        const before = Math.floor(position);
+        const phase = Math.round((position - before) * phases);
+        filters[phase] ??= filterAt(phase / phases, reach, this.#scale);
+        const nearest = rows.data[Math.min(length - 1, Math.round(position)) * width + channel];
+        data[j * width + channel] = Number.isNaN(nearest) ? nearest : dot(filters[phase], signal, before + 1);
+      }
+    }
+    return { data, shape: [count, ...rowShape] };
+  }
+}
+
 /**
- * Rows at `from` a second, as round(rows × to / from) rows at `to` a second. Both start at time 0. The filter is a
- * Kaiser-windowed sinc, so a sharp step rings a little. The ends are held, and an output is NaN where its nearest input is.
+ * Rows at `from` a second, as round(rows × to / from) rows at `to` a second. The ends are held, and an output is NaN
+ * where its nearest input is.
  */
 export function resample(rows: Dense, from: number, to: number): Dense {
-  for (const rate of [from, to]) checkNumber("rate", rate, "a positive number of rows a second", (x) => x > 0);
-  const [length, ...rowShape] = rows.shape;
-  if (from === to || length === 0) return rows;
-  const [width, count] = [sizeOf(rowShape), Math.max(1, Math.round((length * to) / from))];
-  const scale = Math.min(1, to / from);
-  const reach = Math.ceil(REACH / scale);
-  if (Math.max(count * width, 8 * reach) > MOST_NUMBERS) {
-    const cause = `Resampling ${length} rows from ${from} Hz to ${to} Hz needs over ${MOST_NUMBERS} numbers`;
-    throw new TempogradError("limit", `${cause}. Check both rates, or split the recording.`);
-  }
-  const phases = Math.ceil(FINEST_PHASE * scale);
-  const filters = new Array<Float64Array | undefined>(phases + 1);
-  const data = floats(rows.data instanceof Float64Array ? "f64" : "f32", count * width);
-  const signal = new Float64Array(length + 2 * reach);
-  for (let channel = 0; channel < width; channel++) {
-    for (let i = 0; i < length; i++) signal[reach + i] = rows.data[i * width + channel];
-    signal.fill(signal[reach], 0, reach).fill(signal[reach + length - 1], reach + length);
-    bridge(signal);
-    for (let j = 0; j < count; j++) {
-      const position = (j * from) / to;
-      const before = Math.floor(position);
-      const phase = Math.round((position - before) * phases);
-      filters[phase] ??= filterAt(phase / phases, reach, scale);
-      const nearest = rows.data[Math.min(length - 1, Math.round(position)) * width + channel];
-      data[j * width + channel] = Number.isNaN(nearest) ? nearest : dot(filters[phase], signal, before + 1);
-    }
-  }
-  return { data, shape: [count, ...rowShape] };
+  const resampler = new Resampler(from, to);
+  const [length] = rows.shape;
+  return from === to || length === 0 ? rows : resampler.part(rows, 0, 0, resampler.count(length));
 }
 
 /** Two sums, since a filter's length is even and one chain of additions would wait on itself. */

@@ -5,7 +5,7 @@ import { expect } from "chai";
 // A folder imports only from rows below its own. Top-level files not named here are the entry points.
 const ROWS = [
   ["cli"],
-  ["entry points", "io", "report", "testing", "trace"],
+  ["entry points", "io", "onnx", "report", "testing", "trace"],
   ["learn", "lpp"],
   ["autodiff"],
   ["gltl"],

@@ -31,6 +31,7 @@ export class Trellis {
   readonly #to: Int32Array;
   readonly #column: Int32Array;
   readonly #weights: Float64Array;
+  #logWeights?: Float64Array;
   /** The fewest steps from each state to a final one. */
   readonly #toFinal: Int32Array;
   /** Edges from the states [low, high) lead into [#lowestTo[low], #highestTo[high]), and likewise backwards. */
@@ -116,6 +117,16 @@ export class Trellis {
       }
     }
     return path;
+  }
+
+  /**
+   * One step of Viterbi, for a path whose end is not in sight. From the log score of the best path into each state,
+   * it gives those of the `next` step, and the last of the `edges` of each.
+   */
+  extend(best: Float64Array, next: Float64Array, scores: Float64Array, edges: Int32Array): void {
+    this.#logWeights ??= this.#weights.map(Math.log);
+    this.#relax(best, next.fill(-Infinity), 0, best.length, this.#logWeights, scores, edges);
+    for (let state = 0; state < edges.length; state++) edges[state] = this.#edges[edges[state]];
   }
 
   #relax(

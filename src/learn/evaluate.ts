@@ -5,8 +5,9 @@ import { meanOf, someOf, sumOf } from "../statistics.ts";
 import type { Claimed } from "./data/dataset.ts";
 import { type Examples, type Recording, readExamples } from "./data/examples.ts";
 import { stacked } from "./features/matrix.ts";
-import { type Interval, intervalsIn, type Predictor } from "./model/intervals.ts";
+import { type Interval, placeRuns, runsOf } from "./model/intervals.ts";
 import { type Run, runsIn } from "./model/runs.ts";
+import type { Predictor } from "./model/scheme.ts";
 import { evaluateSegments, type SegmentEvaluation } from "./model/segments.ts";
 import { symbolsOf } from "./model/symbols.ts";
 import { chanceUnder, logLikelihood } from "./objective.ts";
@@ -61,7 +62,7 @@ export async function evaluate(predictor: Predictor, examples: Examples): Promis
     ...preprocessor,
     visit(frames, recording) {
       const intervals = recording.labels.length
-        ? intervalsIn(predictor, frames, recording.rows, { satisfies: "true" })
+        ? placeRuns(predictor, runsOf(predictor, frames), recording.rows, {})
         : [];
       scored.push({ recording, logits: classifier.logits(frames), intervals });
       return pause();

@@ -1,26 +1,21 @@
 import { type ArrayInput, type ArrayOutput, toNdarray } from "../arrays.ts";
-import { tensor } from "../autodiff/index.ts";
-import type { Group } from "../automata/vocabulary.ts";
+import { mapTree, tensor } from "../autodiff/index.ts";
 import { TempogradError } from "../errors.ts";
 import { type Claim, lowerClaim } from "../gltl/claim.ts";
-import { checkKeys } from "../options.ts";
+import { checkInteger, checkKeys } from "../options.ts";
 import type { Plan } from "./choices.ts";
 import type { Examples } from "./data/examples.ts";
 import { type Evaluation, evaluate } from "./evaluate.ts";
-import type { Framing } from "./features/framing.ts";
-import { checkNetwork, type FrameNetwork } from "./model/design.ts";
+import { prepare } from "./features/preprocessor.ts";
+import { buildNetwork } from "./model/architecture.ts";
+import { isOutOfMemory } from "./model/container.ts";
+import { alignedRuns } from "./model/decode.ts";
+import { checkNetwork, type Design, type FrameNetwork } from "./model/design.ts";
 import { decodeModel, encodeModel } from "./model/file.ts";
-import {
-  framesFrom,
-  type Interval,
-  intervalsOf,
-  type Predictor,
-  type SegmentOptions,
-  type Span,
-  spansOf,
-  type Timing,
-} from "./model/intervals.ts";
-import { probabilitiesOf, symbolsOf } from "./model/symbols.ts";
+import { framesFrom, type Interval, intervalsOf, type SegmentOptions } from "./model/intervals.ts";
+import { classifierOf, parametersOf } from "./model/own-network.ts";
+import { type FrameOptions, predictorOf, RuntimeModel } from "./model/runtime-model.ts";
+import type { Predictor } from "./model/scheme.ts";
 import { logLikelihood } from "./objective.ts";
 import type { Question } from "./questions.ts";
 import type { Report } from "./report.ts";
@@ -34,126 +29,107 @@ interface Notes {
   readonly metadata?: Record<string, unknown>;
 }
 
-export type FrameOptions = Pick<Timing, "rate">;
+/** Every `Model` has its network, since `learn` and `loadModel` make its classifier from a design. */
+export function designOf(model: Model): Design {
+  return predictorOf(model).classifier.design as Design;
+}
 
 /** A trained classifier of single frames. Get one from `learn` or `loadModel`. */
-export class Model {
-  /** The propositions, in vocabulary order. */
-  readonly names: readonly string[];
-  readonly vocabulary: readonly Group[];
-  /** The shape of one step of the data that it reads. */
-  readonly featureShape: readonly number[];
-  /** The rows in a frame, the rows between frames, and what it does about NaN. */
-  readonly window: number;
-  readonly stride: number;
-  readonly missing: Framing["missing"];
-  /** The rows a second that it was trained on, if known, and whether they are sound. */
-  readonly rate?: number;
-  readonly audio: boolean;
+export class Model extends RuntimeModel {
   /** Each choice that `learn` made, with its reason. */
   readonly plan: Plan;
   /** The loss after each epoch of its training. */
   readonly history: readonly Epoch[];
   /** What the diagnosis found before and after its training. */
   readonly report: Report;
-  /** Yours to fill with anything that JSON can hold. `save` keeps it. */
-  readonly metadata: Record<string, unknown>;
-  readonly #predictor: Predictor;
 
   constructor(predictor: Predictor, { history, plan = {}, report, metadata }: Notes) {
-    const { vocabulary, preprocessor } = predictor.classifier.design;
-    this.names = vocabulary.names;
-    this.vocabulary = vocabulary.groups;
-    this.featureShape = [...preprocessor.rowShape];
-    ({ window: this.window, stride: this.stride, missing: this.missing, rate: this.rate } = preprocessor.framing);
-    this.audio = preprocessor.framing.settings.audio ?? false;
+    super(predictor, metadata);
     this.plan = plan;
     this.report = { ...report, checks: report.checks ?? [] };
     this.history = history;
-    this.metadata = { ...metadata };
-    this.#predictor = predictor;
   }
 
-  /** [N, names.length]: the probability that each proposition holds in each frame. */
-  predict(frames: ArrayInput, options: FrameOptions = {}): ArrayOutput {
-    const probabilities = probabilitiesOf(this.#design.vocabulary, this.#logits("predict", frames, options));
-    return toNdarray(probabilities, [probabilities.length / this.names.length, this.names.length]);
+  /** The classifier's network, for the autodiff: `network.apply(parameters(), inputs(rows))` is `logits(rows)`. */
+  get network(): FrameNetwork {
+    return designOf(this).network;
   }
 
-  /** The names that hold in each frame's most likely symbol. */
-  classify(frames: ArrayInput, options: FrameOptions = {}): string[][] {
-    return symbolsOf(this.#design.vocabulary, this.#logits("classify", frames, options));
+  /** A copy of the network's parameters, as the tree that it takes. */
+  parameters(): unknown {
+    return mapTree(parametersOf(designOf(this), predictorOf(this).classifier.weights), (leaf) => tensor(leaf));
   }
 
-  /** [N, the vocabulary's columns]: the network's output, as the function `score` takes it. */
-  logits(frames: ArrayInput, options: FrameOptions = {}): ArrayOutput {
-    const logits = this.#logits("logits", frames, options);
-    const { width } = this.#design.vocabulary.layout;
-    return toNdarray(logits, [logits.length / width, width]);
+  /** [N, ...frame shape]: what the network is given for these rows, after windows and scaling. */
+  inputs(frames: ArrayInput, options: FrameOptions = {}): ArrayOutput {
+    checkKeys("inputs", options, ["rate"]);
+    const { preprocessor } = designOf(this);
+    const { data, shape } = prepare(preprocessor, framesFrom(preprocessor, frames, options.rate));
+    return toNdarray(data, shape);
   }
 
   /** log P(claim | frames): how well a recording meets a claim, with each frame judged alone. */
   score(frames: ArrayInput, claim: Claim, options: FrameOptions = {}): number {
-    const { vocabulary, preprocessor } = this.#design;
+    const { vocabulary, preprocessor } = designOf(this);
     const { kind, pfsa } = lowerClaim(claim, vocabulary, preprocessor.framing.frameRate);
-    const logits = tensor(this.logits(frames, options));
-    if (logits.shape[0] === 0) throw new TempogradError("empty", "frames has no rows. Give at least one.");
-    return logLikelihood(vocabulary, logits, {
+    const [data, { width }] = [this.logitsFor("score", frames, options), vocabulary.layout];
+    if (data.length === 0) throw new TempogradError("empty", "frames has no rows. Give at least one.");
+    return logLikelihood(vocabulary, tensor({ data, shape: [data.length / width, width] }), {
       claims: [{ [kind]: pfsa } as Claim],
-      lengths: [logits.shape[0]],
+      lengths: [data.length / width],
     }).item();
-  }
-
-  /** The rows, and the times, of each frame in a recording of so many rows. */
-  spans(rows: number, timing: Timing = {}): Span[] {
-    return spansOf(this.#design.preprocessor.framing, rows, timing);
-  }
-
-  /** A recording as labelled intervals, judged in context and by the runs that the model learned. */
-  segment(frames: ArrayInput, options: SegmentOptions = {}): Interval[] {
-    return this.align(frames, { satisfies: "true" }, options);
   }
 
   /** A recording as the likeliest labelled intervals that meet a claim. Each run of a `phases` has its own. */
   align(frames: ArrayInput, claim: Claim, options: SegmentOptions = {}): Interval[] {
-    return intervalsOf(this.#predictor, frames, claim, options);
+    const predictor = predictorOf(this);
+    return intervalsOf(predictor, frames, options, (framed) =>
+      alignedRuns(predictor, framed, claim, options.switchCost),
+    );
   }
 
   /** How well the model fits the examples' claims, and how often it gives their labels. */
   evaluate(examples: Examples): Promise<Evaluation> {
-    return evaluate(this.#predictor, examples);
+    return evaluate(predictorOf(this), examples);
   }
 
   /** The `count` moments of these examples that are most worth labelling. */
   async questions(examples: Examples, count: number): Promise<Question[]> {
-    return (await import("./questions.ts")).chooseQuestions(this.#predictor, examples, count);
+    return (await import("./questions.ts")).chooseQuestions(predictorOf(this), examples, count);
   }
 
   /** The whole model in the safetensors format, for `loadModel`. */
   save(): Uint8Array {
     const { history, plan, report, metadata } = this;
-    return encodeModel(this.#predictor, { history, plan, report, metadata } satisfies Notes);
-  }
-
-  get #design(): Predictor["classifier"]["design"] {
-    return this.#predictor.classifier.design;
-  }
-
-  #logits(caller: string, frames: ArrayInput, options: FrameOptions): Float32Array {
-    checkKeys(caller, options, ["rate"]);
-    return this.#predictor.classifier.logits(framesFrom(this.#design.preprocessor, frames, options.rate));
+    return encodeModel(predictorOf(this), { history, plan, report, metadata } satisfies Notes);
   }
 }
 
 export interface LoadOptions {
   /** The network that the model was trained with, if it was your own. */
   readonly network?: FrameNetwork;
+  /** The most threads that the model uses, where they pay. Default: one for each core, up to 8. */
+  readonly threads?: number;
 }
 
 /** Opens the bytes from `model.save()`. */
 export function loadModel(bytes: Uint8Array | ArrayBuffer, options: LoadOptions = {}): Model {
-  checkKeys("loadModel", options, ["network"]);
-  if (options.network !== undefined) checkNetwork("network", options.network);
-  const { notes, ...predictor } = decodeModel<Notes>(bytes, options.network);
+  checkKeys("loadModel", options, ["network", "threads"]);
+  const { network: own, threads } = options;
+  if (own !== undefined) checkNetwork("network", own);
+  if (threads !== undefined) checkInteger("threads", threads);
+  const { notes, ...predictor } = decodeModel<Notes>(bytes, (description, weights) => {
+    const open = (network: FrameNetwork) => classifierOf({ ...description, network }, weights, threads);
+    if (description.architecture) return open(buildNetwork(description.architecture));
+    const advice =
+      "This model was trained with a network of your own. Pass the same one: loadModel(bytes, { network }).";
+    if (!own) throw new TempogradError("bad-use", advice);
+    try {
+      return open(own);
+    } catch (cause) {
+      if (isOutOfMemory(cause) || ["limit", "backend"].includes((cause as TempogradError).code)) throw cause;
+      throw new TempogradError("bad-use", `${advice} (${(cause as Error).message})`, { cause });
+    }
+  });
   return new Model(predictor, notes);
 }

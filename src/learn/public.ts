@@ -6,7 +6,9 @@ export type { ClaimEvaluation, Evaluation, LabelEvaluation } from "./evaluate.ts
 export { diagnose, learn, UndeterminedError } from "./learn.ts";
 export type { FrameNetwork } from "./model/design.ts";
 export type { Interval, SegmentOptions, Span, Timing } from "./model/intervals.ts";
-export { type FrameOptions, type LoadOptions, loadModel, type Model } from "./model.ts";
+export type { FrameOptions } from "./model/runtime-model.ts";
+export type { Stream, StreamOptions } from "./model/stream.ts";
+export { type LoadOptions, loadModel, type Model } from "./model.ts";
 export { type ObjectiveOptions, objective } from "./objective.ts";
 export type { LearnOptions, Progress } from "./options.ts";
 export type { Question } from "./questions.ts";

@@ -11,9 +11,10 @@ import { type Examples, listExamples } from "./data/examples.ts";
 import { Context, type ContextShape } from "./features/context.ts";
 import { embed, fitSketch } from "./features/embedding.ts";
 import { type Matrix, squaredDistance, stacked } from "./features/matrix.ts";
-import { type Decoder, type Experts, scoresOf } from "./model/decoder.ts";
+import type { Decoder, Experts } from "./model/decoder.ts";
 import { ignoresDuration } from "./model/graphs.ts";
-import type { Predictor } from "./model/intervals.ts";
+import type { Predictor } from "./model/scheme.ts";
+import { scoredOf } from "./model/scorer.ts";
 import { likeliestSymbols } from "./model/symbols.ts";
 
 export interface Question {
@@ -146,7 +147,7 @@ async function surveyAlignment(
   const space = { vocabulary, framing, symbols, embedding };
   const sequences = await sequencesOf(recordings, space, pause);
   const scores: Float32Array[] = [];
-  for (const recording of recordings) scores.push(scoresOf(classifier, decoder, await recording.load()));
+  for (const recording of recordings) scores.push(scoredOf(classifier, decoder, await recording.load()).scores);
   const count = symbols.length;
   const probabilities = likelihoodsOf(stacked(scores, count).data, count);
   const aligner = new Aligner(sequences, meanOf(runs.lengths), pause);

@@ -10,7 +10,8 @@ import type { Statement } from "../data/statements.ts";
 import { type Embedding, embed, widthOf } from "../features/embedding.ts";
 import type { Framing } from "../features/framing.ts";
 import type { Matrix } from "../features/matrix.ts";
-import { fewestRuns, graphOf, isLoose, type SymbolGraph } from "../model/graphs.ts";
+import { graphOf } from "../model/claim-graphs.ts";
+import { fewestRuns, isLoose, type SymbolGraph } from "../model/graphs.ts";
 import type { Values } from "../model/symbols.ts";
 import { strictForm } from "../strict.ts";
 

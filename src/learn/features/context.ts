@@ -12,6 +12,17 @@ export function contextWidth(width: number, { features, scales }: ContextShape):
   return width + 2 * scales * features;
 }
 
+/** [steps + 1, features]: `first`, and then that plus the first features of each step in turn. */
+export function runningSums({ data, shape: [count, width] }: Matrix, first: Float64Array): Float64Array {
+  const features = first.length;
+  const sums = new Float64Array((count + 1) * features);
+  sums.set(first);
+  for (let t = 0; t < count; t++) {
+    for (let i = 0; i < features; i++) sums[(t + 1) * features + i] = sums[t * features + i] + data[t * width + i];
+  }
+  return sums;
+}
+
 /** Serves steps with their context. Beyond its ends, a recording is taken to repeat its first or last step. */
 export class Context {
   readonly width: number;
@@ -20,16 +31,9 @@ export class Context {
   /** [steps + 1, features]: the sums of the steps before each. */
   readonly #sums: Float64Array;
 
-  constructor(steps: Matrix, shape: ContextShape) {
-    const [count, width] = steps.shape;
-    const { features } = shape;
-    [this.#steps, this.#shape, this.width] = [steps, shape, contextWidth(width, shape)];
-    const sums = new Float64Array((count + 1) * features);
-    for (let t = 0; t < count; t++) {
-      for (let i = 0; i < features; i++)
-        sums[(t + 1) * features + i] = sums[t * features + i] + steps.data[t * width + i];
-    }
-    this.#sums = sums;
+  constructor(steps: Matrix, shape: ContextShape, sums = runningSums(steps, new Float64Array(shape.features))) {
+    [this.#steps, this.#shape, this.#sums] = [steps, shape, sums];
+    this.width = contextWidth(steps.shape[1], shape);
   }
 
   /** Writes step `t` of the recording [start, end) and its context to `out`, from `at`. */

@@ -28,17 +28,27 @@ const SKETCH_FRAMES = 512;
 const CHUNK_NUMBERS = 2 ** 18;
 
 /** Two windows of one rhythm differ row by row, and agree in their statistics. */
-function summarise({ window, settings }: Framing, frames: Dense["data"], count: number): Dense["data"] {
-  if (window === 1 || settings.statistics || settings.audio) return frames;
+export function isSummarised({ window, settings }: Framing): boolean {
+  return window > 1 && !settings.statistics && !settings.audio;
+}
+
+function summarise(framing: Framing, frames: Dense["data"], count: number): Dense["data"] {
+  if (!isSummarised(framing)) return frames;
+  const { window } = framing;
   const rows = { data: frames, shape: [count * window, frames.length / count / window] };
   return windowStatistics(rows, window, window, count).data;
+}
+
+export function foldingSigns(size: number): Float32Array {
+  const [random, signs] = [new Random(0), new Float32Array(size)];
+  for (let i = 0; i < size; i++) signs[i] = 2 * random.below(2) - 1;
+  return signs;
 }
 
 function fold(data: Float32Array, size: number, width: number): Matrix {
   const count = data.length / size;
   if (size === width) return { data, shape: [count, width] };
-  const random = new Random(0);
-  const signs = Float32Array.from({ length: size }, () => 2 * random.below(2) - 1);
+  const signs = foldingSigns(size);
   const folded = new Float32Array(count * width);
   for (let t = 0; t < count; t++) {
     for (let i = 0; i < size; i++) folded[t * width + (i % width)] += signs[i] * data[t * size + i];
@@ -84,7 +94,10 @@ export function embed(embedding: Embedding, framing: Framing, frames: Dense): Ma
     const length = Math.min(chunk, count - start);
     const summaries = summarise(framing, frames.data.subarray(start * size, (start + length) * size), length);
     const reduced = fold(scale(summaries, scaling), scaling.offset.length, folded);
-    data.set(pooled((projection ? product(reduced, projection) : reduced).data, width, pool), (start / pool) * width);
+    data.set(
+      pooled((projection ? product(reduced, projection, true) : reduced).data, width, pool),
+      (start / pool) * width,
+    );
   }
   return { data, shape: [data.length / width, width] };
 }
@@ -94,10 +107,12 @@ export function pooled(rows: Float32Array, width: number, pool: number): Float32
   if (pool === 1) return rows;
   const count = rows.length / width;
   const means = new Float32Array(Math.ceil(count / pool) * width);
-  for (let t = 0; t < count; t++) {
-    const step = Math.floor(t / pool);
-    const share = 1 / Math.min(pool, count - step * pool);
-    for (let i = 0; i < width; i++) means[step * width + i] += share * rows[t * width + i];
+  const sums = new Float64Array(width);
+  for (let start = 0, at = 0; start < count; start += pool) {
+    const end = Math.min(count, start + pool);
+    sums.fill(0);
+    for (let t = start; t < end; t++) for (let i = 0; i < width; i++) sums[i] += rows[t * width + i];
+    for (let i = 0; i < width; i++) means[at++] = sums[i] / (end - start);
   }
   return means;
 }

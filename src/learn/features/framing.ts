@@ -74,7 +74,7 @@ export function createFraming(settings: FramingSettings): Framing {
   };
 }
 
-function checkPresent(rows: Dense, name: string): void {
+export function checkPresent(rows: Dense, name: string): void {
   try {
     checkFinite(rows, name);
   } catch (error) {

@@ -1,4 +1,4 @@
-import { matmul, transpose } from "../../autodiff/index.ts";
+import { forward } from "../../kernels/wasm/forward.ts";
 import { sumOf } from "../../statistics.ts";
 
 /** [rows, ...the shape of one], row by row. */
@@ -7,14 +7,18 @@ export interface Matrix {
   readonly shape: readonly number[];
 }
 
-export function product(a: Matrix, b: Matrix): Matrix {
-  const { data, shape } = matmul(a, b);
-  return { data: data as Float32Array, shape };
+/** With `isLasting`, `b` never changes, and a copy of it is kept for later calls. */
+export function product(a: Matrix, b: Matrix, isLasting = false): Matrix {
+  const shape = [a.shape[0], b.shape[1]];
+  if (b.data.length === 0) return { data: new Float32Array(shape[0] * shape[1]), shape };
+  const layer = { kind: "dense", weights: b.data, outputs: b.shape[1], relu: false } as const;
+  return { data: forward([layer], a.data, { once: !isLasting }), shape };
 }
 
-export function transposed(matrix: Matrix): Matrix {
-  const { data, shape } = transpose(matrix);
-  return { data: data as Float32Array, shape };
+export function transposed({ data, shape: [rows, columns] }: Matrix): Matrix {
+  const turned = new Float32Array(data.length);
+  for (let i = 0; i < rows; i++) for (let j = 0; j < columns; j++) turned[j * rows + i] = data[i * columns + j];
+  return { data: turned, shape: [columns, rows] };
 }
 
 /** A view of rows [start, end). */

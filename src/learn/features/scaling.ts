@@ -8,8 +8,8 @@ const OUTLYING = 50;
  * Scaled values grow as a logarithm from the knee, and are cut off at the largest. So one wild reading, or a feature
  * barely seen in training, cannot take over, and yet rare events of different sizes stay apart.
  */
-const KNEE = 6;
-const LARGEST = 16;
+export const KNEE = 6;
+export const LARGEST = 16;
 const MOST_GAIN = 4;
 
 /** Makes the features' units irrelevant: (x − offset) × factor, with the two repeating along each frame. */

@@ -1,6 +1,7 @@
 /** Log-mel spectra of windows of sound. Saved models depend on these exact numbers. */
 import FFT from "fft.js";
 import { type Dense, sizeOf } from "../../arrays.ts";
+import { Cache } from "../../cache.ts";
 
 const MOST_BANDS = 40;
 /** Keeps the logarithm of digital silence finite. It is below the noise of 24-bit sound on a scale of ±1. */
@@ -38,12 +39,19 @@ export function melBands(window: number, rate: number): MelBand[] {
   });
 }
 
+function analyser(window: number, rate: number) {
+  const size = transformSize(window);
+  const [input, output, power] = [size, 2 * size, size / 2 + 1].map((length) => new Float64Array(length));
+  return { taper: hann(window), bands: melBands(window, rate), fft: new FFT(size), input, output, power };
+}
+
+/** A stream asks for one window at a time, and the tables cost more than its transform. */
+const analysers = /* @__PURE__ */ new Cache<string, ReturnType<typeof analyser>>(2 ** 16, ({ input }) => input.length);
+
 /** [count, bands] for windows of `rows`. The channels' powers are averaged, and each window loses its mean. */
 export function windowSpectra(rows: Dense, window: number, stride: number, count: number, rate: number): Dense {
   const channels = sizeOf(rows.shape.slice(1));
-  const [size, taper, bands] = [transformSize(window), hann(window), melBands(window, rate)];
-  const fft = new FFT(size);
-  const [input, output, power] = [size, 2 * size, size / 2 + 1].map((length) => new Float64Array(length));
+  const { taper, bands, fft, input, output, power } = analysers.get(`${window} ${rate}`, () => analyser(window, rate));
   const data = new Float32Array(count * bands.length);
   for (let t = 0; t < count; t++) {
     power.fill(0);

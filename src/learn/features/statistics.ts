@@ -1,17 +1,22 @@
 /**
  * Describes windows of signals. Changing a channel's unit or zero only scales or shifts its statistics, which the
- * model's scaling undoes. Saved models depend on this exact list.
+ * model's scaling undoes. Saved models depend on this exact list, which onnx/features.ts follows.
  */
 import { type Dense, sizeOf } from "../../arrays.ts";
 
 /** Above this many channels the pairs are too many, and only neighbours are correlated. */
 const MOST_PAIRED = 12;
 /** Above this many, rows are pictures or embeddings, and only their level, spread and trend are kept. */
-const MOST_DETAILED = 128;
+export const MOST_DETAILED = 128;
 /** A window this short is also given row by row, since its pattern may matter more than its statistics. */
-const LONGEST_SPELLED = 16;
+export const LONGEST_SPELLED = 16;
 /** No channel has more statistics than this. */
 const MOST_EACH = 64;
+
+/** A channel is correlated with those from this one up to itself. */
+export function firstPartner(channel: number, channels: number): number {
+  return channels <= MOST_PAIRED ? 0 : Math.max(0, channel - 2);
+}
 
 /** [count, statistics] for windows of `rows`. */
 export function windowStatistics(rows: Dense, window: number, stride: number, count: number): Dense {
@@ -25,7 +30,7 @@ export function windowStatistics(rows: Dense, window: number, stride: number, co
       for (let i = 0; i < window && count > 0; i++) z[i] = rows.data[(start + i) * channels + channel];
       at = describeChannel(z, isDetailed, out, at);
       if (!isDetailed) continue;
-      for (let other = channels <= MOST_PAIRED ? 0 : Math.max(0, channel - 2); other < channel; other++) {
+      for (let other = firstPartner(channel, channels); other < channel; other++) {
         out[at++] = correlation(z, standard[other], 0);
       }
     }

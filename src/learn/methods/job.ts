@@ -3,8 +3,9 @@ import type { Choices } from "../choices.ts";
 import type { Dataset } from "../data/dataset.ts";
 import type { Evidence } from "../diagnose/evidence.ts";
 import { type ClaimEvaluation, evaluateClaims, type Scored } from "../evaluate.ts";
-import { Classifier, type NamedTensors } from "../model/classifier.ts";
+import type { Classifier, NamedTensors } from "../model/classifier.ts";
 import type { Decoder } from "../model/decoder.ts";
+import { classifierOf } from "../model/own-network.ts";
 import type { LearnOptions } from "../options.ts";
 import type { NetworkPlan } from "../plan.ts";
 import { Loader } from "../train/loader.ts";
@@ -55,7 +56,7 @@ export async function review(
   { weights, position }: { weights: NamedTensors; position: Position },
   recordings = dataset.recordings,
 ): Promise<Fitted> {
-  const classifier = new Classifier(network.design, weights, options.threads);
+  const classifier = classifierOf(network.design, weights, options.threads);
   const scored: Scored[] = [];
   for (const recording of recordings) {
     await pause();

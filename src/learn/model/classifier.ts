@@ -1,46 +1,75 @@
 import { type Dense, sizeOf } from "../../arrays.ts";
-import { type Resident, resident, type Tensor, unflattenTree } from "../../autodiff/index.ts";
-import { Random } from "../../random.ts";
-import { prepare } from "../features/preprocessor.ts";
-import { type Design, logitsOf } from "./design.ts";
+import type { Tensor } from "../../autodiff/tensor.ts";
+import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
+import { DEFAULT_THREADS } from "../../kernels/backend.ts";
+import { forward, type TrainedLayer } from "../../kernels/wasm/forward.ts";
+import type { Matrix } from "../features/matrix.ts";
+import { type Preprocessor, prepare } from "../features/preprocessor.ts";
+import type { Architecture } from "./architecture.ts";
+import { trainedLayers } from "./layers.ts";
 
 export type NamedTensors = Record<string, Tensor>;
+
+/** What a model's file says of its classifier, apart from the weights. */
+export interface Description {
+  readonly vocabulary: ResolvedVocabulary;
+  readonly preprocessor: Preprocessor;
+  /** Absent when the network is the user's own. */
+  readonly architecture?: Architecture;
+}
+
+/** A user's own network, with its weights in place. */
+export interface OwnNetwork {
+  /** How many frames on each side of a frame its logits depend on. */
+  readonly context?: number;
+  /** From consecutive scaled frames. */
+  logits(frames: Matrix): Float32Array;
+}
 
 /** Frames go through the network about this many numbers at a time, which bounds memory and stays in cache. */
 const CHUNK_NUMBERS = 2 ** 16;
 const MOST_CHUNK_FRAMES = 1024;
 
-/** A design with its weights. It runs on the CPU wherever it was trained, so that results come synchronously. */
-export class Classifier {
-  readonly design: Design;
-  readonly weights: NamedTensors;
-  readonly #resident: Resident<unknown>;
-  #room = new Float32Array(0);
+/** For scaled frames. It is shared, so that an idle model holds only its weights, and taken away while in use. */
+let spareRoom: Float32Array | undefined;
 
-  constructor(design: Design, weights: NamedTensors, threads?: number) {
-    this.design = design;
-    this.weights = weights;
-    const like = design.network.init(design.preprocessor.frameShape, new Random(0));
-    this.#resident = resident(unflattenTree(like, weights), { precision: "f32", threads });
+/** A network with its weights. It runs on the CPU wherever it was trained, so that results come synchronously. */
+export class Classifier {
+  readonly design: Description;
+  readonly weights: NamedTensors;
+  /** Absent when the network is the user's own. */
+  readonly layers?: readonly TrainedLayer[];
+  readonly context: number;
+  readonly #network: OwnNetwork;
+
+  /** `own` is needed if there is no architecture. */
+  constructor(design: Description, weights: NamedTensors, threads = DEFAULT_THREADS, own?: OwnNetwork) {
+    const { architecture, preprocessor, vocabulary } = design;
+    const layers =
+      architecture && trainedLayers(architecture, weights, preprocessor.frameShape, vocabulary.layout.width);
+    [this.design, this.weights, this.layers, this.context] = [design, weights, layers, own?.context ?? 0];
+    this.#network = layers ? { logits: ({ data }) => forward(layers, data, { threads }) } : (own as OwnNetwork);
   }
 
   /** From frames before scaling, [frames, the vocabulary's columns]. */
   logits(frames: Dense): Float32Array {
-    const { preprocessor, vocabulary, network } = this.design;
+    const { preprocessor, vocabulary } = this.design;
     const { width } = vocabulary.layout;
     const [count] = frames.shape;
     const size = sizeOf(preprocessor.frameShape);
-    const context = Math.min(count, network.context ?? 0);
+    const context = Math.min(count, this.context);
     const chunk = Math.max(4 * context, Math.min(MOST_CHUNK_FRAMES, Math.ceil(CHUNK_NUMBERS / size)));
+    const needed = Math.min(count, chunk + 2 * context) * size;
+    const room = spareRoom && spareRoom.length >= needed ? spareRoom : new Float32Array(needed);
+    spareRoom = undefined;
     const logits = new Float32Array(count * width);
     for (let start = 0; start < count; start += chunk) {
       const end = Math.min(count, start + chunk);
       const [low, high] = [Math.max(0, start - context), Math.min(count, end + context)];
-      if (this.#room.length < (high - low) * size) this.#room = new Float32Array((high - low) * size);
-      const input = { frames: prepare(preprocessor, frames, low, high - low, this.#room), lengths: [high - low] };
-      const { data } = this.#resident.run((weights) => logitsOf(this.design, weights, input)) as Tensor;
-      logits.set(data.subarray((start - low) * width, (end - low) * width), start * width);
+      const part = this.#network.logits(prepare(preprocessor, frames, low, high - low, room));
+      logits.set(part.subarray((start - low) * width, (end - low) * width), start * width);
     }
+    if (room.length <= 4 * CHUNK_NUMBERS) spareRoom = room;
     return logits;
   }
 }

@@ -1,7 +1,5 @@
 import type { Dense } from "../../arrays.ts";
 import { familiarity, type Ranges } from "../features/novelty.ts";
-import type { Decoding } from "./decode.ts";
-import type { Run } from "./runs.ts";
 
 /** Platt scaling: a decoded step is right with the probability σ(slope × logit(p) + intercept). */
 export interface Calibration {
@@ -17,8 +15,6 @@ export interface Trust {
 
 /** Log odds beyond this say nothing more. */
 const SUREST = 8;
-/** The familiarity of a run is that of at most this many of its frames. */
-const SAMPLED_FRAMES = 32;
 
 export function logOdds(probability: number): number {
   return Math.max(-SUREST, Math.min(SUREST, Math.log(probability / Math.max(0, 1 - probability))));
@@ -28,26 +24,47 @@ export function calibrated({ slope, intercept }: Calibration, probability: numbe
   return 1 / (1 + Math.exp(-slope * logOdds(probability) - intercept));
 }
 
-/** Gives the share of a run's frames that are expected to have its symbol. */
-export function confidenceIn({ calibration, ranges }: Trust, decoding: Decoding, frames: Dense): (run: Run) => number {
-  const { symbols, pool, probabilities } = decoding;
-  const [count] = frames.shape;
-  const size = frames.data.length / count;
-  const room = new Float32Array(size);
-  return ({ start, end, symbol }) => {
-    let total = 0;
-    for (let step = start; step < end; step++) {
-      const probability = probabilities[step * symbols.length + symbol];
-      total += calibration ? calibrated(calibration, probability) : probability;
-    }
-    if (!ranges) return total / (end - start);
-    const length = Math.min(count, end * pool) - start * pool;
-    const samples = Math.min(length, SAMPLED_FRAMES);
-    let familiar = 0;
-    for (let i = 0; i < samples; i++) {
-      const frame = start * pool + Math.floor(((i + 0.5) * length) / samples);
-      familiar += familiarity(ranges, frames.data.subarray(frame * size, (frame + 1) * size), room);
-    }
-    return (total / (end - start)) * (familiar / samples);
-  };
+/** The familiarity of each step that begins among these frames, judged by its first. `before` frames came earlier. */
+export function familiaritiesOf(
+  { ranges }: Trust,
+  frames: Dense["data"],
+  size: number,
+  pool: number,
+  before = 0,
+): Float32Array {
+  const first = (pool - (before % pool)) % pool;
+  const all = new Float32Array(Math.max(0, Math.ceil((frames.length / size - first) / pool))).fill(1);
+  const room = ranges && new Float32Array(size);
+  for (let i = 0, at = first * size; ranges && room && i < all.length; i++, at += pool * size) {
+    all[i] = familiarity(ranges, frames.subarray(at, at + size), room);
+  }
+  return all;
+}
+
+/** Adds up a run's steps, to give the share of them that are expected to have its symbol. */
+export class Tally {
+  readonly #calibration?: Calibration;
+  #steps = 0;
+  #right = 0;
+  #familiar = 0;
+
+  constructor(calibration?: Calibration) {
+    this.#calibration = calibration;
+  }
+
+  get confidence(): number {
+    return (this.#right / this.#steps) * (this.#familiar / this.#steps);
+  }
+
+  add(probability: number, familiarity: number): void {
+    this.#steps++;
+    this.#right += this.#calibration ? calibrated(this.#calibration, probability) : probability;
+    this.#familiar += familiarity;
+  }
+
+  copy(): Tally {
+    const copy = new Tally(this.#calibration);
+    [copy.#steps, copy.#right, copy.#familiar] = [this.#steps, this.#right, this.#familiar];
+    return copy;
+  }
 }

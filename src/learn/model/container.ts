@@ -1,6 +1,6 @@
 import crc32 from "crc-32";
 import { checkFinite } from "../../arrays.ts";
-import { loadTensors, saveTensors } from "../../autodiff/index.ts";
+import { loadTensors, saveTensors } from "../../autodiff/safetensors.ts";
 import { TempogradError } from "../../errors.ts";
 import { printable, show } from "../../text.ts";
 import type { NamedTensors } from "./classifier.ts";
@@ -36,6 +36,24 @@ export function unpack<Contents, T>(
   bytes: Uint8Array | ArrayBuffer,
   read: (contents: Contents, groups: Groups, version: number) => T,
 ): T {
+  try {
+    return open(kind, bytes, read);
+  } catch (cause) {
+    if (!isOutOfMemory(cause)) throw cause;
+    throw new TempogradError("limit", `There is not enough memory to open this ${kind}.`, { cause });
+  }
+}
+
+/** JavaScript has no type for this error, and each engine has its own words. */
+export function isOutOfMemory(error: unknown): boolean {
+  return !(error instanceof TempogradError) && /allocation failed|out of memory/i.test(String(error));
+}
+
+function open<Contents, T>(
+  kind: Kind,
+  bytes: Uint8Array | ArrayBuffer,
+  read: (contents: Contents, groups: Groups, version: number) => T,
+): T {
   const { tensors, metadata } = loadTensors(bytes);
   const { format, version, contents, checksum } = metadata;
   if (format !== `tempograd-${kind}`) {
@@ -63,7 +81,8 @@ export function unpack<Contents, T>(
     }
     return read(JSON.parse(contents), groups, Number(version));
   } catch (cause) {
-    if (cause instanceof TempogradError && (cause.code === "bad-use" || cause.code === "limit")) throw cause;
+    if (cause instanceof TempogradError && ["bad-use", "limit", "backend"].includes(cause.code)) throw cause;
+    if (isOutOfMemory(cause)) throw cause;
     const message = `This ${kind} is damaged, so use another copy. (${printable((cause as Error).message)})`;
     throw new TempogradError("bad-file", message, { cause });
   }

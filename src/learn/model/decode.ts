@@ -1,14 +1,18 @@
 /** The likeliest runs of a recording that meet a claim, under learned runs or under a fixed cost for each change. */
 import type { Dense } from "../../arrays.ts";
-import type { LoweredClaim } from "../../gltl/claim.ts";
+import { TempogradError } from "../../errors.ts";
+import { type Claim, type LoweredClaim, lowerClaim, whyImpossible } from "../../gltl/claim.ts";
 import { combinations } from "../../kernels/guards.ts";
 import { likeliestPath, logProbabilitiesOf } from "../../kernels/paths.ts";
-import type { ChainProgram } from "../../kernels/program.ts";
-import { softmaxRows } from "../../statistics.ts";
+import { edgesBySymbol, graphOf, patternGraphOf } from "./claim-graphs.ts";
 import type { Classifier } from "./classifier.ts";
-import { type Decoder, frameScores, poolOf, scoresOf } from "./decoder.ts";
-import { edgesBySymbol, graphOf, ignoresDuration, patternGraphOf } from "./graphs.ts";
-import { EdgeList, type Run, RunTrellis, trellisOf } from "./runs.ts";
+import { familiaritiesOf, Tally } from "./confidence.ts";
+import { type Decoder, frameScores } from "./decoder.ts";
+import { ignoresDuration } from "./graphs.ts";
+import { EdgeList, type Run, RunTrellis, scaleFor, switchingTrellis, trellisOf } from "./runs.ts";
+import { MOST_SYMBOLS, type Predictor, switchCostOf } from "./scheme.ts";
+import { poolOf, scoredOf } from "./scorer.ts";
+import type { LabelledRun } from "./segmenter.ts";
 import { symbolScores, type Values } from "./symbols.ts";
 
 export interface Decoding {
@@ -20,11 +24,29 @@ export interface Decoding {
   readonly probabilities: Float32Array;
 }
 
-/** A vocabulary with more symbols is searched only over those that the frames suggest. */
-const MOST_SYMBOLS = 64;
+/** The likeliest runs that meet a claim, in a recording's frames before scaling. */
+export function alignedRuns(predictor: Predictor, frames: Dense, claim: Claim, switchCost?: number): LabelledRun[] {
+  const { classifier, decoder, calibration } = predictor;
+  const { vocabulary, preprocessor } = classifier.design;
+  const cost = switchCostOf(preprocessor.framing, switchCost);
+  const lowered = lowerClaim(claim, vocabulary, preprocessor.framing.frameRate);
+  if (frames.shape[0] === 0) return [];
+  const reason = whyImpossible(lowered, frames.shape[0]);
+  if (reason) throw new TempogradError("impossible-claim", reason);
+
+  const { symbols, runs, pool, probabilities } =
+    (decoder && switchCost === undefined && decodeLearned(classifier, decoder, frames, lowered)) ||
+    decodeFixed(classifier, frames, lowered, cost);
+  const familiarities = familiaritiesOf(predictor, frames.data, frames.data.length / frames.shape[0], pool);
+  return runs.map(({ start, end, symbol }) => {
+    const tally = new Tally(calibration);
+    for (let t = start; t < end; t++) tally.add(probabilities[t * symbols.length + symbol], familiarities[t]);
+    return { start: start * pool, end: end * pool, values: symbols[symbol], confidence: tally.confidence };
+  });
+}
 
 /** Gives nothing if the claim needs symbols or a precision that the decoder lacks. */
-export function decodeLearned(
+function decodeLearned(
   classifier: Classifier,
   decoder: Decoder,
   frames: Dense,
@@ -36,18 +58,12 @@ export function decodeLearned(
   if (pool > 1 && !ignoresDuration(lowered.program)) return undefined;
   const graph = graphOf(lowered, vocabulary, symbols, preprocessor.framing.frameRate);
   if (!graph) return undefined;
-  const scores = scoresOf(classifier, decoder, frames);
+  const { scores, probabilities } = scoredOf(classifier, decoder, frames);
   const runs = trellisOf(graph, decoder.runs, scores.length / symbols.length).decode(scores, symbols.length);
-  return runs && { symbols, runs, pool, probabilities: probabilitiesFrom(decoder, scores) };
+  return runs && { symbols, runs, pool, probabilities };
 }
 
-/** Turns scores into probabilities, in place. Dividing by the weights' sum undoes the scale that suits decoding. */
-export function probabilitiesFrom({ symbols, frameWeight, experts }: Decoder, scores: Float32Array): Float32Array {
-  const weights = frameWeight + (experts ? experts.blend.network + experts.blend.forest : 0);
-  return softmaxRows(scores, symbols.length, 1 / weights);
-}
-
-/** The claim must be possible at this length. */
+/** The claim must be possible at this length. A large vocabulary is searched only over the symbols that the frames suggest. */
 export function decodeFixed(
   classifier: Classifier,
   frames: Dense,
@@ -63,8 +79,7 @@ export function decodeFixed(
     const path = likeliestPath(lowered.program, frames.shape[0], logProbabilitiesOf(layout, logits, "logits"));
     symbols = [...new Map(path?.values.map((values) => [`${values}`, values])).values()];
   }
-  // Everything is divided by a large cost, whose weight would otherwise underflow.
-  const scale = 1 / Math.max(1, switchCost);
+  const scale = scaleFor(switchCost);
   const switching = Math.exp(-scale * switchCost);
   const pattern = patternGraphOf(lowered, vocabulary, symbols, preprocessor.framing.frameRate);
   const edges = new EdgeList();
@@ -74,36 +89,7 @@ export function decodeFixed(
   }
   const trellis = pattern
     ? new RunTrellis(edges, Uint8Array.from(pattern.final, Number))
-    : switchingTrellis(lowered.program, symbols, switching, scale);
+    : switchingTrellis(lowered.program.graph, edgesBySymbol(lowered.program, symbols), switchCost);
   const runs = trellis.decode(frameScores(classifier, logits, symbols), symbols.length, scale) as Run[];
   return { symbols, runs, pool: 1, probabilities: symbolScores(vocabulary, logits, symbols).map(Math.exp) };
-}
-
-/**
- * Within a run, a node is a state with that run's symbol. The run's last step pays `switching` and leads to the bare
- * state, from which any symbol may begin. So the edges grow with the number of symbols, and not with its square.
- */
-function switchingTrellis(
-  program: ChainProgram,
-  symbols: readonly Values[],
-  switching: number,
-  scale: number,
-): RunTrellis {
-  const { stateCount, edgeFrom, edgeTo, edgeWeight, final } = program.graph;
-  const edges = new EdgeList();
-  let nodes = stateCount;
-  for (const [symbol, open] of edgesBySymbol(program, symbols).entries()) {
-    const nodeOf = new Map([...new Set(open.map((edge) => edgeTo[edge]))].map((state) => [state, nodes++]));
-    for (const edge of open) {
-      const weight = edgeWeight[edge] ** scale;
-      for (const from of [nodeOf.get(edgeFrom[edge]), edgeFrom[edge]]) {
-        if (from === undefined) continue;
-        edges.add(from, nodeOf.get(edgeTo[edge]) as number, symbol, weight);
-        edges.add(from, edgeTo[edge], symbol, weight * switching);
-      }
-    }
-  }
-  const ends = new Uint8Array(nodes);
-  ends.set(final);
-  return new RunTrellis(edges, ends);
 }

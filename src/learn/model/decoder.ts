@@ -1,12 +1,13 @@
 /** What `segment` and `align` add to the classifier of single frames: context, and a model of runs. */
-import type { Dense } from "../../arrays.ts";
-import { type Affine, linear, type Operand, softmax, type Tensor } from "../../autodiff/index.ts";
-import { range } from "../../statistics.ts";
+import type { Affine } from "../../autodiff/index.ts";
+import { forward, type TrainedLayer } from "../../kernels/wasm/forward.ts";
+import { softmaxRows } from "../../statistics.ts";
 import { Context, type ContextShape } from "../features/context.ts";
-import { type Embedding, embed, pooled } from "../features/embedding.ts";
+import type { Embedding } from "../features/embedding.ts";
 import type { Matrix } from "../features/matrix.ts";
 import type { Classifier } from "./classifier.ts";
 import { type Forest, votesOf } from "./forest.ts";
+import { denseLayer } from "./layers.ts";
 import type { RunModel } from "./runs.ts";
 import { symbolScores, type Values } from "./symbols.ts";
 
@@ -45,14 +46,8 @@ export interface Blend {
 export const DOUBT = { frame: 0.01, network: 0.02, forest: 0.05 };
 const CHUNK_STEPS = 512;
 
-/** `hide` is applied to the hidden units. */
-export function contextLogits(
-  { hidden, output }: ContextNetwork,
-  x: Operand,
-  hide?: (units: Tensor) => Tensor,
-): Tensor {
-  const units = linear(x, hidden.weights, hidden.bias, { relu: true });
-  return linear(hide?.(units) ?? units, output.weights, output.bias);
+export function contextLayers({ hidden, output }: ContextNetwork): TrainedLayer[] {
+  return [denseLayer(hidden, true), denseLayer(output, false)];
 }
 
 /** [count, symbols]: the network's probabilities for the inputs that `write` puts in place one by one. */
@@ -67,8 +62,8 @@ export function contextProbabilities(
   for (let start = 0; start < count; start += CHUNK_STEPS) {
     const length = Math.min(CHUNK_STEPS, count - start);
     for (let i = 0; i < length; i++) write(start + i, room, i * width);
-    const x = { data: room.subarray(0, length * width), shape: [length, width] };
-    probabilities.set(softmax(contextLogits(network, x)).data, start * symbols);
+    const logits = forward(contextLayers(network), room.subarray(0, length * width));
+    probabilities.set(softmaxRows(logits, symbols), start * symbols);
   }
   return probabilities;
 }
@@ -84,8 +79,8 @@ export function blended(
   for (const expert of ["network", "forest"] as const) {
     const [probabilities, weight] = [opinions[expert], blend[expert]];
     if (!probabilities || weight === 0) continue;
-    const floors = Float64Array.from(prior, (share) => DOUBT[expert] * share);
-    const offsets = Float64Array.from(prior, (share) => blend.prior * Math.log(share));
+    const floors = prior.map((share) => DOUBT[expert] * share);
+    const offsets = prior.map((share) => blend.prior * Math.log(share));
     for (let at = 0; at < scores.length; at += count) {
       for (let k = 0; k < count; k++)
         scores[at + k] += weight * (Math.log(probabilities[at + k] + floors[k]) - offsets[k]);
@@ -94,33 +89,29 @@ export function blended(
   return scores;
 }
 
-/** Log scores [steps, symbols] for one recording's steps. */
-export function expertScores({ context: shape, network, forest, blend, prior }: Experts, steps: Matrix): Float32Array {
+/** The steps [start, end) of a recording, each of which may look so many ahead. */
+interface Part {
+  readonly context: Context;
+  readonly start: number;
+  readonly end: number;
+  readonly lookahead: number;
+}
+
+/** Log scores [steps, symbols] for one recording's steps, or for a `part` of them. */
+export function expertScores(experts: Experts, steps: Matrix, part?: Part): Float32Array {
+  const { network, forest, blend, prior } = experts;
   const [count] = steps.shape;
-  const context = new Context(steps, shape);
+  const { context = new Context(steps, experts.context), start = 0, end = count, lookahead = count } = part ?? {};
+  const chosen = new Int32Array(end - start).map((_, i) => start + i);
+  const write = (i: number, out: Float32Array, at: number): void =>
+    context.write(start + i, 0, Math.min(count, start + i + lookahead + 1), out, at);
   return blended(blend, prior, {
-    network: contextProbabilities(network, count, (t, out, at) => context.write(t, 0, count, out, at)),
-    forest: forest && votesOf(forest, steps, range(count), prior.length),
+    network: blend.network || !forest ? contextProbabilities(network, chosen.length, write) : undefined,
+    forest: forest && votesOf(forest, steps, chosen, prior.length),
   });
 }
 
 /** Log scores [frames, symbols] from the frame classifier's logits. */
 export function frameScores({ design }: Classifier, logits: Float32Array, symbols: readonly Values[]): Float32Array {
   return symbolScores(design.vocabulary, logits, symbols, DOUBT.frame);
-}
-
-/** The number of frames in one of a decoder's steps. */
-export function poolOf({ experts }: Decoder): number {
-  return experts?.embedding.pool ?? 1;
-}
-
-/** The log scores [steps, symbols] that are decoded, from a recording's frames before scaling. */
-export function scoresOf(classifier: Classifier, decoder: Decoder, frames: Dense): Float32Array {
-  const { symbols, frameWeight, experts } = decoder;
-  const ofFrames = (): Float32Array =>
-    pooled(frameScores(classifier, classifier.logits(frames), symbols), symbols.length, poolOf(decoder));
-  if (!experts) return ofFrames().map((score) => frameWeight * score);
-  const scores = expertScores(experts, embed(experts.embedding, classifier.design.preprocessor.framing, frames));
-  if (frameWeight === 0) return scores;
-  return ofFrames().map((score, i) => scores[i] + frameWeight * score);
 }

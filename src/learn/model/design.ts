@@ -1,13 +1,11 @@
 import { showShape } from "../../arrays.ts";
 import type { Operand, Tensor } from "../../autodiff/index.ts";
 import { type Network, sequential } from "../../autodiff/layers.ts";
-import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
 import { TempogradError } from "../../errors.ts";
 import { checkInteger } from "../../options.ts";
 import type { Random } from "../../random.ts";
 import { show } from "../../text.ts";
-import type { Preprocessor } from "../features/preprocessor.ts";
-import type { Architecture } from "./architecture.ts";
+import type { Description } from "./classifier.ts";
 
 /** A network from frames [N, ...frame shape] to logits [N, the vocabulary's columns]. */
 export interface FrameNetwork<P = unknown> extends Network<P> {
@@ -20,12 +18,8 @@ export interface FrameNetwork<P = unknown> extends Network<P> {
 }
 
 /** What a classifier is apart from its weights. */
-export interface Design {
-  readonly vocabulary: ResolvedVocabulary;
-  readonly preprocessor: Preprocessor;
+export interface Design extends Description {
   readonly network: FrameNetwork;
-  /** Absent when the network is the user's own. */
-  readonly architecture?: Architecture;
 }
 
 /** Scaled frames, as stretches of consecutive ones. */

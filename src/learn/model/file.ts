@@ -1,20 +1,20 @@
 /** A model as bytes. Version 1 has no decoder, calibration, ranges or plan, and is otherwise the same. */
 import { type FloatArray, sizeOf } from "../../arrays.ts";
-import { flattenTree, tensor } from "../../autodiff/index.ts";
+import { tensor } from "../../autodiff/tensor.ts";
+import { flattenTree } from "../../autodiff/tree.ts";
 import { resolveVocabulary, type Vocabulary } from "../../automata/vocabulary.ts";
-import { TempogradError } from "../../errors.ts";
+import { contextWidth } from "../features/context.ts";
 import { createFraming, type FramingSettings } from "../features/framing.ts";
 import type { Matrix } from "../features/matrix.ts";
 import { LARGEST_FRAME } from "../features/preprocessor.ts";
 import type { Scaling } from "../features/scaling.ts";
-import { type Architecture, buildNetwork } from "./architecture.ts";
-import { Classifier, type NamedTensors } from "./classifier.ts";
+import type { Architecture } from "./architecture.ts";
+import type { Classifier, Description, NamedTensors } from "./classifier.ts";
 import type { Calibration } from "./confidence.ts";
 import { type Groups, pack, unpack } from "./container.ts";
 import type { Decoder, Experts } from "./decoder.ts";
-import type { FrameNetwork } from "./design.ts";
 import { type Forest, forestOf } from "./forest.ts";
-import type { Predictor } from "./intervals.ts";
+import type { Predictor } from "./scheme.ts";
 
 interface Contents<Notes> {
   readonly vocabulary: Vocabulary;
@@ -72,16 +72,20 @@ export function encodeModel({ classifier, decoder, calibration, ranges }: Predic
   });
 }
 
-export function decodeModel<Notes>(bytes: Uint8Array | ArrayBuffer, own?: FrameNetwork): Predictor & { notes: Notes } {
+export function decodeModel<Notes>(
+  bytes: Uint8Array | ArrayBuffer,
+  open: (description: Description, weights: NamedTensors) => Classifier,
+): Predictor & { notes: Notes } {
   return unpack("model", bytes, (contents: Contents<Notes>, groups) => {
     const { rowShape, frameShape, architecture, calibration, notes } = contents;
     const { weights = {} } = groups;
     const scaling = arraysOf<Scaling>(groups.scaling);
-    if (!isConsistent(contents, weights, scaling)) throw new Error("Its description does not fit its tensors.");
+    if (!isConsistent(contents, scaling)) throw new Error("Its description does not fit its tensors.");
     const preprocessor = { rowShape, framing: createFraming(contents.framing), frameShape, scaling };
     const design = { vocabulary: resolveVocabulary(contents.vocabulary), preprocessor, architecture };
     const bounds = arraysOf<Scaling & Record<"least" | "most", Float32Array>>(groups.ranges);
-    const rest = {
+    return {
+      classifier: open(design, weights),
       decoder: contents.decoder && { ...contents.decoder, experts: readExperts(contents, groups) },
       ranges: bounds && {
         least: bounds.least,
@@ -91,16 +95,6 @@ export function decodeModel<Notes>(bytes: Uint8Array | ArrayBuffer, own?: FrameN
       calibration,
       notes,
     };
-    const open = (network: FrameNetwork): Classifier => new Classifier({ ...design, network }, weights);
-    if (architecture) return { ...rest, classifier: open(buildNetwork(architecture)) };
-    const advice =
-      "This model was trained with a network of your own. Pass the same one: loadModel(bytes, { network }).";
-    if (!own) throw new TempogradError("bad-use", advice);
-    try {
-      return { ...rest, classifier: open(own) };
-    } catch (cause) {
-      throw new TempogradError("bad-use", `${advice} (${(cause as Error).message})`, { cause });
-    }
   });
 }
 
@@ -112,6 +106,17 @@ function readExperts({ experts }: Contents<unknown>, groups: Groups): Experts | 
     weights: layers[`${name}.weights`],
     bias: layers[`${name}.bias`],
   }));
+  // The kernels read as many numbers as these shapes say.
+  const [units, symbols] = [hidden.bias.size, prior.length];
+  const inputs = contextWidth(groups.projection?.weights.shape[1] ?? folded, context);
+  const shapes = [
+    hidden.weights.shape,
+    output.weights.shape,
+    output.bias.shape,
+    groups.projection?.weights.shape[0] ?? folded,
+  ];
+  if (`${shapes}` !== `${[inputs, units, units, symbols, symbols, folded]}`)
+    throw new Error("Its context network does not fit.");
   const trees = arraysOf<Forest>(groups.forest);
   // A link that led backwards would never end.
   if (trees?.feature.some((tested, node) => tested >= 0 && !(trees.right[node] > node))) {
@@ -122,15 +127,13 @@ function readExperts({ experts }: Contents<unknown>, groups: Groups): Experts | 
   return { embedding, context, network: { hidden, output }, forest: trees && forestOf(trees), blend, prior };
 }
 
-/** Checked before the network is built, since building it allocates whatever the description asks for. */
-function isConsistent(contents: Contents<unknown>, weights: NamedTensors, scaling?: Scaling): boolean {
-  const { rowShape, frameShape, architecture = [], notes } = contents;
+function isConsistent(contents: Contents<unknown>, scaling?: Scaling): boolean {
+  const { rowShape, frameShape, notes } = contents;
   const size = sizeOf(frameShape);
   return (
     [...rowShape, ...frameShape].every((extent) => Number.isInteger(extent) && extent > 0) &&
     size <= LARGEST_FRAME &&
     (!scaling || (size % scaling.offset.length === 0 && scaling.factor.length === scaling.offset.length)) &&
-    architecture.every(([kind, units], i) => !/dense|output|conv/.test(kind) || weights[`${i}.bias`]?.size === units) &&
     Array.isArray((notes as { history?: unknown }).history)
   );
 }

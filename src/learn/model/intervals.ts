@@ -1,22 +1,14 @@
 /** From a recording's rows to frames, and from frames back to its rows and times. */
 import { type ArrayInput, type Dense, toDense } from "../../arrays.ts";
 import { TempogradError } from "../../errors.ts";
-import { type Claim, lowerClaim, whyImpossible } from "../../gltl/claim.ts";
-import { checkInteger, checkKeys, checkNumber } from "../../options.ts";
+import { checkInteger, checkKeys } from "../../options.ts";
 import { resample } from "../../resample.ts";
 import { checkRate, type Framing } from "../features/framing.ts";
+import { interpolate } from "../features/missing.ts";
 import { conform, type Preprocessor } from "../features/preprocessor.ts";
-import type { Classifier } from "./classifier.ts";
-import { confidenceIn, type Trust } from "./confidence.ts";
-import { decodeFixed, decodeLearned } from "./decode.ts";
-import type { Decoder } from "./decoder.ts";
-
-/** Everything that a model's results depend on. */
-export interface Predictor extends Trust {
-  readonly classifier: Classifier;
-  /** Absent when the training data showed nothing about runs. */
-  readonly decoder?: Decoder;
-}
+import { type Predictor, schemeOf } from "./scheme.ts";
+import { inPieces } from "./scorer.ts";
+import { type LabelledRun, Segmenter } from "./segmenter.ts";
 
 export interface Timing {
   /** Rows a second, of which the first is at time 0. Default: the model's. Rows of another rate are resampled to that. */
@@ -45,18 +37,11 @@ export interface Interval extends Span {
   readonly confidence: number;
 }
 
-/** It takes three confident frames to interrupt a run at this cost. */
-const SWITCH_COST = 6;
 /** Rates that differ by less than this share are one clock's error. */
 const RATE_TOLERANCE = 0.01;
 
-/** Frames that overlap by more than half repeat their evidence, so a change must gain more. */
-export function defaultSwitchCost({ window, stride }: Framing): number {
-  return SWITCH_COST * Math.max(1, window / stride / 2);
-}
-
 /** The number of the model's rows in one of a recording's. */
-function ratioOf(framing: Framing, rate?: number): number {
+export function ratioOf(framing: Framing, rate?: number): number {
   const ratio = rate === undefined ? 1 : (framing.rate ?? rate) / checkRate(rate);
   return Math.abs(ratio - 1) < RATE_TOLERANCE ? 1 : ratio;
 }
@@ -65,7 +50,9 @@ function ratioOf(framing: Framing, rate?: number): number {
 export function framesFrom({ framing, rowShape }: Preprocessor, input: ArrayInput, rate?: number): Dense {
   const rows = conform(toDense(input, "frames"), rowShape, "frames");
   const isOwnRate = ratioOf(framing, rate) === 1 || rows.shape[0] === 0;
-  return framing.frames(isOwnRate ? rows : resample(rows, rate as number, framing.rate as number), "frames");
+  if (isOwnRate) return framing.frames(rows, "frames");
+  const filled = framing.missing === "interpolate" ? interpolate(rows, "frames") : rows;
+  return framing.frames(resample(filled, rate as number, framing.rate as number), "frames");
 }
 
 /** Gives a function from the model's rows to a span of a recording that has so many rows of its own. */
@@ -106,49 +93,41 @@ export function spansOf(framing: Framing, rows: number, timing: Timing): Span[] 
   return Array.from({ length }, (_, frame) => span(frame * stride, frame * stride + window));
 }
 
-/** Intervals that meet the claim and cover every row. */
-export function intervalsOf(
-  predictor: Predictor,
-  input: ArrayInput,
-  claim: Claim,
-  options: SegmentOptions,
+/** The likeliest runs of a whole recording, from its frames before scaling. */
+export function runsOf(predictor: Predictor, frames: Dense, switchCost?: number): LabelledRun[] {
+  const segmenter = new Segmenter(predictor, schemeOf(predictor, switchCost));
+  return frames.shape[0] === 0 ? [] : inPieces(frames, (piece, isLast) => segmenter.push(piece, isLast)).flat();
+}
+
+/** Runs of frames as intervals of a recording that has so many rows. */
+export function placeRuns(
+  { classifier }: Predictor,
+  runs: readonly LabelledRun[],
+  rows: number,
+  timing: Timing,
 ): Interval[] {
-  checkKeys("segment or align", options, ["rate", "times", "switchCost"]);
-  const { preprocessor } = predictor.classifier.design;
-  const rows = toDense(input, "frames");
-  const frames = framesFrom(preprocessor, rows, options.rate);
-  const span = spanMaker(preprocessor.framing, rows.shape[0], options);
-  const ownRows = Math.round(rows.shape[0] * ratioOf(preprocessor.framing, options.rate));
-  return intervalsIn(predictor, frames, ownRows, claim, options.switchCost)
-    .map(({ start, end, ...rest }) => ({ ...span(start, end), ...rest }))
+  const { vocabulary, preprocessor } = classifier.design;
+  const { framing } = preprocessor;
+  const span = spanMaker(framing, rows, timing);
+  const ownRows = Math.round(rows * ratioOf(framing, timing.rate));
+  return runs
+    .map(({ start, end, values, confidence }) => ({
+      ...span(framing.firstRowOf(start, ownRows), framing.firstRowOf(end, ownRows)),
+      names: vocabulary.namesOf(values),
+      confidence,
+    }))
     .filter(({ start, end }) => start < end);
 }
 
-/** The same, from the frames of a recording of so many `rows` at the model's rate. */
-export function intervalsIn(
+/** Intervals that cover every row, from the runs that `decode` finds in the frames. */
+export function intervalsOf(
   predictor: Predictor,
-  frames: Dense,
-  rows: number,
-  claim: Claim,
-  switchCost?: number,
+  input: ArrayInput,
+  options: SegmentOptions,
+  decode: (frames: Dense) => LabelledRun[],
 ): Interval[] {
-  const { classifier, decoder } = predictor;
-  const { vocabulary, preprocessor } = classifier.design;
-  const { framing } = preprocessor;
-  const cost = checkNumber("switchCost", switchCost ?? defaultSwitchCost(framing), "0 or more", (x) => x >= 0);
-  const lowered = lowerClaim(claim, vocabulary, framing.frameRate);
-  if (frames.shape[0] === 0) return [];
-  const reason = whyImpossible(lowered, frames.shape[0]);
-  if (reason) throw new TempogradError("impossible-claim", reason);
-
-  const decoding =
-    (decoder && switchCost === undefined && decodeLearned(classifier, decoder, frames, lowered)) ||
-    decodeFixed(classifier, frames, lowered, cost);
-  const confidenceOf = confidenceIn(predictor, decoding, frames);
-  return decoding.runs.map((run) => ({
-    start: framing.firstRowOf(run.start * decoding.pool, rows),
-    end: framing.firstRowOf(run.end * decoding.pool, rows),
-    names: vocabulary.namesOf(decoding.symbols[run.symbol]),
-    confidence: confidenceOf(run),
-  }));
+  checkKeys("segment or align", options, ["rate", "times", "switchCost"]);
+  const rows = toDense(input, "frames");
+  const runs = decode(framesFrom(predictor.classifier.design.preprocessor, rows, options.rate));
+  return placeRuns(predictor, runs, rows.shape[0], options);
 }

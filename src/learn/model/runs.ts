@@ -2,7 +2,7 @@
  * A hidden semi-Markov model of runs: how long each symbol lasts, and which follows which. A run passes through a few
  * stages in a row, each of geometric length, which gives it a negative binomial length.
  */
-import { Trellis } from "../../kernels/trellis.ts";
+import { type Graph, Trellis } from "../../kernels/trellis.ts";
 import { sumOf } from "../../statistics.ts";
 import { isOrder, type SymbolGraph } from "./graphs.ts";
 
@@ -105,6 +105,42 @@ export function trellisOf(graph: SymbolGraph, model: RunModel, steps?: number): 
   const final = new Uint8Array(first[symbols.length]);
   for (const [node, isFinal] of graph.final.entries()) final.fill(Number(isFinal), first[node], first[node + 1]);
   return new RunTrellis(edges, final);
+}
+
+/** Everything is divided by a large cost of switching, whose weight would otherwise underflow. */
+export function scaleFor(switchCost: number): number {
+  return 1 / Math.max(1, switchCost);
+}
+
+/**
+ * Within a run, a node is a state with that run's symbol. The run's last step pays the cost and leads to the bare
+ * state, from which any symbol may begin. So the edges grow with the number of symbols, and not with its square.
+ * `opened` has the edges of `graph` that each symbol opens.
+ */
+export function switchingTrellis(
+  graph: Omit<Graph, "edgeGuard">,
+  opened: readonly number[][],
+  switchCost: number,
+): RunTrellis {
+  const { stateCount, edgeFrom, edgeTo, edgeWeight, final } = graph;
+  const scale = scaleFor(switchCost);
+  const switching = Math.exp(-scale * switchCost);
+  const edges = new EdgeList();
+  let nodes = stateCount;
+  for (const [symbol, open] of opened.entries()) {
+    const nodeOf = new Map([...new Set(open.map((edge) => edgeTo[edge]))].map((state) => [state, nodes++]));
+    for (const edge of open) {
+      const weight = edgeWeight[edge] ** scale;
+      for (const from of [nodeOf.get(edgeFrom[edge]), edgeFrom[edge]]) {
+        if (from === undefined) continue;
+        edges.add(from, nodeOf.get(edgeTo[edge]) as number, symbol, weight);
+        edges.add(from, edgeTo[edge], symbol, weight * switching);
+      }
+    }
+  }
+  const ends = new Uint8Array(nodes);
+  ends.set(final);
+  return new RunTrellis(edges, ends);
 }
 
 /** The stretches of equal symbols, without those of −1. `begins` may cut a stretch at a step. */

@@ -2,7 +2,7 @@ import { holds, type ResolvedVocabulary } from "../../automata/vocabulary.ts";
 import { logProbabilitiesOf } from "../../kernels/paths.ts";
 import { argmax } from "../../statistics.ts";
 
-/** A symbol, as each variable's value. */
+/** A symbol, as each variable's value. Where part of a symbol is meant, the other values are −1. */
 export type Values = readonly number[];
 
 /** From logits [frames, columns], the probability that each proposition holds: [frames, names]. */
@@ -95,7 +95,7 @@ export function symbolScores(
     if (floor) for (const row of logs) for (let k = 0; k < row.length; k++) row[k] = Math.log(Math.exp(row[k]) + floor);
     for (const values of symbols) {
       let total = 0;
-      for (let v = 0; v < logs.length; v++) total += logs[v][values[v]];
+      for (let v = 0; v < logs.length; v++) if (values[v] >= 0) total += logs[v][values[v]];
       scores[at++] = total;
     }
   }

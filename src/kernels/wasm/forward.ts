@@ -1,0 +1,113 @@
+/**
+ * Runs trained layers straight on their kernels. All models share one machine, so a model holds no memory of its own,
+ * and a program that only predicts bundles neither the autodiff nor its other kernels.
+ */
+import type { FloatArray } from "../../arrays.ts";
+import type { Windows } from "../backend.ts";
+import { convolve } from "./convolution.ts";
+import { Machine } from "./machine.ts";
+import { matmul } from "./matmul.ts";
+import { pool } from "./pooling.ts";
+import { availableThreads } from "./threads.ts";
+
+/** `weights` are [...window, inputs, outputs]. They and the `bias` must never change, as a copy may be kept. */
+interface Weighted {
+  readonly weights: FloatArray;
+  readonly bias?: FloatArray;
+  readonly outputs: number;
+  readonly relu: boolean;
+}
+
+export type TrainedLayer =
+  | ({ readonly kind: "dense" } & Weighted)
+  | ({ readonly kind: "convolution"; readonly windows: Omit<Windows, "batch"> } & Weighted)
+  | { readonly kind: "maxPool"; readonly windows: Omit<Windows, "batch"> };
+
+/** Past this many kept weights (64 MiB), all are dropped, and those still in use are copied in again. */
+const MOST_KEPT = 2 ** 24;
+
+class Host {
+  readonly machine: Machine;
+  #addresses = new WeakMap<FloatArray, number>();
+  #kept = 0;
+
+  constructor(threads: number) {
+    this.machine = new Machine("f32", threads);
+  }
+
+  /** Outside any arena, so that the copies last. */
+  keep(layers: readonly TrainedLayer[]): void {
+    const arrays = layers.flatMap((layer) =>
+      layer.kind === "maxPool" ? [] : [layer.weights, layer.bias ?? []].flat(),
+    );
+    if (arrays.every((array) => this.#addresses.has(array))) return;
+    if (this.#kept > MOST_KEPT) [this.#addresses, this.#kept, this.machine.heap.top] = [new WeakMap(), 0, 0];
+    for (const array of arrays) {
+      this.#addresses.set(array, this.machine.upload(array));
+      this.#kept += array.length;
+    }
+  }
+
+  addressOf(array?: FloatArray): number {
+    return array ? (this.#addresses.get(array) ?? this.machine.upload(array)) : 0;
+  }
+}
+
+/** By their number of threads. Held weakly, so that the memory and the workers of one large call are given back. */
+const hosts: WeakRef<Host>[] = [];
+
+function hostFor(threads: number): Host {
+  let host = hosts[threads]?.deref();
+  if (!host) {
+    host = new Host(threads);
+    hosts[threads] = new WeakRef(host);
+  }
+  return host;
+}
+
+/** The layers' output for `x`, which is any number of whole inputs. With `once`, no copy of the weights is kept. */
+export function forward(
+  layers: readonly TrainedLayer[],
+  x: Float32Array,
+  { threads = 1, once = false } = {},
+): Float32Array {
+  if (x.length === 0) return x;
+  const host = hostFor(threads > 1 ? availableThreads(threads) : 1);
+  const { machine } = host;
+  if (!once) host.keep(layers);
+  machine.enter();
+  try {
+    let [a, length] = [machine.upload(x), x.length];
+    for (const layer of layers) [a, length] = applyLayer(host, layer, a, length);
+    return machine.read(a, length) as Float32Array;
+  } finally {
+    machine.leave();
+  }
+}
+
+function applyLayer(host: Host, layer: TrainedLayer, a: number, length: number): [address: number, length: number] {
+  const { machine } = host;
+  const written = (size: number, write: (y: number) => void): [number, number] => {
+    const y = machine.allocate(size);
+    machine.withScratch(() => write(y));
+    return [y, size];
+  };
+  const operands = ({ weights, bias, relu }: Weighted, y: number) => ({
+    y,
+    a,
+    b: host.addressOf(weights),
+    bias: host.addressOf(bias),
+    relu,
+  });
+  if (layer.kind === "dense") {
+    const [k, n] = [layer.weights.length / layer.outputs, layer.outputs];
+    const product = { batch: 1, m: length / k, k, n, transposeA: false, transposeB: false };
+    return written(product.m * n, (y) => matmul(machine, operands(layer, y), product));
+  }
+  const { rows, columns, channels } = layer.windows;
+  const windows = { ...layer.windows, batch: length / (rows.input * columns.input * channels) };
+  const positions = windows.batch * rows.output * columns.output;
+  if (layer.kind === "maxPool") return written(positions * channels, (y) => pool(machine, "max", y, a, windows));
+  const filters = layer.outputs;
+  return written(positions * filters, (y) => convolve(machine, operands(layer, y), { ...windows, filters }));
+}
