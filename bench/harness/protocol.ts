@@ -48,21 +48,28 @@ export function readNumbers(file: string, dtype: keyof typeof TYPES): Numbers {
   return new TYPES[dtype](buffer as ArrayBuffer, byteOffset, length / TYPES[dtype].BYTES_PER_ELEMENT);
 }
 
+/** With `BENCH_CLOCK=cpu`, the milliseconds that all threads have spent, which other programs disturb less. */
+function clock(): number {
+  if (process.env.BENCH_CLOCK !== "cpu") return performance.now();
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
 /** Seconds a call, as several samples that fill about `seconds`. Short calls are timed in groups. */
 export async function sample(run: () => unknown, seconds: number): Promise<number[]> {
   const samples: number[] = [];
-  const end = performance.now() + seconds * 1000;
+  const end = clock() + seconds * 1000;
   let calls = 1;
   do {
-    const start = performance.now();
+    const start = clock();
     for (let i = 0; i < calls; i++) {
       const result = run();
       if (result instanceof Promise) await result;
     }
-    const elapsed = performance.now() - start;
+    const elapsed = clock() - start;
     samples.push(elapsed / 1000 / calls);
     if (elapsed < 1) calls *= 2;
-  } while (performance.now() < end);
+  } while (clock() < end);
   return samples;
 }
 

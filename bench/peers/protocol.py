@@ -1,5 +1,6 @@
 """The contestant's side of bench/harness/protocol.ts."""
 import json
+import os
 import re
 import resource
 import sys
@@ -9,6 +10,7 @@ import numpy as np
 
 # On a GPU, the clock also covers moving a chain's input there and its results back.
 ON_CARD = "--card" in sys.argv
+clock = time.process_time if os.environ.get("BENCH_CLOCK") == "cpu" else time.perf_counter
 
 
 def decode(value):
@@ -16,12 +18,12 @@ def decode(value):
 
 
 def sample(run, seconds):
-    samples, calls, end = [], 1, time.perf_counter() + seconds
-    while not samples or time.perf_counter() < end:
-        start = time.perf_counter()
+    samples, calls, end = [], 1, clock() + seconds
+    while not samples or clock() < end:
+        start = clock()
         for _ in range(calls):
             run()
-        elapsed = time.perf_counter() - start
+        elapsed = clock() - start
         samples.append(elapsed / calls)
         if elapsed < 1e-3:
             calls *= 2
