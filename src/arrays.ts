@@ -1,4 +1,4 @@
-import ndarray, { type NdArray } from "ndarray";
+import type { NdArray, TypedArray } from "ndarray";
 import { TempogradError } from "./errors.ts";
 import { show } from "./text.ts";
 
@@ -20,7 +20,13 @@ interface Strided {
 
 /** Row-major numbers. `data` may be the caller's own, so it is only ever read. */
 export interface Dense {
-  readonly data: Exclude<ndarray.TypedArray, BigInt64Array | BigUint64Array>;
+  readonly data: Exclude<TypedArray, BigInt64Array | BigUint64Array>;
+  readonly shape: readonly number[];
+}
+
+/** Row-major floats, as a tensor or a new ndarray has them. */
+export interface Floats {
+  readonly data: FloatArray;
   readonly shape: readonly number[];
 }
 
@@ -57,27 +63,6 @@ export function precisionOf(data: ArrayLike<number>): Precision {
 export function asFloats(data: ArrayLike<number>, precision: Precision): FloatArray {
   if (precision === "f32") return data instanceof Float32Array ? data : new Float32Array(data);
   return data instanceof Float64Array ? data : new Float64Array(data);
-}
-
-let givesPlainArrays = false;
-
-/**
- * Makes every later result a plain `{ data, shape }` in row-major order, without an ndarray's methods. Call it once in
- * a page or runtime that forbids `eval`, which ndarray needs.
- */
-export function usePlainArrays(plain = true): void {
-  givesPlainArrays = plain;
-}
-
-export function toNdarray(data: FloatArray, shape: readonly number[]): ArrayOutput {
-  if (givesPlainArrays) return { data, shape: [...shape] } as ArrayOutput;
-  try {
-    return ndarray(data, [...shape]);
-  } catch (cause) {
-    if (!(cause instanceof EvalError)) throw cause;
-    const advice = "Call usePlainArrays() first, to get results as { data, shape }.";
-    throw new TempogradError("needs-eval", `An ndarray needs eval, which is forbidden here. ${advice}`, { cause });
-  }
 }
 
 /** Refuses NaN and infinities, giving the place of the first. */

@@ -1,8 +1,9 @@
 /** `tempograd/gpu`: the back end on gpu.js, which the caller passes in so that nothing else depends on it. */
-import { type ArrayOutput, asFloats, toNdarray } from "./arrays.ts";
+import { type ArrayOutput, asFloats } from "./arrays.ts";
 import type { Backend } from "./kernels/backend.ts";
 import { type GpuKernelBackend, openGpuBackend, type RequestedMode } from "./kernels/gpu/backend.ts";
 import type { GpuJsClass } from "./kernels/gpu/library.ts";
+import { toNdarray } from "./ndarrays.ts";
 import { checkKeys } from "./options.ts";
 import { checkRows, readScoreOptions, type ScoreOptions, type ScoreResult } from "./score-request.ts";
 

@@ -7,11 +7,11 @@ import {
   type Precision,
   precisionOf,
   toDense,
-  toNdarray,
 } from "./arrays.ts";
 import { TempogradError } from "./errors.ts";
 import { BATCH_OPTIONS, type BatchOptions, inputOf, type ProgramOf, readBatch } from "./gltl/batch.ts";
 import { type ChainBatch, rangeOf, SUM_TOLERANCE } from "./kernels/program.ts";
+import { toNdarray } from "./ndarrays.ts";
 import { checkChoice, checkKeys } from "./options.ts";
 import { show } from "./text.ts";
 

@@ -2,7 +2,7 @@ import type { ArrayOutput, FloatArray, Precision } from "./arrays.ts";
 import { TempogradError } from "./errors.ts";
 import { type CpuBackend, DEFAULT_THREADS } from "./kernels/backend.ts";
 import { wasmChain } from "./kernels/wasm/chain.ts";
-import { Machine } from "./kernels/wasm/machine.ts";
+import { ThreadedMachine } from "./kernels/wasm/threaded-machine.ts";
 import { availableThreads } from "./kernels/wasm/threads.ts";
 import { checkInteger } from "./options.ts";
 import { programOrStandIn, scoreStandIns } from "./score-large.ts";
@@ -28,7 +28,7 @@ export interface CpuScoreOptions extends ScoreOptions {
 const OPTIONS = [...SCORE_OPTIONS, "backend", "threads"];
 
 /** Held weakly, so that the memory and the workers of one large call are given back. */
-const machines: Record<Precision, WeakRef<Machine>[]> = { f32: [], f64: [] };
+const machines: Record<Precision, WeakRef<ThreadedMachine>[]> = { f32: [], f64: [] };
 
 /**
  * Threads need shared memory, which is slower to copy to and from, and they move each number between cores. That is
@@ -46,7 +46,7 @@ function scoreOnMachine(request: ScoreRequest, threads: number): ScoreResult {
   const { length } = rows;
   let machine = machines[precision][threads]?.deref();
   if (!machine) {
-    machine = new Machine(precision, availableThreads(threads));
+    machine = new ThreadedMachine(precision, availableThreads(threads));
     machines[precision][threads] = new WeakRef(machine);
   }
   machine.enter();

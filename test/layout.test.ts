@@ -16,6 +16,7 @@ const ROWS = [
     "cache.ts",
     "errors.ts",
     "event-loop.ts",
+    "ndarrays.ts",
     "options.ts",
     "random.ts",
     "resample.ts",

@@ -1,7 +1,8 @@
-export { type ArrayInput, type ArrayOutput, type Precision, usePlainArrays } from "../arrays.ts";
+export type { ArrayInput, ArrayOutput, Precision } from "../arrays.ts";
 export { TempogradError } from "../errors.ts";
 export type { Backend, CpuBackend, Products } from "../kernels/backend.ts";
 export { wasm } from "../kernels/wasm/backend.ts";
+export { usePlainArrays } from "../ndarrays.ts";
 export { Random } from "../random.ts";
 export { type GradOptions, grad, type ReadBack, valueAndGrad } from "./grad.ts";
 export type { Affine, GruParameters, Layer, Network } from "./layers.ts";

@@ -8,10 +8,10 @@ import {
   showShape,
   sizeOf,
   toDense,
-  toNdarray,
 } from "../arrays.ts";
 import { TempogradError } from "../errors.ts";
 import type { Device, DeviceArray } from "../kernels/backend.ts";
+import { toNdarray } from "../ndarrays.ts";
 import { checkChoice } from "../options.ts";
 import type { Random } from "../random.ts";
 import { checkShape } from "./shapes.ts";

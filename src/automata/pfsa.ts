@@ -1,5 +1,6 @@
-import { type ArrayOutput, toNdarray } from "../arrays.ts";
+import type { ArrayOutput } from "../arrays.ts";
 import { TempogradError } from "../errors.ts";
+import { toNdarray } from "../ndarrays.ts";
 import type { Alphabet } from "./alphabet.ts";
 import { type Automaton, verdictsOf } from "./automaton.ts";
 import type { Budget } from "./limits.ts";

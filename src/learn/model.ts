@@ -1,7 +1,8 @@
-import { type ArrayInput, type ArrayOutput, toNdarray } from "../arrays.ts";
+import type { ArrayInput, ArrayOutput } from "../arrays.ts";
 import { mapTree, tensor } from "../autodiff/index.ts";
 import { TempogradError } from "../errors.ts";
 import { type Claim, lowerClaim } from "../gltl/claim.ts";
+import { toNdarray } from "../ndarrays.ts";
 import { checkInteger, checkKeys } from "../options.ts";
 import type { Plan } from "./choices.ts";
 import type { Examples } from "./data/examples.ts";
@@ -11,10 +12,11 @@ import { buildNetwork } from "./model/architecture.ts";
 import { isOutOfMemory } from "./model/container.ts";
 import { alignedRuns } from "./model/decode.ts";
 import { checkNetwork, type Design, type FrameNetwork } from "./model/design.ts";
-import { decodeModel, encodeModel } from "./model/file.ts";
+import { decodeModel } from "./model/file.ts";
+import { classifierOf, parametersOf } from "./model/hosts.ts";
 import { framesFrom, type Interval, intervalsOf, type SegmentOptions } from "./model/intervals.ts";
-import { classifierOf, parametersOf } from "./model/own-network.ts";
 import { type FrameOptions, predictorOf, RuntimeModel } from "./model/runtime-model.ts";
+import { encodeModel } from "./model/save.ts";
 import type { Predictor } from "./model/scheme.ts";
 import { logLikelihood } from "./objective.ts";
 import type { Question } from "./questions.ts";
@@ -35,7 +37,7 @@ export function designOf(model: Model): Design {
 }
 
 /** A trained classifier of single frames. Get one from `learn` or `loadModel`. */
-export class Model extends RuntimeModel {
+export class Model extends RuntimeModel<ArrayOutput> {
   /** Each choice that `learn` made, with its reason. */
   readonly plan: Plan;
   /** The loss after each epoch of its training. */
@@ -44,7 +46,7 @@ export class Model extends RuntimeModel {
   readonly report: Report;
 
   constructor(predictor: Predictor, { history, plan = {}, report, metadata }: Notes) {
-    super(predictor, metadata);
+    super(predictor, toNdarray, metadata);
     this.plan = plan;
     this.report = { ...report, checks: report.checks ?? [] };
     this.history = history;

@@ -1,9 +1,10 @@
-import { type ArrayInput, type ArrayOutput, showShape, toNdarray } from "../arrays.ts";
+import { type ArrayInput, type ArrayOutput, showShape } from "../arrays.ts";
 import type { Pfsa } from "../automata/pfsa.ts";
 import { holds, type ResolvedVocabulary, resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { type Claim, lowerClaim, showClaim, whyImpossible } from "../gltl/claim.ts";
 import { type LogProbabilities, likeliestPath, logProbabilitiesOf } from "../kernels/paths.ts";
+import { toNdarray } from "../ndarrays.ts";
 import { checkKeys } from "../options.ts";
 import { score } from "../score.ts";
 import { readScoreOptions } from "../score-request.ts";

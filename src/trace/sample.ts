@@ -1,9 +1,10 @@
-import { type ArrayInput, type ArrayOutput, floats, sizeOf, toDense, toNdarray } from "../arrays.ts";
+import { type ArrayInput, type ArrayOutput, floats, sizeOf, toDense } from "../arrays.ts";
 import { resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { TempogradError, within } from "../errors.ts";
 import { type Claim, lowerClaim, readClaim, whyImpossible } from "../gltl/claim.ts";
 import { compile } from "../gltl/compile.ts";
 import { pathSampler } from "../kernels/paths.ts";
+import { toNdarray } from "../ndarrays.ts";
 import { checkInteger, checkKeys } from "../options.ts";
 import { Random } from "../random.ts";
 import { show } from "../text.ts";

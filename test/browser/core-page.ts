@@ -3,7 +3,8 @@ import { adam, linear, mean, Random, randomNormal, square } from "../../src/auto
 import { learn, loadModel } from "../../src/index.ts";
 import { func } from "../../src/kernels/wasm/assembler.ts";
 import { i32 } from "../../src/kernels/wasm/instructions.ts";
-import { kernelFamily, Machine } from "../../src/kernels/wasm/machine.ts";
+import { kernelFamily } from "../../src/kernels/wasm/machine.ts";
+import { ThreadedMachine } from "../../src/kernels/wasm/threaded-machine.ts";
 import { accuracy, blobs, vocabulary } from "../learn/blobs.ts";
 
 export { score } from "../../src/index.ts";
@@ -31,7 +32,7 @@ const STORE = kernelFamily(() => func({ at: "i32", value: "i32" }, ({ at, value 
 
 /** A job gives the same bits if its workers never start. This one ends only when one has run a task while we wait. */
 export async function awaitWorker() {
-  const machine = new Machine("f32", 2);
+  const machine = new ThreadedMachine("f32", 2);
   const flag = machine.allocate(1);
   for (let seen = 0; !seen; await new Promise((resolve) => setTimeout(resolve, 10))) {
     machine.heap.ints(flag, 1).fill(0);

@@ -2,11 +2,11 @@
 import { rowMajorStrides, sizeOf } from "../../arrays.ts";
 import type { CpuBackend, Device, DeviceArray, DeviceOptions, Kernels, Windows } from "../backend.ts";
 import { mapOperands } from "../wide-matrix-chain.ts";
+import { COPY } from "./accumulate.ts";
 import { wasmChain } from "./chain.ts";
 import { convolve, convolveInputGradient, inputLength } from "./convolution.ts";
 import { convolveWeightGradient } from "./convolution-weights.ts";
-import { BINARY, COPY, dropout, UNARY } from "./elementwise.ts";
-import { Machine } from "./machine.ts";
+import { BINARY, dropout, UNARY } from "./elementwise.ts";
 import { matmul } from "./matmul.ts";
 import { matrixChain } from "./matrix-chain.ts";
 import { copy, copyRows, moveIndexed } from "./movement.ts";
@@ -15,6 +15,7 @@ import { pool, poolGradient } from "./pooling.ts";
 import { int8Matmul, sampledMatmul } from "./reduced-matmul.ts";
 import { reduce, softmax } from "./reductions.ts";
 import { filled, sweep, sweepFlat } from "./sweep.ts";
+import { ThreadedMachine } from "./threaded-machine.ts";
 import { availableThreads } from "./threads.ts";
 
 interface HeapArray extends DeviceArray {
@@ -23,7 +24,7 @@ interface HeapArray extends DeviceArray {
 
 const positionsOf = ({ batch, rows, columns }: Windows): number => batch * rows.output * columns.output;
 
-function kernelsOf(machine: Machine, multiply = matmul): Kernels<HeapArray> {
+function kernelsOf(machine: ThreadedMachine, multiply = matmul): Kernels<HeapArray> {
   const blank = (length: number): HeapArray => ({ length, address: machine.allocate(length) });
   const fill = (length: number, value: number): HeapArray => ({ length, address: filled(machine, length, value) });
   /** Has `write` fill in a new array, unless it is empty, and frees the scratch that it takes. */
@@ -119,7 +120,7 @@ function kernelsOf(machine: Machine, multiply = matmul): Kernels<HeapArray> {
 }
 
 function open({ precision, threads = 1 }: DeviceOptions): Device<HeapArray> {
-  const machine = new Machine(precision, availableThreads(threads));
+  const machine = new ThreadedMachine(precision, availableThreads(threads));
   return {
     precision,
     kernels: kernelsOf(machine),

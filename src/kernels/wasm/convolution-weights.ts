@@ -3,9 +3,9 @@
  * of computing it skip g's zeros. They add the same terms in the same order.
  */
 import type { Convolution } from "../backend.ts";
+import { COPY } from "./accumulate.ts";
 import { type Code, func, select } from "./assembler.ts";
 import { Patches } from "./convolution.ts";
-import { COPY } from "./elementwise.ts";
 import { advance, forRange, i32, v128 } from "./instructions.ts";
 import { kernelFamily, type Machine, range } from "./machine.ts";
 import { densityOf, multiply, plan, sparseScratch } from "./matmul.ts";

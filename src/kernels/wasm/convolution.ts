@@ -4,7 +4,7 @@
  */
 import { sizeOf } from "../../arrays.ts";
 import type { Convolution, Sweep, Windows } from "../backend.ts";
-import { ADD_INTO, COPY } from "./elementwise.ts";
+import { ADD_INTO, COPY } from "./accumulate.ts";
 import type { Machine } from "./machine.ts";
 import { multiply, type Operands, plan, sparseScratch } from "./matmul.ts";
 import { type Rows, transpose } from "./movement.ts";

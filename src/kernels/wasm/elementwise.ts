@@ -1,5 +1,6 @@
 /** The bodies of the kernels that work number by number. */
 import type { BinaryOp, UnaryOp } from "../backend.ts";
+import { larger } from "./accumulate.ts";
 import { type Code, func, type NewLocal } from "./assembler.ts";
 import { forRange, i32, i32x4, LANES, type Lanes, v128 } from "./instructions.ts";
 import { type KernelFamily, kernelFamily, type Machine, range } from "./machine.ts";
@@ -19,11 +20,6 @@ function binary(formula: (lanes: Lanes, a: Code, b: Code) => Code): KernelFamily
     const [left, right] = [local("v128"), local("v128")];
     return [left.set(a.value), right.set(b.value), y.set(formula(lanes, left, right))];
   });
-}
-
-/** The larger, or NaN if either is. */
-export function larger(lanes: Lanes, a: Code, b: Code): Code {
-  return v128.or(lanes.max(a, b), lanes.ne(b, b));
 }
 
 /** Near 0, where 1 − e⁻²ˣ would cancel, tanh is Lambert's continued fraction x / (1 + x² / (3 + x² / (5 + …))). */
@@ -76,11 +72,6 @@ export const BINARY: Record<BinaryOp, KernelFamily> = {
   equal: binary((lanes, a, b) => v128.and(lanes.eq(a, b), lanes.const(1))),
   gate: binary((lanes, a, b) => v128.and(lanes.gt(b, lanes.const(0)), a)),
 };
-
-export const COPY: KernelFamily = sweeper(2, (_, [y, x]) => y.set(x.value));
-/** These two combine the second operand into the first. */
-export const ADD_INTO: KernelFamily = sweeper(2, (lanes, [y, x]) => y.set(lanes.add(y.value, x.value)));
-export const MAX_INTO: KernelFamily = sweeper(2, (lanes, [y, x]) => y.set(larger(lanes, y.value, x.value)));
 
 /** A Weyl sequence of the index, mixed by two multiply-xorshift rounds. An f64 lane holds its index twice. */
 const DROPOUT = kernelFamily((lanes) =>

@@ -8,7 +8,6 @@ import { convolve } from "./convolution.ts";
 import { Machine } from "./machine.ts";
 import { matmul } from "./matmul.ts";
 import { pool } from "./pooling.ts";
-import { availableThreads } from "./threads.ts";
 
 /** `weights` are [...window, inputs, outputs]. They and the `bias` must never change, as a copy may be kept. */
 interface Weighted {
@@ -31,8 +30,8 @@ class Host {
   #addresses = new WeakMap<FloatArray, number>();
   #kept = 0;
 
-  constructor(threads: number) {
-    this.machine = new Machine("f32", threads);
+  constructor(machine: Machine) {
+    this.machine = machine;
   }
 
   /** Outside any arena, so that the copies last. */
@@ -53,26 +52,32 @@ class Host {
   }
 }
 
-/** By their number of threads. Held weakly, so that the memory and the workers of one large call are given back. */
-const hosts: WeakRef<Host>[] = [];
+/** Gives the machine that some models share. */
+export type Hosting = () => Host;
 
-function hostFor(threads: number): Host {
-  let host = hosts[threads]?.deref();
-  if (!host) {
-    host = new Host(threads);
-    hosts[threads] = new WeakRef(host);
-  }
-  return host;
+/** The machine is held weakly, so that the memory and the workers of one large call are given back. */
+export function hosting(open: () => Machine): Hosting {
+  let known: WeakRef<Host> | undefined;
+  return () => {
+    let host = known?.deref();
+    if (!host) {
+      host = new Host(open());
+      known = new WeakRef(host);
+    }
+    return host;
+  };
 }
+
+const ONE_THREAD = hosting(() => new Machine("f32"));
 
 /** The layers' output for `x`, which is any number of whole inputs. With `once`, no copy of the weights is kept. */
 export function forward(
   layers: readonly TrainedLayer[],
   x: Float32Array,
-  { threads = 1, once = false } = {},
+  { on = ONE_THREAD, once = false } = {},
 ): Float32Array {
   if (x.length === 0) return x;
-  const host = hostFor(threads > 1 ? availableThreads(threads) : 1);
+  const host = on();
   const { machine } = host;
   if (!once) host.keep(layers);
   machine.enter();

@@ -1,6 +1,6 @@
 /** Matrix products: the choice between the dense and sparse kernels, and the blocks that keep them in cache. */
 import type { Product } from "../backend.ts";
-import { COPY } from "./elementwise.ts";
+import { COPY } from "./accumulate.ts";
 import type { Machine } from "./machine.ts";
 import { DENSE, LANE_LISTS, SPARSE, SPARSE_DEPTH, SPARSE_SCRATCH_BYTES, TILE_ROWS } from "./matmul-kernels.ts";
 import { copy, copyRows, type Rows, transpose } from "./movement.ts";

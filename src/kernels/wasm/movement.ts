@@ -1,7 +1,7 @@
 import { rowMajorStrides, sizeOf } from "../../arrays.ts";
 import type { Axis, View } from "../backend.ts";
+import { COPY } from "./accumulate.ts";
 import { type Code, func, type NewLocal } from "./assembler.ts";
-import { COPY } from "./elementwise.ts";
 import { advance, forRange, i32, type Lanes, v128 } from "./instructions.ts";
 import { kernelFamily, type Machine, range } from "./machine.ts";
 import { overRow, sweep } from "./sweep.ts";

@@ -1,6 +1,6 @@
 /** Pooling: small windows in one pass, and others as one sweep over each place in the window. */
 import type { Windows } from "../backend.ts";
-import { COPY, larger, MAX_INTO } from "./elementwise.ts";
+import { COPY, larger, MAX_INTO } from "./accumulate.ts";
 import { v128 } from "./instructions.ts";
 import { type Machine, range } from "./machine.ts";
 import { fill, filled, type Strided, sweep, sweeper, sweepFlat } from "./sweep.ts";

@@ -1,6 +1,7 @@
 import type { Axis } from "../backend.ts";
+import { ADD_INTO, larger, MAX_INTO } from "./accumulate.ts";
 import { type Code, func, type Local, whileLoop } from "./assembler.ts";
-import { ADD_INTO, BINARY, larger, MAX_INTO, UNARY } from "./elementwise.ts";
+import { BINARY, UNARY } from "./elementwise.ts";
 import { advance, forRange, i32, type Lanes, v128 } from "./instructions.ts";
 import { kernelFamily, type Machine, range } from "./machine.ts";
 import { fill, sweep, sweepFlat } from "./sweep.ts";

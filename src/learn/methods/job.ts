@@ -5,7 +5,7 @@ import type { Evidence } from "../diagnose/evidence.ts";
 import { type ClaimEvaluation, evaluateClaims, type Scored } from "../evaluate.ts";
 import type { Classifier, NamedTensors } from "../model/classifier.ts";
 import type { Decoder } from "../model/decoder.ts";
-import { classifierOf } from "../model/own-network.ts";
+import { classifierOf } from "../model/hosts.ts";
 import type { LearnOptions } from "../options.ts";
 import type { NetworkPlan } from "../plan.ts";
 import { Loader } from "../train/loader.ts";

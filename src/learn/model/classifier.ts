@@ -1,14 +1,12 @@
-import { type Dense, sizeOf } from "../../arrays.ts";
-import type { Tensor } from "../../autodiff/tensor.ts";
+import { type Dense, type Floats, sizeOf } from "../../arrays.ts";
 import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
-import { DEFAULT_THREADS } from "../../kernels/backend.ts";
-import { forward, type TrainedLayer } from "../../kernels/wasm/forward.ts";
+import { forward, type Hosting, type TrainedLayer } from "../../kernels/wasm/forward.ts";
 import type { Matrix } from "../features/matrix.ts";
 import { type Preprocessor, prepare } from "../features/preprocessor.ts";
 import type { Architecture } from "./architecture.ts";
 import { trainedLayers } from "./layers.ts";
 
-export type NamedTensors = Record<string, Tensor>;
+export type NamedTensors = Record<string, Floats>;
 
 /** What a model's file says of its classifier, apart from the weights. */
 export interface Description {
@@ -42,13 +40,13 @@ export class Classifier {
   readonly context: number;
   readonly #network: OwnNetwork;
 
-  /** `own` is needed if there is no architecture. */
-  constructor(design: Description, weights: NamedTensors, threads = DEFAULT_THREADS, own?: OwnNetwork) {
+  /** A built-in network runs `on` a shared machine, by default one without threads. Any other needs `own`. */
+  constructor(design: Description, weights: NamedTensors, on?: Hosting, own?: OwnNetwork) {
     const { architecture, preprocessor, vocabulary } = design;
     const layers =
       architecture && trainedLayers(architecture, weights, preprocessor.frameShape, vocabulary.layout.width);
     [this.design, this.weights, this.layers, this.context] = [design, weights, layers, own?.context ?? 0];
-    this.#network = layers ? { logits: ({ data }) => forward(layers, data, { threads }) } : (own as OwnNetwork);
+    this.#network = layers ? { logits: ({ data }) => forward(layers, data, { on }) } : (own as OwnNetwork);
   }
 
   /** From frames before scaling, [frames, the vocabulary's columns]. */

@@ -1,33 +1,23 @@
 import crc32 from "crc-32";
 import { checkFinite } from "../../arrays.ts";
-import { loadTensors, saveTensors } from "../../autodiff/safetensors.ts";
+import { readArrays } from "../../autodiff/safetensors-reader.ts";
 import { TempogradError } from "../../errors.ts";
 import { printable, show } from "../../text.ts";
 import type { NamedTensors } from "./classifier.ts";
 
 /** Models and checkpoints are safetensors files whose metadata has `format`, `version`, `contents` (JSON) and `checksum`. */
-type Kind = "model" | "checkpoint";
+export type Kind = "model" | "checkpoint";
 export type Groups = Record<string, NamedTensors | undefined>;
-const VERSION = 2;
+export const VERSION = 2;
 
 /** The CRC-32 of the contents, and then of each tensor's name, shape and bytes in the order of the names. */
-function checksumOf(contents: string, tensors: NamedTensors): string {
+export function checksumOf(contents: string, tensors: NamedTensors): string {
   let crc = crc32.str(contents);
   for (const name of Object.keys(tensors).sort()) {
     const { data, shape } = tensors[name];
     crc = crc32.buf(new Uint8Array(data.buffer, data.byteOffset, data.byteLength), crc32.str(`${name}[${shape}]`, crc));
   }
   return (crc >>> 0).toString(16);
-}
-
-/** Tensor `name` of `groups.weights` is stored as "weights.name". */
-export function pack(kind: Kind, described: object, groups: Groups): Uint8Array {
-  const entries = Object.entries(groups).flatMap(([group, tensors = {}]) =>
-    Object.entries(tensors).map(([name, tensor]) => [`${group}.${name}`, tensor]),
-  );
-  const [tensors, contents] = [Object.fromEntries(entries), JSON.stringify(described)];
-  const checksum = checksumOf(contents, tensors);
-  return saveTensors(tensors, { format: `tempograd-${kind}`, version: `${VERSION}`, contents, checksum });
 }
 
 /** Opens a file from `pack`. Whatever `read` trips over is damage to the file, unless it blames an option or a limit. */
@@ -54,7 +44,7 @@ function open<Contents, T>(
   bytes: Uint8Array | ArrayBuffer,
   read: (contents: Contents, groups: Groups, version: number) => T,
 ): T {
-  const { tensors, metadata } = loadTensors(bytes);
+  const { tensors, metadata } = readArrays(bytes);
   const { format, version, contents, checksum } = metadata;
   if (format !== `tempograd-${kind}`) {
     const found = format === undefined ? "names no format" : `has the format ${show(format)}`;

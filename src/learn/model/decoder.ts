@@ -1,5 +1,5 @@
 /** What `segment` and `align` add to the classifier of single frames: context, and a model of runs. */
-import type { Affine } from "../../autodiff/index.ts";
+import type { Floats } from "../../arrays.ts";
 import { forward, type TrainedLayer } from "../../kernels/wasm/forward.ts";
 import { softmaxRows } from "../../statistics.ts";
 import { Context, type ContextShape } from "../features/context.ts";
@@ -31,8 +31,8 @@ export interface Experts {
 }
 
 export interface ContextNetwork {
-  readonly hidden: Affine;
-  readonly output: Affine;
+  readonly hidden: Record<"weights" | "bias", Floats>;
+  readonly output: Record<"weights" | "bias", Floats>;
 }
 
 /** A score is the weighted sum of the experts' log probabilities, less `prior` times that sum of weights × log prior. */

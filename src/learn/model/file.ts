@@ -1,7 +1,5 @@
-/** A model as bytes. Version 1 has no decoder, calibration, ranges or plan, and is otherwise the same. */
-import { type FloatArray, sizeOf } from "../../arrays.ts";
-import { tensor } from "../../autodiff/tensor.ts";
-import { flattenTree } from "../../autodiff/tree.ts";
+/** Reads a model. Version 1 has no decoder, calibration, ranges or plan, and is otherwise the same. */
+import { sizeOf } from "../../arrays.ts";
 import { resolveVocabulary, type Vocabulary } from "../../automata/vocabulary.ts";
 import { contextWidth } from "../features/context.ts";
 import { createFraming, type FramingSettings } from "../features/framing.ts";
@@ -11,12 +9,12 @@ import type { Scaling } from "../features/scaling.ts";
 import type { Architecture } from "./architecture.ts";
 import type { Classifier, Description, NamedTensors } from "./classifier.ts";
 import type { Calibration } from "./confidence.ts";
-import { type Groups, pack, unpack } from "./container.ts";
+import { type Groups, unpack } from "./container.ts";
 import type { Decoder, Experts } from "./decoder.ts";
 import { type Forest, forestOf } from "./forest.ts";
 import type { Predictor } from "./scheme.ts";
 
-interface Contents<Notes> {
+export interface Contents<Notes> {
   readonly vocabulary: Vocabulary;
   readonly rowShape: readonly number[];
   readonly framing: FramingSettings;
@@ -29,47 +27,8 @@ interface Contents<Notes> {
   readonly notes: Notes;
 }
 
-function tensorsOf(arrays: object | undefined): NamedTensors | undefined {
-  const stored = (array: FloatArray | Int32Array): FloatArray =>
-    array instanceof Int32Array ? Float32Array.from(array) : array;
-  return arrays && Object.fromEntries(Object.entries(arrays).map(([name, array]) => [name, tensor(stored(array))]));
-}
-
 function arraysOf<T>(tensors: NamedTensors | undefined): T | undefined {
   return tensors && (Object.fromEntries(Object.entries(tensors).map(([name, { data }]) => [name, data])) as T);
-}
-
-export function encodeModel({ classifier, decoder, calibration, ranges }: Predictor, notes: object): Uint8Array {
-  const { vocabulary, architecture, preprocessor } = classifier.design;
-  const { rowShape, framing, frameShape, scaling } = preprocessor;
-  const experts = decoder?.experts;
-  const embedding = experts?.embedding;
-  const contents: Contents<object> = {
-    vocabulary: vocabulary.groups,
-    rowShape,
-    framing: framing.settings,
-    frameShape,
-    architecture,
-    decoder: decoder && { symbols: decoder.symbols, runs: decoder.runs, frameWeight: decoder.frameWeight },
-    experts: experts && {
-      context: experts.context,
-      blend: experts.blend,
-      prior: experts.prior,
-      folded: experts.embedding.folded,
-      pool: experts.embedding.pool,
-    },
-    calibration,
-    notes,
-  };
-  return pack("model", contents, {
-    weights: classifier.weights,
-    scaling: tensorsOf(scaling),
-    ranges: tensorsOf(ranges && { least: ranges.least, most: ranges.most, ...ranges.scaling }),
-    embedding: tensorsOf(embedding?.scaling),
-    projection: embedding?.projection && { weights: tensor(embedding.projection) },
-    context: experts && flattenTree(experts.network),
-    forest: tensorsOf(experts?.forest),
-  });
 }
 
 export function decodeModel<Notes>(
@@ -107,7 +66,7 @@ function readExperts({ experts }: Contents<unknown>, groups: Groups): Experts | 
     bias: layers[`${name}.bias`],
   }));
   // The kernels read as many numbers as these shapes say.
-  const [units, symbols] = [hidden.bias.size, prior.length];
+  const [units, symbols] = [hidden.bias.data.length, prior.length];
   const inputs = contextWidth(groups.projection?.weights.shape[1] ?? folded, context);
   const shapes = [
     hidden.weights.shape,

@@ -1,11 +1,10 @@
-import { showShape, sizeOf } from "../../arrays.ts";
-import type { Tensor } from "../../autodiff/tensor.ts";
+import { type Floats, showShape, sizeOf } from "../../arrays.ts";
 import type { Sweep } from "../../kernels/backend.ts";
 import type { TrainedLayer } from "../../kernels/wasm/forward.ts";
 import type { Architecture } from "./architecture.ts";
 
-export function denseLayer({ weights, bias }: { weights: Tensor; bias: Tensor }, relu: boolean): TrainedLayer {
-  return { kind: "dense", weights: weights.data, bias: bias.data, outputs: bias.size, relu };
+export function denseLayer({ weights, bias }: { weights: Floats; bias: Floats }, relu: boolean): TrainedLayer {
+  return { kind: "dense", weights: weights.data, bias: bias.data, outputs: bias.data.length, relu };
 }
 
 function sweepOf(input: number, window: number, stride: number): Sweep {
@@ -15,7 +14,7 @@ function sweepOf(input: number, window: number, stride: number): Sweep {
 /** A built-in network with its weights, as it runs once trained. It throws if they do not lead from a frame to `width` logits. */
 export function trainedLayers(
   architecture: Architecture,
-  tensors: Record<string, Tensor>,
+  tensors: Record<string, Floats>,
   frameShape: readonly number[],
   width: number,
 ): TrainedLayer[] {
@@ -29,7 +28,7 @@ export function trainedLayers(
     };
     const weighted = (window: readonly number[]) => {
       const [weights, bias, [outputs]] = [tensors[`${i}.weights`], tensors[`${i}.bias`], numbers];
-      need(`${weights?.shape}` === `${[...window, channels, outputs]}` && bias?.size === outputs);
+      need(`${weights?.shape}` === `${[...window, channels, outputs]}` && bias?.data.length === outputs);
       return { weights: weights.data, bias: bias.data, outputs, relu: kind !== "output" };
     };
     const slide = (size: number, stride: number) => {

@@ -1,5 +1,5 @@
 /** The part of a model that needs neither the compiler nor the trainer. */
-import { type ArrayInput, type ArrayOutput, toNdarray } from "../../arrays.ts";
+import type { ArrayInput, FloatArray, Floats } from "../../arrays.ts";
 import type { Group } from "../../automata/vocabulary.ts";
 import { TempogradError } from "../../errors.ts";
 import { checkKeys } from "../../options.ts";
@@ -31,7 +31,7 @@ export function predictorOf(model: RuntimeModel, name = "this"): Predictor {
 }
 
 /** A trained classifier of single frames, which predicts, segments and streams. */
-export class RuntimeModel {
+export class RuntimeModel<Output extends Floats = Floats> {
   /** The propositions, in vocabulary order. */
   readonly names: readonly string[];
   readonly vocabulary: readonly Group[];
@@ -47,7 +47,13 @@ export class RuntimeModel {
   /** Yours to fill with anything that JSON can hold. `save` keeps it. */
   readonly metadata: Record<string, unknown>;
 
-  constructor(predictor: Predictor, metadata?: Record<string, unknown>) {
+  readonly #output: (data: FloatArray, shape: number[]) => Output;
+
+  constructor(
+    predictor: Predictor,
+    output: (data: FloatArray, shape: number[]) => Output,
+    metadata?: Record<string, unknown>,
+  ) {
     const { vocabulary, preprocessor } = predictor.classifier.design;
     this.names = vocabulary.names;
     this.vocabulary = vocabulary.groups;
@@ -55,13 +61,14 @@ export class RuntimeModel {
     ({ window: this.window, stride: this.stride, missing: this.missing, rate: this.rate } = preprocessor.framing);
     this.audio = preprocessor.framing.settings.audio ?? false;
     this.metadata = { ...metadata };
+    this.#output = output;
     predictors.set(this, predictor);
   }
 
   /** [N, names.length]: the probability that each proposition holds in each frame. */
-  predict(frames: ArrayInput, options: FrameOptions = {}): ArrayOutput {
+  predict(frames: ArrayInput, options: FrameOptions = {}): Output {
     const probabilities = probabilitiesOf(this.#design.vocabulary, this.logitsFor("predict", frames, options));
-    return toNdarray(probabilities, [probabilities.length / this.names.length, this.names.length]);
+    return this.#output(probabilities, [probabilities.length / this.names.length, this.names.length]);
   }
 
   /** The names that hold in each frame's most likely symbol. */
@@ -70,10 +77,10 @@ export class RuntimeModel {
   }
 
   /** [N, the vocabulary's columns]: the network's output, as the function `score` takes it. */
-  logits(frames: ArrayInput, options: FrameOptions = {}): ArrayOutput {
+  logits(frames: ArrayInput, options: FrameOptions = {}): Output {
     const logits = this.logitsFor("logits", frames, options);
     const { width } = this.#design.vocabulary.layout;
-    return toNdarray(logits, [logits.length / width, width]);
+    return this.#output(logits, [logits.length / width, width]);
   }
 
   /** The rows, and the times, of each frame in a recording of so many rows. */

@@ -3,7 +3,8 @@ import { TempogradError } from "../../errors.ts";
 import type { LoweredClaim } from "../../gltl/claim.ts";
 import type { Dataset } from "../data/dataset.ts";
 import type { NamedTensors } from "../model/classifier.ts";
-import { pack, unpack } from "../model/container.ts";
+import { unpack } from "../model/container.ts";
+import { pack } from "../model/save.ts";
 import { type Position, Trainer, type Training } from "./trainer.ts";
 
 /** What must be the same for training to continue, each under the name that a refusal gives it. */

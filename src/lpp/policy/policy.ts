@@ -1,4 +1,5 @@
-import { type ArrayOutput, toNdarray } from "../../arrays.ts";
+import type { ArrayOutput } from "../../arrays.ts";
+import { toNdarray } from "../../ndarrays.ts";
 import type { Place } from "../language/demonstrations.ts";
 import type { Cell, ReadonlyGrid } from "../language/grid.ts";
 import type { Arrows } from "../language/symmetry.ts";

@@ -7,7 +7,7 @@ const source = (path) => JSON.stringify(new URL(`../../../src/${path}`, import.m
 /** Runs code in a new process, whose runtime refuses the memories for which `refuses` holds, and gives what it prints. */
 function underRefusals(refuses, code) {
   const program = `
-    import { Machine } from ${source("kernels/wasm/machine.ts")};
+    import { ThreadedMachine } from ${source("kernels/wasm/threaded-machine.ts")};
     const { Memory } = WebAssembly;
     let granted = 0;
     WebAssembly.Memory = function (wanted) {
@@ -28,7 +28,7 @@ describe("heaps when memories are scarce", () => {
   });
 
   it("go on without threads, or in a smaller memory, and say limit when there is none", () => {
-    const use = `const machine = new Machine("f32", 2);
+    const use = `const machine = new ThreadedMachine("f32", 2);
       console.log(machine.threads, machine.read(machine.upload([7]), 1)[0]);
       machine.allocate(2 ** 26);`;
     expect(underRefusals("({ shared }) => shared", use)).to.equal("1 7");

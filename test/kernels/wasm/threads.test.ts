@@ -15,7 +15,8 @@ import {
 import { func } from "../../../src/kernels/wasm/assembler.ts";
 import { Governor } from "../../../src/kernels/wasm/governor.ts";
 import { i32 } from "../../../src/kernels/wasm/instructions.ts";
-import { kernelFamily, Machine } from "../../../src/kernels/wasm/machine.ts";
+import { kernelFamily } from "../../../src/kernels/wasm/machine.ts";
+import { ThreadedMachine } from "../../../src/kernels/wasm/threaded-machine.ts";
 import { score } from "../../../src/score.ts";
 
 const PLENTY = 1e9;
@@ -36,7 +37,7 @@ describe("threads", () => {
   }
 
   it("run tasks on a worker, in memory that grew after it started", () => {
-    const machine = new Machine("f32", 2);
+    const machine = new ThreadedMachine("f32", 2);
     for (const length of [1, 2 ** 24]) {
       const last = machine.at(machine.allocate(length), length - 1);
       onWorker(machine, (flag) => {
@@ -49,7 +50,7 @@ describe("threads", () => {
   });
 
   it("bring a worker's error to the caller, and go on working", () => {
-    const machine = new Machine("f32", 2);
+    const machine = new ThreadedMachine("f32", 2);
     const fault = (flag) => {
       machine.run(STORE, 0, [flag, 1]);
       machine.run(STORE, 0, [2 ** 30, 1]);
@@ -60,7 +61,7 @@ describe("threads", () => {
   });
 
   it("run each call once, however many a task holds", () => {
-    const machine = new Machine("f32", 3);
+    const machine = new ThreadedMachine("f32", 3);
     const counters = machine.allocate(5);
     machine.split(5, PLENTY, (from, to) => {
       for (let i = 0; i < 60_000 * (to - from); i++)
@@ -126,7 +127,7 @@ describe("threads", () => {
     const workers = [];
     const note = (worker) => workers.push(worker);
     process.on("worker", note);
-    const machines = Array.from({ length: 6 }, () => new Machine("f32", 2));
+    const machines = Array.from({ length: 6 }, () => new ThreadedMachine("f32", 2));
     for (const machine of machines) onWorker(machine, (flag) => machine.run(STORE, 0, [flag, 1]));
     await new Promise(process.nextTick);
     process.off("worker", note);
@@ -153,8 +154,8 @@ describe("threads", () => {
 
   it("let the process exit by itself", () => {
     const program = `
-      import { Machine } from ${JSON.stringify(new URL("../../../src/kernels/wasm/machine.ts", import.meta.url))};
-      globalThis.kept = new Machine("f32", 2);
+      import { ThreadedMachine } from ${JSON.stringify(new URL("../../../src/kernels/wasm/threaded-machine.ts", import.meta.url))};
+      globalThis.kept = new ThreadedMachine("f32", 2);
       kept.split(2, ${PLENTY}, () => {});
       setTimeout(() => console.log("done"), 200);`;
     const output = execFileSync(process.execPath, ["--import=tsx", "--input-type=module", "-e", program], {

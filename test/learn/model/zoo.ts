@@ -8,7 +8,7 @@ import { createFraming } from "../../../src/learn/features/framing.ts";
 import { fitRanges } from "../../../src/learn/features/novelty.ts";
 import { buildNetwork } from "../../../src/learn/model/architecture.ts";
 import { forestOf } from "../../../src/learn/model/forest.ts";
-import { classifierOf } from "../../../src/learn/model/own-network.ts";
+import { classifierOf } from "../../../src/learn/model/hosts.ts";
 import { Model } from "../../../src/learn/model.ts";
 import { NETWORK_KINDS } from "../../../src/learn/train/networks.ts";
 import { Random } from "../../../src/random.ts";

@@ -1,6 +1,9 @@
-/** Runs users' own networks on the autodiff. All share one device, so that a model holds no memory of its own. */
+/** Classifiers with threads, and with users' own networks. They share devices, so a model holds no memory of its own. */
 import { mapTree, type Resident, resident, type Tensor, unflattenTree } from "../../autodiff/index.ts";
 import { DEFAULT_THREADS } from "../../kernels/backend.ts";
+import { type Hosting, hosting } from "../../kernels/wasm/forward.ts";
+import { ThreadedMachine } from "../../kernels/wasm/threaded-machine.ts";
+import { availableThreads } from "../../kernels/wasm/threads.ts";
 import { Random } from "../../random.ts";
 import { Classifier, type NamedTensors } from "./classifier.ts";
 import { type Design, logitsOf } from "./design.ts";
@@ -43,11 +46,18 @@ export function parametersOf({ network, preprocessor }: Design, weights: NamedTe
   return unflattenTree(network.init(preprocessor.frameShape, new Random(0)), weights);
 }
 
+/** For built-in networks, by their number of threads. */
+const threaded: (Hosting | undefined)[] = [];
+
 /** A classifier for any network, built in or not. */
 export function classifierOf(design: Design, weights: NamedTensors, threads = DEFAULT_THREADS): Classifier {
-  if (design.architecture) return new Classifier(design, weights, threads);
+  if (design.architecture) {
+    const count = availableThreads(threads);
+    if (count > 1) threaded[count] ??= hosting(() => new ThreadedMachine("f32", count));
+    return new Classifier(design, weights, threaded[count]);
+  }
   const boxed = [parametersOf(design, weights)];
-  return new Classifier(design, weights, threads, {
+  return new Classifier(design, weights, undefined, {
     context: design.network.context,
     logits: (frames) =>
       runWith(boxed, threads, ([placed]) => logitsOf(design, placed, { frames, lengths: [frames.shape[0]] }))
