@@ -55,3 +55,9 @@ export function softmaxRows(rows: Float32Array, width: number, scale = 1): Float
 export function range(count: number): number[] {
   return Array.from({ length: count }, (_, i) => i);
 }
+
+/** log(eᵃ + eᵇ) */
+export function logAdd(a: number, b: number): number {
+  const larger = Math.max(a, b);
+  return larger === -Infinity ? larger : larger + Math.log1p(Math.exp(Math.min(a, b) - larger));
+}

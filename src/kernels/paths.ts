@@ -1,7 +1,7 @@
 /** Single paths through a lowered program, the likeliest or a random one: an edge at each step, and a symbol within its guard. */
 import { TempogradError } from "../errors.ts";
 import type { Random } from "../random.ts";
-import { argmax } from "../statistics.ts";
+import { argmax, logAdd } from "../statistics.ts";
 import { type Choose, Guards } from "./guards.ts";
 import type { ChainProgram, RowLayout } from "./program.ts";
 import { Trellis } from "./trellis.ts";
@@ -20,11 +20,6 @@ export type LogProbabilities = (step: number) => readonly Float64Array[];
 
 /** 2 GiB of float64, for the sampler's backward sweep. */
 const MOST_ENTRIES = 2 ** 28;
-
-function logAdd(a: number, b: number): number {
-  const larger = Math.max(a, b);
-  return larger === -Infinity ? larger : larger + Math.log1p(Math.exp(Math.min(a, b) - larger));
-}
 
 /** Reads [T, width] rows of logits or of probabilities. */
 export function logProbabilitiesOf(

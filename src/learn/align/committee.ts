@@ -25,8 +25,8 @@ const DROPOUT = { inputs: 0.15, units: 0.2 };
 const BATCH = 128;
 /** This share of the draws is spread evenly over the symbols, and is from the labelled steps if there are any. */
 const BALANCED = { network: 1 / 8, forest: 1 / 4 };
-/** A drawn step is shifted by some recording's offset from the others, times a normal number of this deviation. */
-const SHIFT = 2;
+/** A drawn step is shifted by two recordings' offsets from the others, each times a normal number of this deviation. */
+const SHIFT = 3;
 
 /** Several committees train on the same steps. */
 const QUANTISED = new WeakMap<Matrix, Quantised>();
@@ -87,7 +87,7 @@ export class Committee {
         for (let i = 0; i < BATCH; i++) {
           const t = sampler.draw(i < BATCH * BALANCED.network);
           this.#write(t, x.data, i * width);
-          addScaled(x.data, i * width, random.pick(offsets), shift * random.normal());
+          for (let n = 0; n < 2; n++) addScaled(x.data, i * width, random.pick(offsets), shift * random.normal());
           for (let k = 0; k < count; k++) y.data[i * count + k] = posteriors[t * count + k];
         }
         this.#networks[member].step(

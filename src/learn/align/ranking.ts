@@ -2,12 +2,13 @@
 import { argmaxRows, meanOf, sumOf } from "../../statistics.ts";
 import type { ContextShape } from "../features/context.ts";
 import { blended } from "../model/decoder.ts";
-import { type Aligner, type Alignment, coveredSteps, likelihoodsOf, priorOf, runsUnder } from "./aligner.ts";
+import { fewestRuns } from "../model/graphs.ts";
+import { Aligner, type Alignment, coveredSteps, likelihoodsOf, priorOf, runsUnder } from "./aligner.ts";
 import { Committee } from "./committee.ts";
 import { contrastOf } from "./contrast.ts";
 import { Gaussians } from "./gaussians.ts";
 import { evenRuns } from "./lengths.ts";
-import { centredSteps, pickRows, placeRows, type Space, sampleOf } from "./sequences.ts";
+import { centredSteps, pickRows, placeRows, type Space, sampleOf, thinned } from "./sequences.ts";
 import { FLOOR, fitGaussians, type Schedule, startsOf } from "./starts.ts";
 
 /** A start, and the symbol that it gave each of the sampled steps. */
@@ -31,28 +32,22 @@ export interface SearchSettings {
   readonly hasBounds: boolean;
 }
 
-/** The starts run on about this many steps, or on fewer if steps × moves would be more than `work`. */
-const SAMPLED = { steps: 10_000, leastSteps: 2000, work: 1.5e6 };
+/** The starts run on about this many steps, or on fewer if steps × moves would be more than `work`. A run keeps `leastRun`. */
+const SAMPLED = { steps: 10_000, leastSteps: 2000, work: 1.5e6, leastRun: 12 };
 /** Generative starts end alike, so that their fits compare. */
 const SETTLING: Schedule = { covariance: "shared", rounds: 3, scales: [0.2, 0.2], trust: 0.5 };
 /** The cost of a run whose class is much longer or shorter than the usual, in the units of a fit. */
 const UNEVENNESS = 20;
-/** The weight in a fit of the log probability of the orders, for each run. */
-const CLAIM_WEIGHT = 0.5;
 /** Contrasts this close are a tie. */
 const TIE = 0.01;
 /** A start is a rival to the best if it confuses claims at most this many times as often, or its fit is within this. */
 const CLOSE = { errors: 1.5, fit: 0.2 };
 
 export async function rankStarts(all: Aligner, space: Space, settings: SearchSettings): Promise<Ranking> {
-  const moves = meanOf(all.sequences.claims.map(({ graph }) => graph.moves.length));
-  const { sample, origins } = sampleOf(
-    all.sequences,
-    Math.min(SAMPLED.steps, Math.max(SAMPLED.leastSteps, SAMPLED.work / moves)),
-  );
-  const aligner = all.over(sample);
+  const { aligner, origins, factor } = sampleFor(all, settings);
+  const sample = aligner.sequences;
   const { symbolCount: count } = sample;
-  const flat = await aligner.flat(evenRuns(Array(count).fill(all.usualLength)));
+  const flat = await aligner.flat(evenRuns(Array(count).fill(aligner.usualLength)));
   const covered = coveredSteps(flat.posteriors, count);
   const gaussians = new Gaussians(centredSteps(sample), covered, count);
   const tried: (Alignment & Merit & Omit<Rival, "isClose">)[] = [];
@@ -70,10 +65,29 @@ export async function rankStarts(all: Aligner, space: Space, settings: SearchSet
     aligner.isLoose ? 1 - one.contrast <= CLOSE.errors * (1 - best + 2 * TIE) : one.fit >= first.fit - CLOSE.fit;
   return {
     posteriors: placeRows(first.posteriors, count, origins, all.sequences.steps.shape[0]),
-    runs: first.runs,
+    runs: { ...first.runs, lengths: first.runs.lengths.map((length) => factor * length) },
     sampled: covered.map((t) => origins[t]),
     rivals: tried.map((one) => ({ name: one.name, symbols: one.symbols, isClose: isClose(one) })),
   };
+}
+
+/** Some of the recordings and, if those are still too long, every `factor`th of their steps. */
+function sampleFor(
+  all: Aligner,
+  { hasBounds }: SearchSettings,
+): { aligner: Aligner; origins: Int32Array; factor: number } {
+  const moves = meanOf(all.sequences.claims.map(({ graph }) => graph.moves.length));
+  const wanted = Math.min(SAMPLED.steps, Math.max(SAMPLED.leastSteps, SAMPLED.work / moves));
+  const { sample, origins } = sampleOf(all.sequences, wanted);
+  const shortest = sample.claims.reduce(
+    (least, { start, end, graph }) => Math.min(least, (end - start) / fewestRuns(graph)),
+    all.usualLength,
+  );
+  const factor = Math.floor(Math.min(origins.length / SAMPLED.steps, shortest / SAMPLED.leastRun));
+  if (hasBounds || factor < 2) return { aligner: all.over(sample), origins, factor: 1 };
+  const thin = thinned(sample, factor);
+  const aligner = new Aligner(thin.sample, all.usualLength / factor, all.pause);
+  return { aligner, origins: thin.origins.map((t) => origins[t]), factor };
 }
 
 /** Starts are ranked by their contrast and, where that ties, by their fit. */
@@ -115,10 +129,7 @@ async function judgeOrdered(aligner: Aligner, gaussians: Gaussians, first: Align
     ...runsUnder(claims, posteriors, count),
     lengths: runs.lengths,
   });
-  const fit =
-    gaussians.fit(argmaxRows(posteriors, count)) +
-    CLAIM_WEIGHT * claimFit -
-    UNEVENNESS * unevennessOf(aligner, posteriors);
+  const fit = gaussians.fit(argmaxRows(posteriors, count)) + claimFit - UNEVENNESS * unevennessOf(aligner, posteriors);
   return { posteriors, runs, contrast: 0, fit };
 }
 

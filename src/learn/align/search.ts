@@ -3,7 +3,7 @@ import { argmax } from "../../statistics.ts";
 import type { Aligner, Alignment } from "./aligner.ts";
 import { evenRuns } from "./lengths.ts";
 import { type Ranking, rankStarts, type SearchSettings } from "./ranking.ts";
-import { ALL_EXPERTS, FOREST_ALONE, type Recipe, SelfTraining } from "./self-training.ts";
+import { RECIPES, type Recipe, SelfTraining } from "./self-training.ts";
 import { pickRows, placeRows, type Sequences, type Space, sampleOf } from "./sequences.ts";
 
 export interface Search extends Ranking {
@@ -38,10 +38,10 @@ export async function search(all: Aligner, space: Space, settings: SearchSetting
   const { sample, origins } = sampleOf(all.sequences, TRIAL_STEPS.least, TRIAL_STEPS.most);
   const aligner = all.over(sample);
   const ranking = await rankStarts(aligner, space, settings);
-  const usual = aligner.isLoose ? { ...ALL_EXPERTS, gaussians: 0, prior: 0.5 } : ALL_EXPERTS;
+  const [usual, labelled] = aligner.isLoose ? [RECIPES.loose, RECIPES.loose] : [RECIPES.order, RECIPES.labels];
   const unlabelled = new SelfTraining(aligner, settings, usual, ranking);
   await unlabelled.train(TRIAL_ROUNDS);
-  const rival = await growFromLabels(aligner, settings, usual);
+  const rival = await growFromLabels(aligner, settings, labelled);
   const winner = rival && rival.labelFit > (await unlabelled.labelFit()) + HEAD_START ? rival : undefined;
   const chosen = winner?.training ?? unlabelled;
   if (!aligner.isLoose) await chosen.train(MORE_ROUNDS);
@@ -76,7 +76,7 @@ async function growFromLabels(aligner: Aligner, settings: SearchSettings, usual:
   const trials: (Trial & { fit: number })[] = [];
   for (const [start, recipe] of Object.entries({
     "the labels": usual,
-    "the labels, with the forest alone": FOREST_ALONE,
+    "the labels, with the forest alone": RECIPES.forest,
   })) {
     const training = new SelfTraining(aligner, settings, recipe, fromLabels(aligner));
     await training.train(TRIAL_ROUNDS);

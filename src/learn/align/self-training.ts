@@ -21,11 +21,21 @@ export interface Recipe extends Blend {
   readonly stages?: number;
 }
 
-export const ALL_EXPERTS: Recipe = { network: 0.4, forest: 0.5, gaussians: 0.5, prior: 0.75 };
-/** Where thresholds on a few features decide the class, the other experts only blur what the forest finds. */
-export const FOREST_ALONE: Recipe = { network: 0, forest: 1.5, gaussians: 0, prior: 0, stages: 1 };
+const EXPERTS = { network: 0.4, forest: 0.5, gaussians: 0.5 };
+
+export const RECIPES = {
+  /** A start from the order has classes of too even a size. Dividing by little of the prior lets common ones grow back. */
+  order: { ...EXPERTS, prior: 0.25 },
+  /** A start from the labels has their sizes about right, and dividing by most of the prior keeps them so. */
+  labels: { ...EXPERTS, prior: 0.75 },
+  /** Where thresholds on a few features decide the class, the other experts only blur what the forest finds. */
+  forest: { network: 0, forest: 1.5, gaussians: 0, prior: 0, stages: 1 },
+  /** A loose claim would not stop a Gaussian from taking over any cluster near it. */
+  loose: { ...EXPERTS, gaussians: 0, prior: 0.5 },
+} as const satisfies Record<string, Recipe>;
+
 /** What a member learns in a round: far less than the final experts do, since only the boundaries are at stake. */
-const ROUND = { steps: 60, shift: 1 };
+const ROUND = { steps: 60, shift: 0.7 };
 /** See `Aligner.reestimate`. */
 const TRUST = 0.7;
 /** The share of the last round's posteriors that a round keeps. */

@@ -153,6 +153,28 @@ export function sampleOf(all: Sequences, least: number, most = 0): { sample: Seq
   return { sample, origins: Int32Array.from(origins) };
 }
 
+/** Every `factor`th step. It takes the labels of the steps that it stands for. */
+export function thinned(all: Sequences, factor: number): { sample: Sequences; origins: Int32Array } {
+  const { steps, symbolCount: count, labels } = all;
+  const origins = Int32Array.from(range(Math.ceil(steps.shape[0] / factor)), (i) => i * factor);
+  const moved = <T extends Extent>(extents: readonly T[]): T[] =>
+    extents
+      .map((one) => ({ ...one, start: Math.ceil(one.start / factor), end: Math.ceil(one.end / factor) }))
+      .filter(({ start, end }) => start < end);
+  const sources = new Map(Array.from(all.labelled, (t) => [Math.min(origins.length - 1, Math.round(t / factor)), t]));
+  const labelled = Int32Array.from(sources.keys());
+  const sample = {
+    steps: { data: pickRows(steps.data, steps.shape[1], origins), shape: [origins.length, steps.shape[1]] },
+    symbolCount: count,
+    recordings: moved(all.recordings),
+    claims: moved(all.claims),
+    hints: moved(all.hints),
+    labelled,
+    labels: placeRows(pickRows(labels, count, [...sources.values()]), count, labelled, origins.length),
+  };
+  return { sample, origins };
+}
+
 /**
  * The steps, less each recording's mean, which takes out what a person or a sensor adds to all of it. With few runs that
  * mean mostly says which classes occur, so less of it is taken.

@@ -19,6 +19,8 @@ import { findSymmetries } from "./symmetry.ts";
 
 /** A claim is loose when this share of all labellings meets it. */
 const LOOSE = 0.99;
+/** That share is measured on at most so many steps, by which it has settled. */
+const SETTLED = { steps: 4096, perState: 16 };
 /** An expiry is short when its clock lasts, on average, less than this share of the trajectory. */
 const SHORT = 1 / 3;
 
@@ -70,7 +72,8 @@ function findLoose({ vocabulary, recordings }: Dataset, claimed: readonly Claime
     }),
   );
   const isLoose = ({ lowered, start, end }: Statement): boolean =>
-    lowered.kind !== "completes" && chanceOf(lowered)(end - start) > LOOSE;
+    lowered.kind !== "completes" &&
+    chanceOf(lowered)(Math.min(end - start, SETTLED.steps + SETTLED.perState * lowered.pfsa.stateCount)) > LOOSE;
   const loose = new Set(recordings.filter(({ statements }) => statements.length > 0 && statements.every(isLoose)));
   const examples = claimed.filter(({ recording }) => loose.has(recording));
   if (examples.length === 0) return [];

@@ -1,10 +1,13 @@
 import type { Pause } from "../../event-loop.ts";
+import { range, sumOf } from "../../statistics.ts";
+import { pickRows } from "../align/sequences.ts";
 import type { Choices } from "../choices.ts";
 import type { Dataset } from "../data/dataset.ts";
 import type { Evidence } from "../diagnose/evidence.ts";
 import { type ClaimEvaluation, evaluateClaims, type Scored } from "../evaluate.ts";
 import type { Classifier, NamedTensors } from "../model/classifier.ts";
 import type { Decoder } from "../model/decoder.ts";
+import { ignoresDuration } from "../model/graphs.ts";
 import { classifierOf } from "../model/hosts.ts";
 import type { LearnOptions } from "../options.ts";
 import type { NetworkPlan } from "../plan.ts";
@@ -35,6 +38,10 @@ export interface Learned extends Fitted {
   readonly evidence: Evidence;
 }
 
+/** The report scores a recording with up to this many frames × states, but keeps that many frames for each state. */
+const MOST_WORK = 2 ** 20;
+const FRAMES_A_STATE = 16;
+
 export function trainingOf(
   { dataset, network, options, choices, pause }: Job,
   supervision: Supervision,
@@ -62,5 +69,23 @@ export async function review(
     await pause();
     scored.push({ recording, logits: classifier.logits(await recording.load()) });
   }
-  return { classifier, position, scored, fits: await evaluateClaims(dataset.vocabulary, scored, pause) };
+  return { classifier, position, scored, fits: await evaluateClaims(dataset.vocabulary, scored.map(thinned), pause) };
+}
+
+/** Evenly spaced frames of a recording that is too long to score whole, where its claims let a run last any time. */
+function thinned({ recording, logits }: Scored): Scored {
+  const { statements, length } = recording;
+  const states = statements.map(({ lowered }) => lowered.pfsa.stateCount);
+  const room = statements.map(({ start, end }, i) => (end - start) / states[i] / FRAMES_A_STATE);
+  const factor = Math.floor(room.reduce((a, b) => Math.min(a, b), (length * sumOf(states)) / MOST_WORK));
+  if (factor < 2 || !statements.every(({ lowered }) => ignoresDuration(lowered.program))) return { recording, logits };
+  const thin = (frame: number): number => Math.ceil(frame / factor);
+  const kept = range(thin(length)).map((i) => i * factor);
+  return {
+    recording: {
+      ...recording,
+      statements: statements.map((one) => ({ ...one, start: thin(one.start), end: thin(one.end) })),
+    },
+    logits: pickRows(logits, logits.length / length, kept),
+  };
 }
