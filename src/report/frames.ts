@@ -14,7 +14,7 @@ interface Layout {
 }
 
 /** A row is a picture if it is [height, width], with one or three channels after or before. */
-function pictureLayout(shape: readonly number[]): Layout | undefined {
+export function pictureLayout(shape: readonly number[]): Layout | undefined {
   const [a, b, c = 1] = shape;
   const layouts: Layout[] = [
     { extents: [a, b, c], strides: [b * c, c, 1] },
@@ -32,7 +32,11 @@ function rangeOf(values: Iterable<number>): [low: number, spread: number] {
   return [low, high - low || 1];
 }
 
-function drawPicture(row: Dense["data"], { extents: [height, width, channels], strides }: Layout): Markup {
+export function pictureUrl(pixels: Uint8Array, shape: readonly number[]): string {
+  return `data:image/png;base64,${encodePng(pixels, shape).toString("base64")}`;
+}
+
+export function thumbnailOf(row: Dense["data"], { extents: [height, width, channels], strides }: Layout): string {
   const skip = Math.ceil(Math.max(height, width) / THUMBNAIL);
   const shape = [Math.ceil(height / skip), Math.ceil(width / skip), channels];
   // Masks come as bytes of 0 and 1, so bytes are stretched like any other numbers.
@@ -43,7 +47,7 @@ function drawPicture(row: Dense["data"], { extents: [height, width, channels], s
     const at = skip * (Math.floor(pixel / shape[1]) * strides[0] + (pixel % shape[1]) * strides[1]);
     return Math.round((255 * (row[at + (i % channels) * strides[2]] - black)) / (white - black));
   });
-  return new Markup(`<img alt="" src="data:image/png;base64,${encodePng(pixels, shape).toString("base64")}">`);
+  return pictureUrl(pixels, shape);
 }
 
 function channelOf({ data, shape }: Dense, channel: number): number[] {
@@ -84,6 +88,6 @@ export function drawFrames(frames: readonly Dense[]): Markup[] {
   if (!layout) return frames.some(({ shape }) => shape[0] > 1) ? drawSignals(frames) : [];
   return frames.map((frame) => {
     const middle = frame.shape[0] >> 1;
-    return drawPicture(cutFrame(frame, middle, middle + 1).data, layout);
+    return new Markup(`<img alt="" src="${thumbnailOf(cutFrame(frame, middle, middle + 1).data, layout)}">`);
   });
 }

@@ -16,9 +16,10 @@ th, .number { white-space: nowrap }
 .number { text-align: right; font-variant-numeric: tabular-nums }
 .wide { overflow-x: auto; margin: 0.8rem 0 }
 .frames { display: flex; flex-wrap: wrap; gap: 0.8rem }
-figure { width: 112px; margin: 0; font-size: 11px; line-height: 1.3; color: #555 }
+figure { margin: 1rem 0 }
+.frames figure { width: 112px; margin: 0; font-size: 11px; line-height: 1.3; color: #555 }
 figure img { display: block; width: 96px; image-rendering: pixelated }
-figure img, figure svg { border: 1px solid ${FAINT}; margin-bottom: 3px }
+.frames img, .frames svg { border: 1px solid ${FAINT}; margin-bottom: 3px }
 .finding { margin: 0.6rem 0; padding: 0.4rem 0.8rem; border-left: 4px solid #0072b2; background: #f5f7fa }
 .sound { border-color: #009e73 }
 .unchecked { border-color: #0072b2 }

@@ -1,16 +1,16 @@
 import { type Dense, showShape, toDense } from "../arrays.ts";
-import { resolveVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
-import { type Claim, lowerClaim, showClaim } from "../gltl/claim.ts";
 import type { Model } from "../learn/model.ts";
 import type { Example } from "../learn/public.ts";
 import { showShare } from "../learn/report.ts";
 import { checkKeys } from "../options.ts";
 import { drawChart, type Series } from "./chart.ts";
+import { claimText, drawExample, ifDrawable, partOf, statementsOf } from "./example.ts";
 import { type Fit, worstFirst } from "./fits.ts";
 import { cutFrame, drawFrames } from "./frames.ts";
 import { page, paragraph, section, table } from "./html.ts";
 import { type Content, element } from "./markup.ts";
+import { shorten } from "./svg.ts";
 import { drawTrajectory } from "./trajectory.ts";
 
 export interface ReportOptions {
@@ -29,6 +29,7 @@ interface Sighting {
 const FRAMES_SHOWN = 8;
 const WORST_SHOWN = 10;
 const MOST_NAMES = 50;
+const LONGEST_CLAIM = 300;
 
 async function framesOf({ frames }: Example): Promise<Dense> {
   return toDense(typeof frames === "function" ? await frames() : frames, "frames");
@@ -107,10 +108,9 @@ async function surestFrames(model: Model, examples: readonly Example[]): Promise
   return section("Most confident frames", galleries, rest);
 }
 
-function worstFits(model: Model, examples: readonly Example[], fits: readonly Fit[]): Content {
-  const vocabulary = resolveVocabulary(model.vocabulary);
+function worstFits(examples: readonly Example[], fits: readonly Fit[]): Content {
   const rows = fits.slice(0, WORST_SHOWN).map(({ index, logP, logChance }) => {
-    const claim = showClaim(lowerClaim(examples[index] as Claim, vocabulary));
+    const claim = shorten(statementsOf(examples[index]).map(claimText).join("; "), LONGEST_CLAIM);
     return [nameOf(examples, index), element("code", {}, claim), logP, logChance];
   });
   const advice = paragraph(
@@ -135,18 +135,27 @@ export async function htmlReport(
   if (follow !== undefined || fits.length === 1) followed.set(follow ?? fits[0].index, "Trajectory");
   else if (fits.length > 1)
     followed.set(fits[fits.length >> 1].index, "A typical fit").set(fits[0].index, "The worst fit");
-  const trajectories: Content[] = [];
+  else followed.set(0, "Trajectory");
+  const [timelines, trajectories]: Content[][] = [[], []];
   for (const [index, role] of followed) {
-    const drawing = drawTrajectory(model, await framesOf(examples[index]), examples[index] as Claim);
-    trajectories.push(section(`${role}: ${nameOf(examples, index)}`, drawing));
+    const [example, title] = [examples[index], `${role}: ${nameOf(examples, index)}`];
+    const frames = await framesOf(example);
+    const drawing = element("div", { class: "timeline" }, drawExample(model, example, frames));
+    timelines.push(element("figure", {}, element("figcaption", {}, title), drawing));
+    const part = statementsOf(example)
+      .slice(0, 1)
+      .map((statement) => partOf(model, frames, statement))[0];
+    const charts = part && ifDrawable(() => drawTrajectory(model, part.rows, part.claim));
+    if (charts) trajectories.push(section(title, charts));
   }
   return page(
     title,
     summary(model, examples.length),
     diagnosis(model),
+    section("Timelines", timelines),
     learningCurve(model),
     await surestFrames(model, examples),
-    fits.length > 1 && worstFits(model, examples, fits),
+    fits.length > 1 && worstFits(examples, fits),
     trajectories,
   );
 }

@@ -32,6 +32,7 @@ export function drawTrajectory(model: Model, frames: Dense, claim: Claim): Conte
     vocabulary: model.vocabulary,
     claim,
     logits: model.logits(frames),
+    rate: model.rate && model.rate / model.stride,
   });
   const x = model.spans(frames.shape[0]).map(({ start, end }) => (start + end - 1) / 2);
   const chart = (title: string, values: ArrayOutput, columns: number[], names: readonly string[]): Markup => {

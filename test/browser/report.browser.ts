@@ -50,6 +50,7 @@ describe("the report in Chromium", () => {
     const titles = (await page.locator("h2").allTextContents()).map((title) => title.replace(/:.*/, ""));
     expect(titles).to.eql([
       "Diagnosis",
+      "Timelines",
       "Learning curve",
       "Most confident frames",
       "Worst-fitting examples",
