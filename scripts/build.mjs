@@ -24,7 +24,11 @@ rmSync("dist", { recursive: true, force: true });
 const library = Object.values(exports).flatMap((entry) => entry.default ?? []);
 await build({ ...common, entryPoints: library.map(sourceOf), chunkNames: "chunks/[hash]" });
 // The command loads its parts lazily. Built with the library, it would cut that into dozens of files.
-await build({ ...common, entryPoints: Object.values(bin).map(sourceOf), chunkNames: "cli/[name]-[hash]" });
+const programs = [...Object.values(bin).map(sourceOf), "src/cli/review-job.ts"];
+await build({ ...common, entryPoints: programs, chunkNames: "cli/[name]-[hash]" });
+// The review page runs in a browser. From source, src/review/assets.ts bundles it instead.
+const page = ["index.html", "main.ts", "style.css"].map((name) => `src/review/page/${name}`);
+await build({ ...common, entryPoints: page, external: [], loader: { ".html": "copy" } });
 // These are bundled, since we use a small part of each and their packages would add 15 MB to every install.
 for (const license of [
   "@dagrejs/dagre/LICENSE",
@@ -32,6 +36,7 @@ for (const license of [
   "@date-fns/utc/LICENSE.md",
   "fflate/LICENSE",
   "@exodus/bytes/LICENSE",
+  "uplot/LICENSE",
 ]) {
   copyFileSync(`node_modules/${license}`, `dist/LICENSE-${dirname(license).replace("@", "").replace("/", "-")}`);
 }

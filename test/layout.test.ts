@@ -5,6 +5,7 @@ import { expect } from "chai";
 // A folder imports only from rows below its own. Top-level files not named here are the entry points.
 const ROWS = [
   ["cli"],
+  ["review"],
   ["entry points", "io", "onnx", "report", "testing", "trace"],
   ["learn", "lpp"],
   ["autodiff"],
@@ -101,7 +102,7 @@ describe("the source layout", () => {
   });
 
   it("keeps static imports of Node's modules to the file readers and the command", () => {
-    const portable = files.filter((file) => !/^(cli\/|io\/|node\.ts)/.test(file));
+    const portable = files.filter((file) => !/^(cli\/|io\/|review\/(?!page\/)|node\.ts)/.test(file));
     expect(
       portable.filter((file) => /^import (?!type).* from "node:/m.test(readFileSync(`src/${file}`, "utf8"))),
     ).to.eql([]);

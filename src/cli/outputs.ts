@@ -2,7 +2,7 @@
 import { existsSync, rmSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { placeOf } from "../io/files.ts";
-import { type Content, checkWritable, reserveName, writeAtomically } from "../io/write.ts";
+import { type Content, checkWritable, reserveName, versionOf, writeAtomically } from "../io/write.ts";
 import { type Arguments, usageError } from "./command.ts";
 
 const INPUT_FLAGS = ["data", "trace", "validation", "vocabulary"];
@@ -35,12 +35,6 @@ export function outputPath(args: Arguments, standard: string): string {
   const given = args.text("out");
   if (given !== undefined || !existsSync(standard)) return given ?? standard;
   throw usageError(`${standard} exists. Give --out another name, or that one to replace it.`);
-}
-
-/** Changes whenever a file is written. */
-function versionOf(path: string): string | undefined {
-  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
-  return stats && (stats.isFile() ? `${stats.ino}:${stats.mtimeNs}:${stats.size}` : "a stream");
 }
 
 /**

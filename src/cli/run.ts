@@ -15,6 +15,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   diagnose: async () => (await import("./commands/diagnose.ts")).diagnoseCommand,
   train: async () => (await import("./commands/train.ts")).train,
   ask: async () => (await import("./commands/ask.ts")).ask,
+  review: async () => (await import("./commands/review.ts")).review,
   predict: async () => (await import("./commands/predict.ts")).predict,
   segment: async () => (await import("./commands/predict.ts")).segment,
   evaluate: async () => (await import("./commands/evaluate.ts")).evaluate,
@@ -64,7 +65,7 @@ function spellAsFlags(advice: string, flags: Flags): string {
   });
 }
 
-async function withFlagNames<T>({ flags }: Command, action: () => T): Promise<T> {
+export async function withFlagNames<T>({ flags }: Command, action: () => T): Promise<T> {
   try {
     return await action();
   } catch (error) {

@@ -5,7 +5,7 @@ import type { Claim } from "../gltl/claim.ts";
 import { quoteName } from "../gltl/syntax.ts";
 import type { Example, Labels } from "../learn/public.ts";
 import type { Entry } from "./annotations/entry.ts";
-import { flatten, Namer, type Run, runsOf, uncovered } from "./annotations/labels.ts";
+import { flatten, Namer, overlay, type Run, runsOf, uncovered } from "./annotations/labels.ts";
 import { type Located, locate } from "./annotations/locate.ts";
 import { readEntries } from "./annotations/manifest.ts";
 import type { Excerpt, Named, Target } from "./excerpt.ts";
@@ -26,6 +26,7 @@ export interface Annotated {
   readonly excerpt: Excerpt;
   readonly statements: readonly Statement[];
   readonly labels: readonly Run[];
+  readonly video?: string;
 }
 
 export interface Dataset {
@@ -173,11 +174,18 @@ function annotate(
     if (claim && start === end) throw badFile(place, "Its claim is about no steps. Give an end after the start.");
     return claim ? { place, claim, weight, start, end } : [];
   });
-  const marks = located.filter(({ label, claim }) => label && (isEvaluation || !claim));
-  const whole = located.find(({ extent }) => !extent);
+  const isAnswer = (entry: Entry): boolean => Boolean(entry.isAnswer && entry.label && !entry.claim);
+  const given = located.filter((entry) => !isAnswer(entry));
+  const marks = given.filter(({ label, claim }) => label && (isEvaluation || !claim));
+  const whole = given.find(({ extent }) => !extent);
   const runs =
-    marks.length > 0 ? markedRuns(marks, series, namer, reader) : columnRuns(series, whole ? [whole] : located, namer);
-  return { place: entries[0].place, excerpt, statements, labels: flatten(runs, namer) };
+    marks.length > 0 ? markedRuns(marks, series, namer, reader) : columnRuns(series, whole ? [whole] : given, namer);
+  const answers = located.filter(isAnswer).flatMap(({ label, place, start, end }): Run[] => {
+    const names = namer.namesOf(label as string, place);
+    return names ? [{ start, end: Math.max(end, start + 1), names }] : [];
+  });
+  const labels = overlay(flatten(runs, namer), flatten(answers, namer));
+  return { place: entries[0].place, excerpt, statements, labels, video: entries.find(({ video }) => video)?.video };
 }
 
 /** Reads the recordings that the entries are about, all at one rate. */

@@ -15,6 +15,12 @@ function isStream(path: string): boolean {
   return stats !== undefined && !stats.isFile() && !stats.isDirectory();
 }
 
+/** Changes whenever a file is written. */
+export function versionOf(path: string): string | undefined {
+  const stats = fs.statSync(path, { bigint: true, throwIfNoEntry: false });
+  return stats && (stats.isFile() ? `${stats.ino}:${stats.mtimeNs}:${stats.size}` : "a stream");
+}
+
 /** A rename would replace even a read-only file, so its permission is tried first. */
 function checkReplaceable(path: string): void {
   if (fs.existsSync(path)) fs.closeSync(fs.openSync(path, "r+"));

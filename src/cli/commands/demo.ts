@@ -1,7 +1,10 @@
+import { mkdtempSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { learn } from "../../learn/learn.ts";
 import { games, play } from "../../lpp/index.ts";
 import { drawEpisode } from "../boards.ts";
-import type { Command, Result } from "../command.ts";
+import { Arguments, type Command, type Result } from "../command.ts";
 import { CELLS, gridworld, SIDE, WALKS } from "../gridworld.ts";
 import { formatTable, type Terminal } from "../terminal.ts";
 import { DEMONSTRATIONS, expertDemonstrations, imitateWithProgress, UNSEEN_LEVELS } from "./games.ts";
@@ -45,13 +48,21 @@ async function learnNim(seed: number, terminal: Terminal): Promise<Result> {
   return { text: () => paragraphs.join("\n\n"), json: () => ({ policy: String(policy), wins, levels: TEST_LEVELS }) };
 }
 
+async function reviewMadeUp(seed: number, asJson: boolean, terminal: Terminal): Promise<Result | undefined> {
+  const [{ review }, { writeMadeUp }] = await Promise.all([import("./review.ts"), import("../review/made-up.ts")]);
+  const folder = mkdtempSync(join(tmpdir(), "tempograd-demo-"));
+  terminal.note(`The made-up recordings, and whatever you save, are in ${folder}.`);
+  return review.run(new Arguments(review, [...writeMadeUp(folder, seed), ...(asJson ? ["--json"] : [])]), terminal);
+}
+
 export const demo: Command = {
   summary: "Learn a gridworld's colours from three claims, and Nim from demonstrations.",
   operands: [],
-  flags: {},
-  examples: ["--seed 1"],
+  flags: { review: ["", "instead, serve the review page on made-up recordings"] },
+  examples: ["--seed 1", "--review"],
   async run(args, terminal) {
     const seed = args.integer("seed", 0) ?? 0;
+    if (args.has("review")) return reviewMadeUp(seed, args.has("json"), terminal);
     const [colours, nim] = [await colourTheGrid(seed), await learnNim(seed, terminal)];
     return {
       text: () => `${colours.text()}\n\n${nim.text()}\n\nFor your own recordings, see "tempograd train --help".`,

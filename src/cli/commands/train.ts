@@ -20,11 +20,11 @@ import { MANIFEST_FLAGS } from "../read-flags.ts";
 import { counted, rounded, type Terminal } from "../terminal.ts";
 import { describeReport, exitOf, withFlags } from "../verdict.ts";
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+export const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** npx passes on a signal that the terminal has sent already, so only a later one means "stop at once". */
 const ECHO_MS = 1000;
 
-function learnOptions(args: Arguments): Partial<LearnOptions> {
+export function learnOptions(args: Arguments): Partial<LearnOptions> {
   return {
     seed: args.integer("seed", 0),
     network: args.choice("network", NETWORKS),
@@ -65,6 +65,10 @@ async function learnUntilStopped(examples: Example[], options: LearnOptions): Pr
   } finally {
     if (!controller.signal.aborted) listen("off");
   }
+}
+
+export function undeterminedOutput(out: string): Output {
+  return new Output(out.replace(/(\.safetensors)?$/, ".undetermined$&"), false);
 }
 
 function showProgress(terminal: Terminal, { epoch, epochs, loss }: Progress): void {
@@ -129,7 +133,7 @@ export const train: Command = {
     const { report, history, plan } = model;
     const exit = exitOf(report);
     // Nothing that expects a working model should find this one, and yet the work is not thrown away.
-    const saved = exit === EXIT.done ? wanted : new Output(out.replace(/(\.safetensors)?$/, ".undetermined$&"), false);
+    const saved = exit === EXIT.done ? wanted : undeterminedOutput(out);
     saved.write(model.save());
     checkpoint.remove();
     if (saved === wanted && saved.path !== out)

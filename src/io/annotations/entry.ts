@@ -33,6 +33,10 @@ export interface Entry {
   /** As the file writes it. It is empty where a table has a place for a label, and none. */
   readonly label?: string;
   readonly tier?: string;
+  /** Whether the label comes from `ask` or `review`. It then replaces others on its rows, and says nothing of the rest. */
+  readonly isAnswer?: boolean;
+  /** A video that starts with the recording. */
+  readonly video?: string;
   /** A transcript's, in order. */
   readonly words?: readonly string[];
 }

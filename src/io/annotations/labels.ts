@@ -115,3 +115,16 @@ export function uncovered(runs: readonly Pick<Run, "start" | "end">[], length: n
     return gap;
   });
 }
+
+/** The runs of `over`, and what they leave of those of `under`. Each list is in order, without overlaps. */
+export function overlay(under: readonly Run[], over: readonly Run[]): Run[] {
+  let next = 0;
+  const kept = under.flatMap((run) => {
+    while (over[next]?.end <= run.start) next++;
+    const parts = [run];
+    for (let i = next; over[i]?.start < run.end; i++)
+      parts.push({ ...(parts.pop() as Run), end: over[i].start }, { ...run, start: over[i].end });
+    return parts.filter(({ start, end }) => start < end);
+  });
+  return [...kept, ...over].sort((a, b) => a.start - b.start);
+}

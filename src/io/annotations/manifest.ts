@@ -70,14 +70,14 @@ function readObject(object: unknown, place: string, options: ReadOptions): Liste
   const own = Object.fromEntries(Object.entries(object).filter((field) => !isList(field)));
   const [first, ...others] = readFields(own, place, options);
   if (lists.length === 0) return [first, ...others];
-  const { file, trajectory } = first;
+  const { file, trajectory, video } = first;
   const listed = lists.flatMap(([key, items]) =>
     (items as object[]).flatMap((item, i) => readFields(item, `${place}, ${key}[${i}]`, options)),
   );
   if (first.extent) throw badFile(place, "It has both a span and a list. Give the span to each item of the list.");
   return [
     ...(first.claim || first.label ? [first, ...others] : []),
-    ...listed.map((entry) => ({ ...entry, file, trajectory })),
+    ...listed.map((entry) => ({ ...entry, file, trajectory, video })),
   ];
 }
 
@@ -118,14 +118,15 @@ class ManifestReader {
     if (rival && (recording ?? this.#options.data)) {
       throw badFile(placeOf(path), `It is about both ${show(media)} and ${show(rival)}.`, "Read it without `data`.");
     }
-    return entries.flatMap(({ annotations, ...entry }) => {
+    return entries.flatMap(({ annotations, ...listed }) => {
+      const entry = { ...listed, video: listed.video && beside(path, listed.video) };
       const found =
         entry.isLog || entry.file === path ? entry : { ...entry, ...this.#sourceOf(entry, path, recording) };
       if (annotations === undefined || recording !== undefined) return found;
       const labels = this.read(beside(path, annotations), found.file);
       return [
         ...(found.claim || found.label ? [found] : []),
-        ...labels.map((label) => ({ ...label, trajectory: found.trajectory })),
+        ...labels.map((label) => ({ ...label, trajectory: found.trajectory, video: found.video })),
       ];
     });
   }

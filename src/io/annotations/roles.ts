@@ -19,6 +19,8 @@ const NAMED = {
   tier: /^tier( name)?$/,
   status: /^(status|behaviou?r type)$/,
   guess: /^guess$/,
+  answered: /^answered$/,
+  video: /^video( file)?$/,
   // Raven's, where one table covers several files.
   fileOffset: /^file offset s$/,
 };

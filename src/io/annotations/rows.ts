@@ -161,6 +161,8 @@ export function readRow(header: Header, cells: readonly string[], place: string,
     trajectory: field("trajectory").normalize() || undefined,
     tier: header.roles.has("tier") ? field("tier") : undefined,
     status: fold(field("status")),
+    isAnswer: header.roles.has("guess") || header.roles.has("answered"),
+    video: field("video") || undefined,
   };
   return claims.length > 0 ? claims.map((claim) => ({ ...entry, claim })) : [entry];
 }

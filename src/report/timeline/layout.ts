@@ -114,11 +114,11 @@ function barShapes(bar: Bar, y: number, least: number, view: Viewport, classes: 
     shapes.push({ kind: "box", x, y: y + BAR + 2 + CONFIDENCE - level, width, height: level, fill: "muted" });
     texts.unshift(`${texts[0]} ${Math.round(100 * bar.confidence)}%`);
   }
-  const text = texts.find((one) => textWidth(one) + 10 <= width);
+  const text = texts.find((one) => textWidth(one) + 13 <= width);
   if (text === undefined) return shapes;
   return [
     ...shapes,
-    { kind: "box", x: x + 3, y: y + 5, width: textWidth(text) + 4, height: BAR - 10, fill: "paper" },
+    { kind: "box", x: x + 3, y: y + 5, width: textWidth(text) + 7, height: BAR - 10, fill: "paper" },
     { kind: "text", x: x + 6, y: y + BAR / 2, text, anchor: "start" },
   ];
 }
