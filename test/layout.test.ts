@@ -29,7 +29,7 @@ const ROWS = [
 function rowOf(file) {
   const top = file.split("/")[0];
   const row = ROWS.findIndex((names) => names.includes(top));
-  return row < 0 && top.endsWith(".ts") ? 1 : row;
+  return row < 0 && top.endsWith(".ts") ? rowOf("entry points") : row;
 }
 
 // The same holds for the parts of `lpp`, whose top-level files come first.

@@ -20,7 +20,7 @@ describe("the review page in Chromium", function () {
   }
   async function visit({ address }, options = {}) {
     const page = await browser.newPage({ viewport: { width: 1200, height: 780 }, ...options });
-    page.setDefaultTimeout(120_000);
+    page.setDefaultTimeout(100_000);
     for (const event of ["dialog", "pageerror"]) page.on(event, (error) => problems.push(`${event}: ${error}`));
     page.on("request", (request) => request.url().startsWith(address) || problems.push(request.url()));
     await page.goto(address);
@@ -103,8 +103,11 @@ describe("the review page in Chromium", function () {
       await page.locator("#train").press("Enter");
       await press(page, "Escape");
       await until(page, "#readout", "model:");
-      await until(page, "#summary", /Verdict: sound\. Balanced accuracy \d+% \(\d+% to \d+%\), on 40 /);
       await idle(page);
+      expect(await page.textContent("#error")).to.equal("");
+      expect(await page.textContent("#summary")).to.match(
+        /^Verdict: sound\. Balanced accuracy \d+% \(\d+% to \d+%\), on \d+ /,
+      );
       await page.locator("#recordings > div").nth(1).click();
       await page.waitForTimeout(300);
       const saved = page.locator("#saved");

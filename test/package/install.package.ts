@@ -9,6 +9,7 @@ import { expect } from "chai";
 import { buildSync } from "esbuild";
 import * as vite from "vite";
 import { launchChromium } from "../browser/chromium.ts";
+import { launch } from "../review/launch.ts";
 
 const example = /```js\n(.*?)```/s.exec(readFileSync("README.md", "utf8"))[1];
 
@@ -47,6 +48,21 @@ describe("the installed package", function () {
   it("runs the demo and the README's example from the tarball", () => expectToWork(project));
 
   it("runs them from a git URL", () => expectToWork(install("from-git", `git+${pathToFileURL(resolve("."))}`)));
+
+  it("serves the review page, and trains behind it", async () => {
+    const server = await launch(
+      ["demo", "--review"],
+      [process.execPath, join(project, "node_modules/tempograd/dist/cli/main.js")],
+    );
+    const browser = await launchChromium();
+    try {
+      const page = await browser.newPage();
+      await page.goto(server.address);
+      await page.locator("#readout", { hasText: "model:" }).waitFor({ timeout: 120_000 });
+    } finally {
+      await Promise.all([browser.close(), server.end()]);
+    }
+  });
 
   it("takes under 5 MB, with no install script and no native code", () => {
     const files = readdirSync(join(project, "node_modules"), { recursive: true }).map((file) =>

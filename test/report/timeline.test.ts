@@ -25,8 +25,8 @@ describe("a timeline", () => {
     const signal = new Signal({ data, shape: [data.length, 1] });
     for (const reach of [50, 3000, 70_000]) {
       const { rows, lanes } = signal.draw(123_457 - reach, 123_457 + reach, 500);
-      const { points } = lanes[0];
-      expect(points.length).to.be.at.most(1004);
+      const [, points] = lanes[0].edges;
+      expect(points.length).to.be.at.most(502);
       expect(rows[points.indexOf(LANE_LEVELS)]).to.be.closeTo(123_457.5, reach / 250);
       expect(points.includes(null)).to.equal(reach === 70_000);
     }

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 
-export const FROM_SOURCE = [process.execPath, "--import", "tsx", "src/cli/main.ts"];
+const FROM_SOURCE = [process.execPath, "--import", "tsx", "src/cli/main.ts"];
 
 /** Runs a command that serves a review, and gives the address that it prints. */
 export async function launch(words, [program, ...before] = FROM_SOURCE) {
@@ -13,7 +13,6 @@ export async function launch(words, [program, ...before] = FROM_SOURCE) {
   const [printed] = await Promise.race([once(child.stdout, "data"), early]);
   return {
     address: `${printed}`.trim(),
-    errors: () => errors,
     async end(signal = "SIGINT") {
       child.kill(signal);
       await exited;

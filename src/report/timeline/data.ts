@@ -21,8 +21,8 @@ export interface Lane {
   readonly name: string;
   readonly low: number;
   readonly high: number;
-  /** One for each of the drawing's `rows`. Null is a missing value. */
-  readonly points: readonly (number | null)[];
+  /** The least and the greatest point around each of the drawing's `rows`. Null is a missing value. */
+  readonly edges: readonly (readonly (number | null)[])[];
 }
 
 /** Pictures are PNG files in data URLs. */

@@ -41,13 +41,21 @@ function drawShape(shape: Shape): Markup {
 
 function drawLines(signal: SignalDrawing, { end, signalHeight }: Viewport): Markup[] {
   if (signal.kind !== "lines") return [];
-  return signal.lanes.map(({ points }, lane) => {
-    const moves = points.map((point, i) => {
-      if (point === null) return "";
-      const [x, y] = [(WIDTH * signal.rows[i]) / end, laneY(point, lane, signal.lanes.length, signalHeight)];
-      return `${(points[i - 1] ?? null) === null ? "M" : " "}${x.toFixed(1)} ${y.toFixed(1)}`;
+  return signal.lanes.map(({ edges: [least, most] }, lane) => {
+    const place = (point: number | null, i: number): string => {
+      const y = laneY(point as number, lane, signal.lanes.length, signalHeight);
+      return `${((WIDTH * signal.rows[i]) / end).toFixed(1)} ${y.toFixed(1)}`;
+    };
+    const stretches: number[][] = [];
+    for (const [i, point] of least.entries()) {
+      if (point !== null && (least[i - 1] ?? null) === null) stretches.push([]);
+      if (point !== null) stretches[stretches.length - 1].push(i);
+    }
+    const outlines = stretches.map((columns) => {
+      const points = [...columns.map((i) => place(most[i], i)), ...columns.toReversed().map((i) => place(least[i], i))];
+      return `M${points.join(" ")}z`;
     });
-    return element("path", { d: moves.join(""), fill: "none", stroke: INK, "stroke-linejoin": "round" });
+    return element("path", { d: outlines.join(""), fill: INK, stroke: INK, "stroke-linejoin": "round" });
   });
 }
 

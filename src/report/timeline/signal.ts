@@ -126,16 +126,16 @@ export class Signal {
     if (this.#width > MOST_LANES) {
       return { ...span, picture: heatMap(most, ranges), bands: [nameOf(0), nameOf(this.#width - 1)] };
     }
-    const sides = step === 1 ? [least] : [least, most];
     const lanes = ranges.map((own, channel) => {
-      const points: (number | null)[] = [];
-      for (let at = channel; at < least.length; at += this.#width) {
-        for (const side of sides)
-          points.push(least[at] === Infinity ? null : Math.round(LANE_LEVELS * shareOf(side[at], own)));
-      }
-      return { name: nameOf(channel), low: own[0], high: own[1], points };
+      const edges = [least, most].map((side) =>
+        firsts.map((_, column) => {
+          const value = side[column * this.#width + channel];
+          return Number.isFinite(value) ? Math.round(LANE_LEVELS * shareOf(value, own)) : null;
+        }),
+      );
+      return { name: nameOf(channel), low: own[0], high: own[1], edges };
     });
-    const rows = firsts.flatMap((first) => sides.map(() => (first + Math.min(end, first + step)) / 2));
+    const rows = firsts.map((first) => (first + Math.min(end, first + step)) / 2);
     return { kind: "lines", rows, lanes };
   }
 
@@ -202,7 +202,7 @@ export class Signal {
     const step = rowsPerColumn(this.#length, 512);
     const firsts = range(Math.ceil(this.#length / step)).map((column) => column * step);
     const levels = this.#spectra(firsts, step, rate);
-    const high = quantile(levels.filter(Number.isFinite), 1 - CLIPPED);
+    const high = levels.filter(Number.isFinite).reduce((a, b) => Math.max(a, b), -Infinity);
     this.#ranges = range(levels.length / firsts.length).map(() => [high - SOUND_RANGE, high]);
     return this.#ranges;
   }

@@ -38,7 +38,7 @@ interface Loaded extends Span {
   readonly shown: number;
 }
 
-const [AXIS, TOP, RIGHT] = [28, 10, 24];
+const [AXIS, TOP, RIGHT] = [28, 10, 32];
 const FEWEST_ROWS = 8;
 /** A drag of fewer pixels is a click. */
 const LEAST_DRAG = 4;
@@ -94,10 +94,10 @@ export class Plot {
     return this.#loading;
   }
 
-  /** Takes the place of whatever is in the holder. It must have been loaded. */
+  /** It must have been loaded. The holder keeps a height of its own, or the page would scroll between two plots. */
   mount(): void {
     const { signal } = (this.#loaded as Loaded).timeline;
-    const lines = (signal.kind === "lines" ? signal.lanes : [undefined]).map(
+    const lines = (signal.kind === "lines" ? signal.lanes.flatMap(({ edges }) => edges) : [[], []]).map(
       (): uPlot.Series => ({ stroke: () => themed("ink"), width: 1, points: { show: false }, pxAlign: 0 }),
     );
     const ticks = (): ReturnType<Clock["ticks"]> => this.clock.ticks(this.#view.start, this.#view.end, this.#width);
@@ -125,6 +125,9 @@ export class Plot {
       },
       axes: [axis, { show: false }],
       series: [{}, ...lines],
+      bands: lines.flatMap((_, i): uPlot.Band[] =>
+        i % 2 ? [] : [{ series: [i + 1, i + 2], dir: 1, fill: () => themed("ink") }],
+      ),
       cursor: {
         y: false,
         points: { show: false },
@@ -137,7 +140,7 @@ export class Plot {
         setSelect: [(chart) => this.#select(chart)],
       },
     };
-    this.#holder.replaceChildren();
+    this.#holder.style.height = `${options.height}px`;
     this.#chart = new uPlot(options, this.#data(), this.#holder);
     const { over } = this.#chart;
     over.addEventListener(
@@ -190,6 +193,7 @@ export class Plot {
   /** After a change of data, size or theme. */
   rebuild(): void {
     this.#chart?.batch((chart: uPlot) => {
+      this.#holder.style.height = `${this.#size.height}px`;
       chart.setSize(this.#size);
       chart.setData(this.#data());
     });
@@ -240,14 +244,10 @@ export class Plot {
 
   #data(): uPlot.AlignedData {
     const { signal } = (this.#loaded as Loaded).timeline;
-    if (signal.kind !== "lines")
-      return [
-        [0, this.details.rows],
-        [null, null],
-      ];
+    if (signal.kind !== "lines") return [[0], [null], [null]];
     const [{ lanes, rows }, height] = [signal, this.#signalHeight];
-    const heights = lanes.map(({ points }, lane) =>
-      points.map((point) => (point === null ? null : laneY(point, lane, lanes.length, height))),
+    const heights = lanes.flatMap(({ edges }, lane) =>
+      edges.map((edge) => edge.map((point) => (point === null ? null : laneY(point, lane, lanes.length, height)))),
     );
     return [rows as number[], ...heights];
   }
