@@ -35,7 +35,8 @@ describe("the review page in Chromium", function () {
   }
 
   before(async () => {
-    browser = await launchChromium();
+    // Coloured fringes on text would only make the manual's picture larger.
+    browser = await launchChromium(["--disable-lcd-text"]);
     mkdirSync("out", { recursive: true });
   });
   afterEach(() => expect(problems.splice(0)).to.eql([]));

@@ -126,7 +126,7 @@ export class Plot {
       axes: [axis, { show: false }],
       series: [{}, ...lines],
       bands: lines.flatMap((_, i): uPlot.Band[] =>
-        i % 2 ? [] : [{ series: [i + 1, i + 2], dir: 1, fill: () => themed("ink") }],
+        i % 2 ? [] : [{ series: [i + 1, i + 2], fill: () => themed("ink") }],
       ),
       cursor: {
         y: false,
