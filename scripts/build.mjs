@@ -28,7 +28,7 @@ const programs = [...Object.values(bin).map(sourceOf), "src/cli/review-job.ts"];
 await build({ ...common, entryPoints: programs, chunkNames: "cli/[name]-[hash]" });
 // The review page runs in a browser. From source, src/review/assets.ts bundles it instead.
 const page = ["index.html", "main.ts", "style.css"].map((name) => `src/review/page/${name}`);
-await build({ ...common, entryPoints: page, platform: "browser", loader: { ".html": "copy" } });
+await build({ ...common, entryPoints: page, platform: "browser", minify: true, loader: { ".html": "copy" } });
 // These are bundled, since we use a small part of each and their packages would add 15 MB to every install.
 for (const license of [
   "@dagrejs/dagre/LICENSE",

@@ -31,8 +31,9 @@ export interface Saved {
 export interface Fit {
   /** Its claims' log probability, less what chance gives. */
   readonly gain?: number;
-  /** The share of its labelled rows that the model gets right. */
-  readonly agreement?: number;
+  /** The share of the rows on which the model's intervals agree with its aligned claims, and with its labels. */
+  readonly withClaims?: number;
+  readonly withLabels?: number;
 }
 
 /** All that stays the same while the server runs. */

@@ -7,7 +7,7 @@ import type { Report } from "../learn/public.ts";
 import { barAt, barsIn, type Timeline, type Track } from "../report/timeline/data.ts";
 import { quantile } from "../statistics.ts";
 import type { AnswerFile } from "./answers.ts";
-import type { Answer, Edit, Moment, Outline, Results, Saved, Status } from "./protocol.ts";
+import type { Answer, Edit, Fit, Moment, Outline, Results, Saved, Status } from "./protocol.ts";
 import { Recording } from "./recording.ts";
 import type { NamedMoment, Reading } from "./survey.ts";
 
@@ -57,6 +57,16 @@ function shortNames(names: readonly string[]): string[] {
   return names.map((name) => (name.startsWith(folder + sep) ? name.slice(folder.length + 1) : name));
 }
 
+/** Claims that fit worse than chance come first. Past that the gain mostly measures length, so agreement decides. */
+function compareFits(a: Fit, b: Fit): number {
+  const [first, second] = [a, b].map(({ gain = 0, withClaims = 1, withLabels = 1 }) => [
+    Math.min(0, gain),
+    Math.min(withClaims, withLabels),
+    gain,
+  ]);
+  return first.map((key, i) => key - second[i]).find(Boolean) ?? 0;
+}
+
 export class Session {
   readonly outline: Outline;
   readonly recordings: readonly Recording[];
@@ -100,12 +110,11 @@ export class Session {
 
   get results(): Results {
     const fits = this.recordings.map((_, recording) => {
-      const { gain, agreement } = this.#readings[recording] ?? {};
+      const { gain, withClaims, withLabels } = this.#readings[recording] ?? {};
       // JSON has no infinity.
-      return { recording, gain: gain === undefined ? gain : Math.max(gain, -Number.MAX_VALUE), agreement };
+      return { recording, gain: gain && Math.max(gain, -Number.MAX_VALUE), withClaims, withLabels };
     });
-    const last = Number.MAX_VALUE;
-    fits.sort((a, b) => (a.gain ?? last) - (b.gain ?? last) || (a.agreement ?? last) - (b.agreement ?? last));
+    fits.sort(compareFits);
     const lengths = this.#readings.flatMap((reading) => reading?.predicted.map(({ start, end }) => end - start) ?? []);
     const context = lengths.length > 0 ? CONTEXT_RUNS * quantile(lengths, 0.7) : undefined;
     return { report: this.#outcome?.report, fits, context };

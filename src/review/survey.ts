@@ -62,7 +62,11 @@ export async function survey(
         excerpt,
       ).map(({ confidence: _, ...bar }) => bar),
     );
-    const fit = { gain: gains.get(known), agreement: agreementOf(predicted, known.labels) };
+    const fit = {
+      gain: gains.get(known),
+      withClaims: agreementOf(predicted, alignments.flat()),
+      withLabels: agreementOf(predicted, known.labels),
+    };
     readings.push({ name: known.excerpt.series.name, predicted, claims: claimTracks(alignments), ...fit });
   }
   return readings;

@@ -231,6 +231,15 @@ describe("a review", () => {
       expect(jobs[1].job).to.include({ surveys: false });
     });
 
+    it("puts a short recording that agrees with its claim after a long one that does not", async () => {
+      const readingOf = (name, gain, withClaims) => ({ name: path(name), gain, withClaims, claims: [], predicted: [] });
+      jobs[0].listen({
+        kind: "outcome",
+        readings: [readingOf("data/one.csv", 5, 1), readingOf("data/two.csv", 90, 0.7)],
+      });
+      expect((await get("results")).fits.map(({ recording }) => recording)).to.eql([1, 0]);
+    });
+
     it("keeps the old model when training is stopped or fails", async () => {
       finish(jobs[0]);
       await post("train");

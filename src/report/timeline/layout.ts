@@ -108,7 +108,7 @@ function barShapes(bar: Bar, y: number, least: number, view: Viewport, classes: 
   const fills: Fill[] = bar.names?.length ? bar.names.map((name) => classes.get(name) ?? "muted") : ["muted"];
   const height = BAR / fills.length;
   const shapes = fills.map((fill, i): Shape => ({ kind: "box", x, y: y + i * height, width, height, fill }));
-  const texts = [nameOf(bar), shorten(nameOf(bar), 5)];
+  const texts = [nameOf(bar), shorten(nameOf(bar), 7), shorten(nameOf(bar), 4)];
   if (bar.confidence !== undefined) {
     const level = CONFIDENCE * bar.confidence;
     shapes.push({ kind: "box", x, y: y + BAR + 2 + CONFIDENCE - level, width, height: level, fill: "muted" });

@@ -3,10 +3,14 @@ import { nameOf } from "../../report/timeline/layout.ts";
 import type { Fit, Outline, Results, Status } from "../protocol.ts";
 import { byId, create, percent, setEnabled, setText } from "./dom.ts";
 
-function describeFit({ gain, agreement }: Fit): string {
-  const size = gain !== undefined && (gain < -1e9 ? "∞" : Math.abs(gain).toFixed(Math.abs(gain) < 10 ? 1 : 0));
-  const claim = gain !== undefined && `claim fit ${gain < 0 ? "−" : "+"}${size}`;
-  return [claim, agreement !== undefined && `${percent(agreement)} of labels right`].filter(Boolean).join(", ");
+function describeFit({ gain = 0, withClaims, withLabels }: Fit): string {
+  const shares = [
+    withClaims !== undefined && `claim ${percent(withClaims)}`,
+    withLabels !== undefined && `labels ${percent(withLabels)}`,
+  ].filter(Boolean);
+  return [gain < 0 && "worse than chance", shares.length > 0 && `agrees: ${shares.join(", ")}`]
+    .filter(Boolean)
+    .join("; ");
 }
 
 export function showRecordings({ recordings }: Outline, { fits }: Results): void {
