@@ -1,6 +1,7 @@
 // The review page as a user meets it: the command in a process of its own, and real Chromium.
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { expect } from "chai";
+import { PNG } from "pngjs";
 import { writeMadeUp } from "../../src/cli/review/made-up.ts";
 import { readCsv } from "../../src/node.ts";
 import { succeed } from "../cli/harness.ts";
@@ -35,8 +36,7 @@ describe("the review page in Chromium", function () {
   }
 
   before(async () => {
-    // Coloured fringes on text would only make the manual's picture larger.
-    browser = await launchChromium(["--disable-lcd-text"]);
+    browser = await launchChromium();
     mkdirSync("out", { recursive: true });
   });
   afterEach(() => expect(problems.splice(0)).to.eql([]));
@@ -111,11 +111,10 @@ describe("the review page in Chromium", function () {
       );
       await page.locator("#recordings > div").nth(1).click();
       await page.waitForTimeout(300);
-      const saved = page.locator("#saved");
-      await page.screenshot({
-        path: "out/review.png",
-        clip: { x: 0, y: 0, width: 1200, height: (await saved.boundingBox()).y },
-      });
+      const clip = { x: 0, y: 0, width: 1200, height: (await page.locator("#saved").boundingBox()).y };
+      // The manual's picture. Chromium packs it loosely.
+      const packing = { colorType: 2, filterType: 0, deflateStrategy: 0 };
+      writeFileSync("out/review.png", PNG.sync.write(PNG.sync.read(await page.screenshot({ clip })), packing));
     });
 
     it("saves the model that train gives, and the intervals that segment gives", async () => {
