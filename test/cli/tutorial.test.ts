@@ -9,14 +9,16 @@ const text = readFileSync("docs/tutorial.md", "utf8").replaceAll("\r", "");
 const blocks = (language) =>
   [...text.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code);
 
+const runnable = (code) =>
+  code
+    .replace("Math.random", "seededRandom")
+    .replace("tempograd/node", new URL("../../src/node.ts", import.meta.url).href);
+
 describe("the tutorial", () => {
   const { write } = workingFolder();
 
   before(async () => {
     const random = new Random(1);
-    globalThis.seededRandom = () => random.uniform();
-    await import(pathToFileURL(write("record.mjs", blocks("js")[0].replace("Math.random", "seededRandom"))).href);
-    delete globalThis.seededRandom;
     const rooms = {};
     for (const line of blocks("jsonl")[0].trim().split("\n")) {
       const { file, satisfies } = JSON.parse(line);
@@ -31,8 +33,20 @@ describe("the tutorial", () => {
 
   it("runs every command, and learns the right labels", async () => {
     const outputs = [];
-    for (const [, line] of text.matchAll(/^npx tempograd (.*)/gm)) outputs.push(await succeed(line));
+    const random = new Random(1);
+    globalThis.seededRandom = () => random.uniform();
+    // The last script only repeats the commands, and the manual's own test runs it.
+    const steps = text
+      .slice(0, text.indexOf("## The same from code"))
+      .matchAll(/^```js\n([\s\S]*?)^```|^npx tempograd (.*)/gm);
+    for (const { 1: code, 2: line, index } of steps) {
+      if (line?.startsWith("review")) continue;
+      if (line) outputs.push(await succeed(line));
+      else await import(pathToFileURL(write(`${index}.mjs`, runnable(code))).href);
+    }
+    delete globalThis.seededRandom;
     const all = outputs.join("");
+    expect(all.match(/Verdict: \w+/g).slice(1, 3)).to.eql(["Verdict: unchecked", "Verdict: sound"]);
     expect(Number(/Accuracy ([\d.]+)%/.exec(all)[1])).to.be.above(90);
     expect(all).to.match(/take0,0,\d+,0,[\d.]+,walk,.*\nnew.csv#take0,\d+,450,[\d.]+,8.98,sit,/);
     expect(outputs.at(-1)).to.match(/,0,30,0,6,kitchen,.*\n.*,30,60,6,12,hall,.*\n.*,60,90,12,18,bedroom,/);

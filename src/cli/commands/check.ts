@@ -1,8 +1,9 @@
+import { DEFAULT_LIMITS } from "../../automata/limits.ts";
 import { resolveVocabulary } from "../../automata/vocabulary.ts";
 import { check, type Trace } from "../../check.ts";
 import { within } from "../../errors.ts";
 import { type Claim, readClaim } from "../../gltl/claim.ts";
-import { compile } from "../../gltl/compile.ts";
+import { FormulaSource } from "../../gltl/compile.ts";
 import { parseJson, placeOf, readJson } from "../../io/files.ts";
 import { RecordingReader } from "../../io/recordings.ts";
 import { score } from "../../score.ts";
@@ -32,9 +33,11 @@ function traceOf(text: string, known: readonly string[]): Trace {
 
 function checkTrace(claim: Claim, args: Arguments, text: string): Result {
   const vocabulary = vocabularyOf(args);
-  const { kind, subject } = readClaim(claim);
-  const pfsa = compile(subject, vocabulary, { rate: args.positive("rate") });
-  const probability = check({ [kind]: pfsa } as Claim, traceOf(text, pfsa.vocabulary.names), vocabulary);
+  const rate = args.positive("rate");
+  const resolved = vocabulary && resolveVocabulary(vocabulary);
+  const { names } = new FormulaSource(readClaim(claim).subject as string, resolved, DEFAULT_LIMITS, rate).alphabet
+    .vocabulary;
+  const probability = check(claim, traceOf(text, names), vocabulary, { rate });
   return { text: () => `${rounded(probability, 12)}`, json: () => ({ probability, logP: Math.log(probability) }) };
 }
 
