@@ -7,6 +7,7 @@ export { Random } from "../random.ts";
 export { type GradOptions, grad, type ReadBack, valueAndGrad } from "./grad.ts";
 export type { Affine, GruParameters, Layer, Network } from "./layers.ts";
 export * as layers from "./layers.ts";
+export { broadcastTo } from "./ops/broadcasting.ts";
 export { type ChainOptions, chain } from "./ops/chain.ts";
 export { defineOp, type OpDefinition } from "./ops/custom.ts";
 export { dropout } from "./ops/dropout.ts";
@@ -38,7 +39,7 @@ export {
 export { gather, type Indices, scatterAdd, slice, unstack } from "./ops/indexing.ts";
 export { crossEntropy } from "./ops/losses.ts";
 export { logMatrixChain, type MatrixChainOptions, matrixChain } from "./ops/matrix-chain.ts";
-export { broadcastTo, concat, pad, reshape, stack, transpose } from "./ops/movement.ts";
+export { concat, pad, reshape, stack, transpose } from "./ops/movement.ts";
 export { linear, matmul } from "./ops/products.ts";
 export {
   type Axes,

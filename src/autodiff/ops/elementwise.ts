@@ -5,7 +5,7 @@ import { checkNumber } from "../../options.ts";
 import { op, result, unrecorded } from "../scope.ts";
 import { broadcastShapes, broadcastStrides, mergeAxes, type Shape, sameShape, shapeError } from "../shapes.ts";
 import type { Operand, Tensor } from "../tensor.ts";
-import { sumTo } from "./reductions.ts";
+import { sumTo } from "./broadcasting.ts";
 
 type BinaryRule = (g: Tensor, a: Tensor, b: Tensor, y: Tensor) => Tensor;
 

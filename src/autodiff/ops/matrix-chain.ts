@@ -3,8 +3,9 @@ import { checkKeys } from "../../options.ts";
 import { op, result } from "../scope.ts";
 import { sameShape, shapeError } from "../shapes.ts";
 import type { Operand, Tensor } from "../tensor.ts";
+import { broadcastTo } from "./broadcasting.ts";
 import { mul } from "./elementwise.ts";
-import { broadcastTo, reshape } from "./movement.ts";
+import { reshape } from "./movement.ts";
 
 export interface MatrixChainOptions {
   /**

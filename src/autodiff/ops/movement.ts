@@ -4,27 +4,9 @@ import { TempogradError } from "../../errors.ts";
 import type { Axis, DeviceArray, Kernels } from "../../kernels/backend.ts";
 import { checkInteger } from "../../options.ts";
 import { op, opOverList, reshaped, result } from "../scope.ts";
-import {
-  along,
-  broadcastShapes,
-  broadcastStrides,
-  checkAxis,
-  checkShape,
-  mergeAxes,
-  type Shape,
-  sameShape,
-  shapeError,
-} from "../shapes.ts";
+import { along, checkAxis, checkShape, type Shape, sameShape, shapeError } from "../shapes.ts";
 import type { Operand, Tensor } from "../tensor.ts";
-import { sumTo } from "./reductions.ts";
-
-function view(kernels: Kernels, x: DeviceArray, extents: Shape, steps: Shape, offset = 0): DeviceArray {
-  const size = sizeOf(extents);
-  if (size === 0) return kernels.fill(0, 0);
-  const [shape, strides] = mergeAxes(extents, steps);
-  const isWhole = size === x.length && shape.length === 1 && strides[0] === 1;
-  return isWhole ? x : kernels.copy(x, { shape, strides, offset });
-}
+import { broadcastTo, view } from "./broadcasting.ts";
 
 /** The positions from `from` up to `to` along an axis. */
 export function range(
@@ -64,18 +46,6 @@ export function transpose(x: Operand, axes?: readonly number[]): Tensor {
     const shape = permuted(x.shape);
     const array = view(kernels, x.array, shape, permuted(rowMajorStrides(x.shape)));
     return result(array, shape, [x], (g) => [() => transpose(g, inverse)]);
-  });
-}
-
-export function broadcastTo(x: Operand, shape: readonly number[]): Tensor {
-  return op("broadcastTo", [x], (kernels, x) => {
-    if (sameShape(x.shape, checkShape("broadcastTo", shape))) return x;
-    const common = broadcastShapes(x.shape, shape);
-    if (!common || !sameShape(common, shape)) {
-      throw shapeError("broadcastTo", [x.shape], `Only its axes of extent 1 can stretch to fit ${showShape(shape)}.`);
-    }
-    const array = view(kernels, x.array, common, broadcastStrides(x.shape, common));
-    return result(array, common, [x], (g) => [() => sumTo(g, x.shape)]);
   });
 }
 

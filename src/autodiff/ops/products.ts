@@ -4,9 +4,9 @@ import { checkKeys } from "../../options.ts";
 import { op, result } from "../scope.ts";
 import { broadcastShapes, type Shape, sameShape, shapeError } from "../shapes.ts";
 import type { DeferredTerm, Operand, Pullback, Tensor } from "../tensor.ts";
+import { broadcastTo, sumTo } from "./broadcasting.ts";
 import { gate } from "./elementwise.ts";
-import { broadcastTo, reshape } from "./movement.ts";
-import { sumTo } from "./reductions.ts";
+import { reshape } from "./movement.ts";
 
 /** A product of two operands, to which a kernel can add a bias and a ReLU as it writes. */
 interface Bilinear {

@@ -1,10 +1,11 @@
 import type { Kernels } from "../../kernels/backend.ts";
 import { checkKeys } from "../../options.ts";
 import { op, result, unrecorded } from "../scope.ts";
-import { along, checkAxis, type Shape, sameShape, shapeError } from "../shapes.ts";
+import { checkAxis, type Shape, shapeError } from "../shapes.ts";
 import type { Operand, Tensor } from "../tensor.ts";
+import { reduceArray, sumOver, sumTo } from "./broadcasting.ts";
 import { abs, add, div, equal, exp, gate, greater, log, mul, neg, sub } from "./elementwise.ts";
-import { broadcastTo, reshape, transpose } from "./movement.ts";
+import { reshape, transpose } from "./movement.ts";
 
 /** Negative axes count from the end. Default: all. */
 export type Axes = number | readonly number[] | undefined;
@@ -14,32 +15,14 @@ export interface ReductionOptions {
   readonly keepDims?: boolean;
 }
 
-/** Reduces the axes on which `kept`, of the same rank as `x`, differs from it: each run of neighbours in one kernel. */
-function reduce(kernels: Kernels, kind: "sum" | "max", x: Tensor, kept: Shape): Tensor {
-  let { array } = x;
-  const shape = [...x.shape];
-  for (let first = 0; first < shape.length; first++) {
-    if (shape[first] === kept[first]) continue;
-    let last = first;
-    while (kept[last + 1] === 1) last++;
-    array = kernels.reduce(kind, array, along(shape, first, last));
-    shape.fill(1, first, last + 1);
-  }
-  const y: Tensor = result(array, kept, [x], (g) => [
+function maxOver(kernels: Kernels, x: Tensor, kept: Shape): Tensor {
+  const y: Tensor = result(reduceArray(kernels, "max", x, kept), kept, [x], (g) => [
     () => {
-      if (kind === "sum") return broadcastTo(g, x.shape);
       const largest = equal(x, y);
       return mul(largest, div(g, sumTo(largest, kept)));
     },
   ]);
   return y;
-}
-
-/** Undoes a broadcast from `shape`. */
-export function sumTo(x: Tensor, shape: Shape): Tensor {
-  if (sameShape(x.shape, shape)) return x;
-  const kept = x.shape.map((_, axis) => shape[axis - x.shape.length + shape.length] ?? 1);
-  return op("sum", [x], (kernels) => reshape(reduce(kernels, "sum", x, kept), shape));
 }
 
 /** `body` gives a tensor of the shape `kept`. */
@@ -64,23 +47,23 @@ function reduction(
 }
 
 export function sum(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor {
-  return reduction("sum", x, axes, options, (kernels, x, kept) => reduce(kernels, "sum", x, kept));
+  return reduction("sum", x, axes, options, (kernels, x, kept) => sumOver(kernels, x, kept));
 }
 
 export function mean(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor {
   return reduction("mean", x, axes, options, (kernels, x, kept) => {
-    const total = reduce(kernels, "sum", x, kept);
+    const total = sumOver(kernels, x, kept);
     return div(total, x.size / total.size);
   });
 }
 
 /** Equal largest entries share the gradient. */
 export function max(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor {
-  return reduction("max", x, axes, options, (kernels, x, kept) => reduce(kernels, "max", x, kept));
+  return reduction("max", x, axes, options, (kernels, x, kept) => maxOver(kernels, x, kept));
 }
 
 export function min(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor {
-  return reduction("min", x, axes, options, (kernels, x, kept) => neg(reduce(kernels, "max", neg(x), kept)));
+  return reduction("min", x, axes, options, (kernels, x, kept) => neg(maxOver(kernels, neg(x), kept)));
 }
 
 /** The position of the first largest entry along an axis, or of the first NaN. It passes no gradient. */
@@ -105,7 +88,7 @@ export function argmax(x: Operand, axis = -1): Tensor {
 export function logsumexp(x: Operand, axes?: Axes, options?: ReductionOptions): Tensor {
   return reduction("logsumexp", x, axes, options, (kernels, x, kept) => {
     const [y, terms, total] = unrecorded(() => {
-      const largest = reduce(kernels, "max", x, kept);
+      const largest = maxOver(kernels, x, kept);
       const shift = gate(largest, greater(Infinity, abs(largest)));
       const terms = exp(sub(x, shift));
       const total = sumTo(terms, kept);
