@@ -13,7 +13,7 @@ export type Flags = Readonly<Record<string, readonly [value: string, help: strin
 export interface Result {
   /** Whole, or in pieces of whole lines. */
   text(): string | Iterable<string>;
-  /** A value or, for a long array, a generator of its slices. */
+  /** A value or, for a long array, a generator of its slices. Nothing, if the command has printed it. */
   json(): unknown;
   /** Default: done. */
   readonly exit?: number;

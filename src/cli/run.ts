@@ -18,6 +18,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   review: async () => (await import("./commands/review.ts")).review,
   predict: async () => (await import("./commands/predict.ts")).predict,
   segment: async () => (await import("./commands/predict.ts")).segment,
+  export: async () => (await import("./commands/export.ts")).exportCommand,
   evaluate: async () => (await import("./commands/evaluate.ts")).evaluate,
   explain: async () => (await import("./commands/explain.ts")).explainCommand,
   imitate: async () => (await import("./commands/games.ts")).imitateCommand,
@@ -79,6 +80,7 @@ export async function withFlagNames<T>({ flags }: Command, action: () => T): Pro
 }
 
 function* jsonPieces(value: unknown): Generator<string> {
+  if (value === undefined) return;
   if (!types.isGeneratorObject(value)) return yield JSON.stringify(value);
   let opening = "[";
   for (const slice of value as Generator<unknown[]>) {

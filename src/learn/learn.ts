@@ -1,7 +1,8 @@
-import { resolveVocabulary } from "../automata/vocabulary.ts";
+import { resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { createPause, type Pause } from "../event-loop.ts";
 import { Choices } from "./choices.ts";
+import { continuedNetwork, keptFraming, withForgotten, withoutSettled } from "./continuation.ts";
 import { type Dataset, readDataset } from "./data/dataset.ts";
 import { type Examples, listExamples } from "./data/examples.ts";
 import { assess } from "./diagnose/accuracy.ts";
@@ -45,16 +46,24 @@ const LEAST_EPOCHS = 3;
 const MET = -0.1;
 
 async function prepare(examples: Examples, options: LearnOptions, pause: Pause): Promise<Prepared> {
-  const vocabulary = resolveVocabulary(options.vocabulary);
+  const { from } = options;
+  const vocabulary = resolveVocabulary((options.vocabulary ?? from?.vocabulary) as Vocabulary);
   const choices = new Choices();
   const list = await listExamples(examples, "example");
-  const framing = await planFraming(list, vocabulary, options, choices);
+  const framing = from ? keptFraming(from, options, choices) : await planFraming(list, vocabulary, options, choices);
   const hashes = options.resume !== undefined || options.onCheckpoint !== undefined;
-  const dataset = await readDataset(list, options.validation, { vocabulary, framing, hashes }, pause);
+  const dataset = await readDataset(
+    list,
+    options.validation,
+    { vocabulary, framing, hashes, rowShape: from?.featureShape },
+    pause,
+  );
   const alignment = await planAlignment(dataset, options, choices);
-  const network = planNetwork(dataset, options, alignment !== undefined, choices);
+  const network = from
+    ? continuedNetwork(from, dataset, options, choices)
+    : planNetwork(dataset, options, alignment !== undefined, choices);
   const proofs = await findBeforeTraining(dataset, network.design, options.insist ?? false);
-  return { dataset, choices, alignment, network, proofs };
+  return { dataset, choices, alignment, network, proofs: withoutSettled(from, proofs) };
 }
 
 /** Finds, without training, why these examples may fail to teach, and how `learn` would go about them. */
@@ -81,10 +90,11 @@ export async function learn(examples: Examples, options: LearnOptions): Promise<
   const { classifier, decoder, position, evidence } = learned;
   const assessment = assess(evidence.judgements);
   const isUnfinished = !alignment && wasCutShort(learned, options);
-  const report = judge({ ...learned, dataset, proofs, assessment, isAligned: alignment !== undefined, isUnfinished });
+  const judged = judge({ ...learned, dataset, proofs, assessment, isAligned: alignment !== undefined, isUnfinished });
+  const report = withForgotten(options.from, judged, dataset.vocabulary, learned.scored);
   const model = new Model(
     { classifier, decoder, ranges: network.ranges, calibration: assessment?.calibration },
-    { history: position.history, plan: choices.plan, report, metadata: options.metadata },
+    { history: position.history, plan: choices.plan, report, metadata: options.metadata ?? options.from?.metadata },
   );
   if (report.verdict === "undetermined" && !options.insist) throw new UndeterminedError(model);
   return model;

@@ -6,6 +6,7 @@ import { show } from "../text.ts";
 import type { Examples } from "./data/examples.ts";
 import { checkRate } from "./features/framing.ts";
 import { checkNetwork, type FrameNetwork } from "./model/design.ts";
+import { Model } from "./model.ts";
 import { OBJECTIVES, type ObjectiveName } from "./objective.ts";
 import type { Finding } from "./report.ts";
 import { NETWORKS, type NetworkName } from "./train/networks.ts";
@@ -30,7 +31,10 @@ export interface Progress extends Epoch {
 }
 
 export interface LearnOptions extends SignalOptions {
-  readonly vocabulary: Vocabulary;
+  /** It is needed unless `from` is given. */
+  readonly vocabulary?: Vocabulary;
+  /** A model to continue from. Its windows, scaling and network are kept, and the vocabulary may add names. */
+  readonly from?: Model;
   /** The same seed gives the same model. Default: 0. */
   readonly seed?: number;
   /** Default: "mlp". Your own network maps [N, ...frame shape] to [N, the vocabulary's columns] logits. */
@@ -95,6 +99,7 @@ const checkCallback: Check = (name, value) => checkThat("a function", (f) => typ
 export function checkOptions(options: LearnOptions): void {
   const checks: Record<keyof LearnOptions, Check | undefined> = {
     vocabulary: undefined,
+    from: checkThat("a model from tempograd's learn or loadModel", (model: unknown) => model instanceof Model),
     validation: undefined,
     window: undefined,
     stride: undefined,

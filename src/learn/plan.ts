@@ -16,6 +16,7 @@ import { fitRanges, type Ranges } from "./features/novelty.ts";
 import { likeness } from "./features/pieces.ts";
 import { scale } from "./features/scaling.ts";
 import { type Architecture, buildNetwork } from "./model/architecture.ts";
+import type { NamedTensors } from "./model/classifier.ts";
 import type { Design, FrameNetwork } from "./model/design.ts";
 import { fewestRuns, ignoresDuration, isLoose, type SymbolGraph } from "./model/graphs.ts";
 import type { Values } from "./model/symbols.ts";
@@ -30,6 +31,8 @@ export interface NetworkPlan {
   readonly ranges: Ranges;
   readonly learningRate: number;
   readonly selection: number;
+  /** Default: those that the seed gives. */
+  readonly firstWeights?: NamedTensors;
 }
 
 export interface AlignmentPlan {
@@ -252,8 +255,15 @@ function labelsPersist(recordings: readonly Recording[]): boolean {
   return labels.length < 0.8 * total * (1 - sumOf([...frames.values()].map((count) => (count / total) ** 2)));
 }
 
-export function planObjective({ recordings }: Dataset, { objective }: LearnOptions, choices: Choices): ObjectiveName {
+export function planObjective(
+  { recordings, vocabulary }: Dataset,
+  { objective, from }: LearnOptions,
+  choices: Choices,
+): ObjectiveName {
   if (objective) return choices.set("objective", objective);
+  if (from?.names.length === vocabulary.names.length) {
+    return choices.set("objective", "likelihood", "It leaves the earlier model alone where that meets the claims.");
+  }
   const claimed = claimsIn(recordings).map(({ lowered }) => lowered);
   const [held, broken] = ["satisfies", "violates"].map(
     (kind) => new Set(claimed.filter((one) => one.kind === kind).map(({ pfsa }) => pfsa)),

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { basename, delimiter, dirname, join } from "node:path";
 import { build } from "esbuild";
 import { chromium } from "playwright-core";
+import { firefoxDriver } from "./firefox.ts";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome"];
 /** Real WebGL and WebGPU shaders, run in software. */
@@ -10,12 +11,24 @@ const SOFTWARE_SHADERS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshade
 const OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
 const ISOLATED = { "cross-origin-opener-policy": "same-origin", "cross-origin-embedder-policy": "require-corp" };
 
-function findChromium() {
+const STRICT = { "content-security-policy": "script-src 'self' 'wasm-unsafe-eval'" };
+const HEADERS = {
+  "/bundle.js": ISOLATED,
+  "/isolated": ISOLATED,
+  "/strict": STRICT,
+  "/no-wasm": { "content-security-policy": "script-src 'self'" },
+};
+
+function findProgram(variable, names) {
   const folders = (process.env.PATH ?? "").split(delimiter);
-  const found = process.env.CHROMIUM ?? NAMES.flatMap((name) => folders.map((dir) => join(dir, name))).find(existsSync);
-  if (!found) throw new Error("Chromium is not on PATH. Install it, or name it in the environment variable CHROMIUM.");
+  const found =
+    process.env[variable] ?? names.flatMap((name) => folders.map((dir) => join(dir, name))).find(existsSync);
+  if (!found)
+    throw new Error(`${names[0]} is not on PATH. Install it, or name it in the environment variable ${variable}.`);
   return found;
 }
+
+const findChromium = () => findProgram("CHROMIUM", NAMES);
 
 /** The environment for another program to use Chromium's software Vulkan. Debian's command is only a script. */
 export function chromiumVulkan() {
@@ -29,8 +42,8 @@ export function launchChromium(flags = []) {
   return chromium.launch({ executablePath: findChromium(), args: [...flags, ...OFFLINE] });
 }
 
-/** Bundles `entry`, minified as a user's would be, and serves it to a new Chromium as /bundle.js on loopback. */
-export async function openBrowser(entry, flags = SOFTWARE_SHADERS) {
+/** Bundles `entry`, minified as a user's would be, and serves it to a new browser as /bundle.js on loopback. */
+export async function openBrowser(entry, flags = SOFTWARE_SHADERS, name = "Chromium") {
   const { outputFiles, metafile } = await build({
     entryPoints: [entry],
     bundle: true,
@@ -39,20 +52,23 @@ export async function openBrowser(entry, flags = SOFTWARE_SHADERS) {
     write: false,
     metafile: true,
   });
+  const firefox = name === "Firefox" ? firefoxDriver(findProgram("FIREFOX", ["firefox", "firefox-esr"])) : undefined;
   const server = createServer((request, response) => {
+    if (firefox?.serve(request, response)) return;
     const script = request.url === "/bundle.js";
-    const headers = script || request.url === "/isolated" ? ISOLATED : {};
-    response.writeHead(200, { ...headers, "content-type": script ? "text/javascript" : "text/html" });
-    response.end(script ? outputFiles[0].contents : "<!doctype html><title>tempograd</title>");
+    response.writeHead(200, { ...HEADERS[request.url], "content-type": script ? "text/javascript" : "text/html" });
+    response.end(script ? outputFiles[0].contents : `<!doctype html><title>tempograd</title>${firefox?.html ?? ""}`);
   });
-  const browser = await launchChromium(flags);
+  const browser = firefox ?? (await launchChromium(flags));
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   return {
     inputs: Object.keys(metafile.inputs),
     /** Gives a function that calls one of the bundle's exports in a new page. Under /isolated it may share memory. */
     async openPage(path = "/") {
+      const url = `http://127.0.0.1:${server.address().port}${path}`;
+      if (firefox) return firefox.openPage(url);
       const page = await browser.newPage();
-      await page.goto(`http://127.0.0.1:${server.address().port}${path}`);
+      await page.goto(url);
       const call = (name, ...values) =>
         page.evaluate(
           async ([url, name, values]) => (await import(url))[name](...values),
@@ -62,6 +78,7 @@ export async function openBrowser(entry, flags = SOFTWARE_SHADERS) {
     },
     async close() {
       await browser.close();
+      server.closeAllConnections();
       await new Promise((resolve) => server.close(resolve));
     },
   };

@@ -1,13 +1,62 @@
 // Runs in a page or a worker, without gpu.js.
 import { adam, linear, mean, Random, randomNormal, square } from "../../src/autodiff/index.ts";
-import { learn, loadModel } from "../../src/index.ts";
+import { check, explain, learn, loadModel, score, usePlainArrays } from "../../src/index.ts";
 import { func } from "../../src/kernels/wasm/assembler.ts";
 import { i32 } from "../../src/kernels/wasm/instructions.ts";
 import { kernelFamily } from "../../src/kernels/wasm/machine.ts";
 import { ThreadedMachine } from "../../src/kernels/wasm/threaded-machine.ts";
+import * as runtime from "../../src/runtime.ts";
 import { accuracy, blobs, vocabulary } from "../learn/blobs.ts";
 
-export { score } from "../../src/index.ts";
+export { score };
+
+let workers = 0;
+globalThis.Worker = class extends Worker {
+  constructor(...values) {
+    super(...values);
+    workers++;
+  }
+};
+export const workersStarted = () => workers;
+
+const ROW = [[2, 2, 1, 0]];
+
+export function holdMany(bytes) {
+  const file = Uint8Array.from(bytes);
+  const models = Array.from({ length: 10_000 }, () => loadModel(file));
+  const labels = new Set(models.map((model) => `${model.segment(ROW)[0].names}`));
+  const optimisers = Array.from({ length: 300 }, (_, i) => adam([i]));
+  return { labels: [...labels], right: optimisers.filter((one, i) => one.parameters().item() === i).length };
+}
+
+/** Results or error codes, before and after asking for plain arrays. */
+export async function underPolicy(bytes) {
+  // Code that a debugger calls directly is exempt from the page's policy.
+  await new Promise((resolve) => setTimeout(resolve));
+  const file = Uint8Array.from(bytes);
+  const calls = {
+    check: () => check({ satisfies: "F a" }, [["a"]]) === 1,
+    segment: () => loadModel(file).segment(ROW).length,
+    runtime: () => runtime.loadModel(file).predict(ROW).shape,
+    predict: () => loadModel(file).predict(ROW).shape,
+    explain: () =>
+      explain({ claim: { satisfies: "F a" }, vocabulary: { independent: ["a"] }, probs: [[0.5]] }).posteriors.shape,
+    score: () =>
+      score({ claims: { satisfies: "F a" }, vocabulary: { independent: ["a"] }, probs: [[0.5]], gradient: true })
+        .gradient.shape,
+  };
+  const attempt = (call) => {
+    try {
+      return call();
+    } catch (error) {
+      return error.code ?? String(error);
+    }
+  };
+  return [false, true].map((plain) => {
+    usePlainArrays(plain);
+    return Object.fromEntries(Object.entries(calls).map(([name, call]) => [name, attempt(call)]));
+  });
+}
 
 export async function train() {
   const { examples, test } = blobs();

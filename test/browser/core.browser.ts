@@ -1,12 +1,15 @@
+import { readFileSync } from "node:fs";
 import { expect } from "chai";
 import { describeConformance } from "../conformance/suite.ts";
 import { openBrowser } from "./chromium.ts";
 import { scoreRemotely } from "./score-remotely.ts";
 
-describe("the WebAssembly back end in a browser", () => {
+for (const name of ["Chromium", "Firefox"]) describe(`the WebAssembly back end in ${name}`, () => describeCore(name));
+
+function describeCore(name) {
   let browser: Awaited<ReturnType<typeof openBrowser>>;
   before(async () => {
-    browser = await openBrowser("test/browser/core-page.ts", []);
+    browser = await openBrowser("test/browser/core-page.ts", [], name);
   });
   after(() => browser?.close());
 
@@ -32,21 +35,37 @@ describe("the WebAssembly back end in a browser", () => {
   }
 
   it("shares work among threads in an isolated page, to the same bits as on one", async () => {
-    const { page, call } = await browser.openPage("/isolated");
-    let workers = 0;
-    page.on("worker", () => workers++);
+    const { call } = await browser.openPage("/isolated");
     const alone = await call("weightsAfterSteps", 1);
-    expect(workers).to.equal(0);
+    expect(await call("workersStarted")).to.equal(0);
     expect(await call("weightsAfterSteps", 2)).to.eql(alone);
     await call("awaitWorker");
-    expect(workers).to.be.above(0);
+    expect(await call("workersStarted")).to.be.above(0);
   });
 
   it("keeps to one thread in any other page", async () => {
-    const { page, call } = await browser.openPage();
-    let workers = 0;
-    page.on("worker", () => workers++);
+    const { call } = await browser.openPage();
     expect(await call("weightsAfterSteps", 2)).to.eql(await call("weightsAfterSteps", 1));
-    expect(workers).to.equal(0);
+    expect(await call("workersStarted")).to.equal(0);
   });
-});
+
+  const bytes = [...readFileSync("test/learn/fixtures/model-1.safetensors")];
+
+  it("holds 10,000 models, and 300 optimisers, in one page", async () => {
+    const { call } = await browser.openPage("/isolated");
+    expect(await call("holdMany", bytes)).to.eql({ labels: ["a"], right: 300 });
+  });
+
+  it("gives plain arrays where eval is forbidden, and says so until it is asked to", async () => {
+    const { call } = await browser.openPage("/strict");
+    const [before, after] = await call("underPolicy", bytes);
+    const same = { check: true, segment: 1, runtime: [1, 3] };
+    expect(before).to.eql({ ...same, predict: "needs-eval", explain: "needs-eval", score: "needs-eval" });
+    expect(after).to.eql({ ...same, predict: [1, 3], explain: [1, 1], score: [1, 1] });
+  });
+
+  it("checks formulas where WebAssembly is forbidden, and does not blame a model's file", async () => {
+    const { call } = await browser.openPage("/no-wasm");
+    expect((await call("underPolicy", bytes))[1]).to.include({ check: true, segment: "backend", score: "backend" });
+  });
+}

@@ -80,7 +80,7 @@ describe("the installed package", function () {
   });
 
   it("type-checks the README's example and every entry point, without the optional peers' types or Node's", () => {
-    const entries = ["autodiff", "gpu", "lpp", "node", "reference"].map(
+    const entries = ["autodiff", "gpu", "lpp", "node", "onnx", "reference", "runtime"].map(
       (name) => `export * as ${name} from "tempograd/${name}";`,
     );
     writeFileSync(join(project, "typed.ts"), `${example}\n${entries.join("\n")}`);
@@ -98,14 +98,34 @@ describe("the installed package", function () {
   });
 
   it("bundles only what is imported", () => {
-    const gzipped = (names) => {
-      const stdin = { contents: `export ${names} from "tempograd"`, resolveDir: project };
+    const gzipped = (names, entry = "tempograd") => {
+      const stdin = { contents: `export ${names} from "${entry}"`, resolveDir: project };
       return gzipSync(
         buildSync({ stdin, bundle: true, minify: true, format: "esm", write: false }).outputFiles[0].contents,
       ).length;
     };
     expect(gzipped("{ compile, check }")).to.be.below(25_000);
     expect(gzipped("{ compile, check, score }")).to.be.below(60_000);
+    expect(gzipped("{ loadModel }", "tempograd/runtime")).to.be.below(35_000);
+  });
+
+  it("runs it in Bun and Deno", () => {
+    for (const command of [["bun"], ["deno", "run", "--no-prompt", "--node-modules-dir=manual"]]) {
+      expect(run(project, ...command, "example.js")).to.match(/kitchen.*hall.*bedroom/s);
+    }
+  });
+
+  it("compiles and checks without WebAssembly", () => {
+    const code =
+      'const { check, compile } = await import("tempograd"); console.log(check({ satisfies: compile("F a") }, [["a"]]));';
+    expect(run(project, process.execPath, "--no-expose-wasm", "--input-type=module", "-e", code).trim()).to.equal("1");
+  });
+
+  it("trains, scores and segments in 16 GB of addresses", function () {
+    if (process.platform !== "linux") this.skip();
+    const limited = (line) => run(project, "bash", "-c", `ulimit -v 16000000 && "${process.execPath}" ${line}`);
+    expect(limited("example.js")).to.match(/kitchen.*hall.*bedroom/s);
+    expect(limited("node_modules/tempograd/dist/cli/main.js demo")).to.match(/16 of 16/);
   });
 
   it("runs the README's example from Vite, in development and built, with no configuration", async () => {

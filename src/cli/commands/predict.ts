@@ -8,6 +8,7 @@ import { formatCsv } from "../../io/table.ts";
 import type { Span } from "../../learn/public.ts";
 import { type Command, type Result, usageError } from "../command.ts";
 import { FILE_RATE_FLAG, ModelFiles } from "../data.ts";
+import { FOLLOW_FLAGS, follow } from "../follow.ts";
 import { CLAIM_FLAGS, claimOf } from "../logic-flags.ts";
 import { FILE_FLAGS } from "../read-flags.ts";
 import { isTimed, type Placed, placeSpan, spanColumns } from "../spans.ts";
@@ -128,6 +129,7 @@ export const segment: Command = {
   operands: ["MODEL", "FILE..."],
   flags: {
     ...CLAIM_FLAGS,
+    ...FOLLOW_FLAGS,
     "switch-cost": ["X", "the log probability that a change of label must gain"],
     format: ["FORMAT", `csv (the default, unless --out is a TextGrid), ${ANNOTATION_FORMATS.join(", ")}`],
     ...FILE_RATE_FLAG,
@@ -135,17 +137,20 @@ export const segment: Command = {
   },
   examples: [
     "model.safetensors monday.csv",
+    "model.safetensors - --max-delay 100",
     "model.safetensors walk.npy --rate 50 --satisfies 'phases(walk, sit)'",
     "model.safetensors song.wav --format audacity --out song.txt",
   ],
   redirects: true,
-  run(args, terminal) {
+  async run(args, terminal) {
     const claim = claimOf(args);
     const switchCost = args.text("switch-cost") === "0" ? 0 : args.positive("switch-cost");
     const isGrid = extensionOf(args.text("out") ?? "") === ".textgrid";
     const format = args.choice("format", ["csv", ...ANNOTATION_FORMATS]) ?? (isGrid ? "textgrid" : "csv");
     const files = new ModelFiles(args);
     const { model } = files;
+    const followed = await follow(args, terminal, files, switchCost);
+    if (followed) return followed;
     const recordings = args.operands.slice(1).flatMap((path) => files.recordings(path));
     if (format !== "csv" && recordings.length > 1) {
       throw usageError(

@@ -34,12 +34,23 @@ const CLAIM_RUNS = 50;
 const LAST_EFFORT = 3;
 const LABEL_FOLDS = 3;
 
-export async function search(all: Aligner, space: Space, settings: SearchSettings): Promise<Search> {
+/** `earlier` has an earlier model's likelihoods [steps, symbols], which then take the place of the best start. */
+export async function search(
+  all: Aligner,
+  space: Space,
+  settings: SearchSettings,
+  earlier?: Float32Array,
+): Promise<Search> {
   const { sample, origins } = sampleOf(all.sequences, TRIAL_STEPS.least, TRIAL_STEPS.most);
   const aligner = all.over(sample);
   const ranking = await rankStarts(aligner, space, settings);
   const [usual, labelled] = aligner.isLoose ? [RECIPES.loose, RECIPES.loose] : [RECIPES.order, RECIPES.labels];
-  const unlabelled = new SelfTraining(aligner, settings, usual, ranking);
+  const runs = evenRuns(Array(sample.symbolCount).fill(aligner.usualLength));
+  const continued = earlier && {
+    runs,
+    posteriors: await aligner.posteriors(pickRows(earlier, sample.symbolCount, origins), runs),
+  };
+  const unlabelled = new SelfTraining(aligner, settings, usual, continued ?? ranking);
   await unlabelled.train(TRIAL_ROUNDS);
   const rival = await growFromLabels(aligner, settings, labelled);
   const winner = rival && rival.labelFit > (await unlabelled.labelFit()) + HEAD_START ? rival : undefined;
@@ -55,6 +66,7 @@ export async function search(all: Aligner, space: Space, settings: SearchSetting
   }
   const { rivals } = ranking;
   const found = { ...alignment, rivals, sampled: ranking.sampled.map((t) => origins[t]) };
+  if (!winner && continued) return { ...found, start: "the earlier model", reason: "Training continues from it." };
   if (!winner) {
     const merit = aligner.isLoose ? "told held-out recordings' claims apart" : "fitted the frames and the claims";
     return { ...found, start: rivals[0].name, reason: `Of ${rivals.length} starts, it ${merit} best.` };

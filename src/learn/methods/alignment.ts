@@ -2,6 +2,7 @@ import { Aligner, likelihoodsOf } from "../align/aligner.ts";
 import { fitExperts } from "../align/decoder.ts";
 import { search } from "../align/search.ts";
 import { type Sequences, sequencesOf } from "../align/sequences.ts";
+import { earlierLikelihoods } from "../continuation.ts";
 import type { Recording } from "../data/examples.ts";
 import { weighAlignment } from "../diagnose/evidence.ts";
 import { rowsOf, stacked } from "../features/matrix.ts";
@@ -20,7 +21,9 @@ export async function learnByAlignment(job: Job, plan: AlignmentPlan): Promise<L
   const settings = { ...plan, seed: options.seed ?? 0 };
   const sequences = await sequencesOf(dataset.recordings, space, pause);
   const aligner = new Aligner(sequences, usualLength, pause);
-  const found = sequences.claims.length > 0 ? await search(aligner, space, settings) : undefined;
+  const earlier =
+    options.from && (await earlierLikelihoods(options.from, dataset, space.symbols, space.embedding.pool));
+  const found = sequences.claims.length > 0 ? await search(aligner, space, settings, earlier) : undefined;
   if (found) choices.set("start", found.start, found.reason);
   const posteriors = found?.posteriors ?? sequences.labels;
   const fitted = await fitExperts(sequences, posteriors, space, settings, pause);
@@ -63,7 +66,7 @@ export async function learnByAlignment(job: Job, plan: AlignmentPlan): Promise<L
   }
   const supervision = targetsOf(dataset.recordings, sequences, posteriors, options.batchSize);
   const trained = await job.trainVisibly(trainingOf(job, supervision, validation));
-  const seesMore = (options.network ?? "mlp") !== "mlp" || experts.embedding.projection !== undefined;
+  const seesMore = !!options.from || (options.network ?? "mlp") !== "mlp" || experts.embedding.projection !== undefined;
   const decoder = { symbols: space.symbols, runs, experts, frameWeight: seesMore ? FRAME_WEIGHT : 0 };
   return { ...(await review(job, trained)), decoder, evidence: await weighAlignment(aligner, space, fitted, found) };
 }

@@ -47,7 +47,7 @@ export function trainingOf(
   supervision: Supervision,
   validation?: Supervision,
 ): Training {
-  const { design, learningRate, selection } = network;
+  const { design, learningRate, selection, firstWeights } = network;
   const { seed = 0, epochs, backend, threads, batchSize } = options;
   choices.set(
     "batchSize",
@@ -55,7 +55,20 @@ export function trainingOf(
     batchSize ? undefined : "It gives each step enough frames and claims.",
   );
   const loader = new Loader(design, [...dataset.recordings, ...(dataset.validation ?? [])]);
-  return { design, loader, supervision, validation, seed, learningRate, selection, epochs, backend, threads, pause };
+  return {
+    design,
+    loader,
+    supervision,
+    validation,
+    seed,
+    learningRate,
+    selection,
+    firstWeights,
+    epochs,
+    backend,
+    threads,
+    pause,
+  };
 }
 
 export async function review(

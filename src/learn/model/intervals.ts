@@ -1,5 +1,5 @@
 /** From a recording's rows to frames, and from frames back to its rows and times. */
-import { type ArrayInput, type Dense, toDense } from "../../arrays.ts";
+import { type ArrayInput, asFloats, type Dense, toDense } from "../../arrays.ts";
 import { TempogradError } from "../../errors.ts";
 import { checkInteger, checkKeys } from "../../options.ts";
 import { resample } from "../../resample.ts";
@@ -52,7 +52,10 @@ export function framesFrom({ framing, rowShape }: Preprocessor, input: ArrayInpu
   const isOwnRate = ratioOf(framing, rate) === 1 || rows.shape[0] === 0;
   if (isOwnRate) return framing.frames(rows, "frames");
   const filled = framing.missing === "interpolate" ? interpolate(rows, "frames") : rows;
-  return framing.frames(resample(filled, rate as number, framing.rate as number), "frames");
+  return framing.frames(
+    resample({ ...filled, data: asFloats(filled.data, "f64") }, rate as number, framing.rate as number),
+    "frames",
+  );
 }
 
 /** Gives a function from the model's rows to a span of a recording that has so many rows of its own. */

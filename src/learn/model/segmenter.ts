@@ -21,6 +21,9 @@ export interface Patience {
   readonly lag: number;
 }
 
+/** Overdue steps are decided one part in this many of the lag at a time, since each decision walks back along the whole lag. */
+const LEAP = 64;
+
 /** Its fields are not #private, since `forked` copies them. */
 export class Segmenter {
   /** Told of each stretch of frames whose symbol has become final. */
@@ -68,7 +71,8 @@ export class Segmenter {
         paths[c].step(rows[c]);
       }
       // An overdue step takes the best path's symbol. The other paths stay, or a wrong guess could never be left.
-      if (++steps - this.lag > probabilities.start && !isLast) this.decide(steps - this.lag, runs);
+      if (++steps - this.lag > probabilities.start && !isLast)
+        this.decide(steps - this.lag + Math.floor(this.lag / LEAP), runs);
     }
     if (isLast) {
       this.decide(steps, runs);

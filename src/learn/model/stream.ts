@@ -14,8 +14,8 @@ export interface StreamOptions extends Pick<SegmentOptions, "rate" | "switchCost
   readonly maxDelay?: number;
 }
 
-/** Memory stays bounded even if the best paths never agree: undecided steps hold at most this many scores (16 MiB). */
-const MOST_UNDECIDED = 2 ** 22;
+/** Memory stays bounded even if the best paths never agree: this many steps, or scores (16 MiB), may be undecided. */
+const MOST_UNDECIDED = { steps: 2 ** 14, scores: 2 ** 22 };
 
 /** Shares a delay, in the stream's rows, between looking ahead and waiting for the paths to agree. */
 function patienceFor({ classifier }: Predictor, scheme: Scheme, intake: Intake, options: StreamOptions): Patience {
@@ -26,7 +26,7 @@ function patienceFor({ classifier }: Predictor, scheme: Scheme, intake: Intake, 
     const message = "This model's network reads whole recordings (its context is Infinity), so it cannot stream.";
     throw new TempogradError("bad-use", `${message} Use segment, or a network with a finite context.`);
   }
-  const longest = Math.ceil(MOST_UNDECIDED / scheme.symbols.length);
+  const longest = Math.min(MOST_UNDECIDED.steps, Math.ceil(MOST_UNDECIDED.scores / scheme.symbols.length));
   if (options.maxDelay === undefined) return { lookahead: Infinity, lag: longest };
   const ratio = ratioOf(framing, options.rate);
   const firstStep = (pool - 1 + context) * stride + window - Math.ceil((window - stride) / 2);
