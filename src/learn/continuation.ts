@@ -1,9 +1,11 @@
 /** What `learn` takes over from an earlier model. */
 import { type Floats, sizeOf } from "../arrays.ts";
+import { add, concat, div } from "../autodiff/index.ts";
 import { holds, type ResolvedVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { range } from "../statistics.ts";
 import { show } from "../text.ts";
+import type { Space } from "./align/sequences.ts";
 import type { Choices } from "./choices.ts";
 import type { Dataset } from "./data/dataset.ts";
 import type { Scored } from "./evaluate.ts";
@@ -13,11 +15,13 @@ import { stacked } from "./features/matrix.ts";
 import { fitRanges } from "./features/novelty.ts";
 import { type Architecture, buildNetwork } from "./model/architecture.ts";
 import type { NamedTensors } from "./model/classifier.ts";
+import type { Blend, Experts } from "./model/decoder.ts";
+import { joinForests } from "./model/forest.ts";
 import { predictorOf } from "./model/runtime-model.ts";
 import { probabilitiesOf, symbolScores, type Values } from "./model/symbols.ts";
 import { designOf, type Model } from "./model.ts";
 import type { LearnOptions } from "./options.ts";
-import type { NetworkPlan } from "./plan.ts";
+import type { AlignmentPlan, NetworkPlan } from "./plan.ts";
 import { type Finding, finding, type Report, reportOf, showNames } from "./report.ts";
 import { NETWORK_KINDS, type NetworkName } from "./train/networks.ts";
 
@@ -135,6 +139,44 @@ export function continuedNetwork(from: Model, dataset: Dataset, options: LearnOp
     options.learningRate ? undefined : reason,
   );
   return { design, ranges, learningRate, selection: 0, firstWeights };
+}
+
+/** The plan with the earlier model's embedding and context, unless its steps are of another length. */
+export function withEarlierSteps(
+  from: Model | undefined,
+  plan: AlignmentPlan | undefined,
+  choices: Choices,
+): AlignmentPlan | undefined {
+  const experts = from && predictorOf(from).decoder?.experts;
+  if (!plan || experts?.embedding.pool !== plan.space.embedding.pool) return plan;
+  const { embedding, context } = experts;
+  choices.set("context", (2 ** context.scales - 1) * embedding.pool, KEPT);
+  return { ...plan, space: { ...plan.space, embedding }, context };
+}
+
+/** The mean of the new experts and the earlier ones, where they judge the same steps and symbols. */
+export function withEarlierExperts(from: Model | undefined, { vocabulary, symbols }: Space, fresh: Experts): Experts {
+  const { decoder, classifier } = from ? predictorOf(from) : {};
+  const earlier = decoder?.experts;
+  const isAlike = classifier?.design.vocabulary.key === vocabulary.key && `${decoder?.symbols}` === `${symbols}`;
+  if (!isAlike || earlier?.embedding !== fresh.embedding) return fresh;
+  const [a, b] = [earlier.network, fresh.network];
+  const network = {
+    hidden: { weights: concat([a.hidden.weights, b.hidden.weights], 1), bias: concat([a.hidden.bias, b.hidden.bias]) },
+    output: {
+      weights: div(concat([a.output.weights, b.output.weights]), 2),
+      bias: div(add(a.output.bias, b.output.bias), 2),
+    },
+  };
+  const forests = [earlier, fresh].flatMap(({ forest }) => forest ?? []);
+  const meanOf = (part: keyof Blend): number => (earlier.blend[part] + fresh.blend[part]) / 2;
+  return {
+    ...fresh,
+    network,
+    forest: forests.length > 0 ? joinForests(forests) : undefined,
+    blend: { network: meanOf("network"), forest: meanOf("forest"), prior: meanOf("prior") },
+    prior: fresh.prior.map((share, k) => (share + earlier.prior[k]) / 2),
+  };
 }
 
 /** [steps, symbols]: what the earlier model makes of the recordings, from which they are first aligned. */

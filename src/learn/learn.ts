@@ -1,8 +1,8 @@
-import { resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
+import { resolveVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { createPause, type Pause } from "../event-loop.ts";
 import { Choices } from "./choices.ts";
-import { continuedNetwork, keptFraming, withForgotten, withoutSettled } from "./continuation.ts";
+import { continuedNetwork, keptFraming, withEarlierSteps, withForgotten, withoutSettled } from "./continuation.ts";
 import { type Dataset, readDataset } from "./data/dataset.ts";
 import { type Examples, listExamples } from "./data/examples.ts";
 import { assess } from "./diagnose/accuracy.ts";
@@ -12,7 +12,7 @@ import { learnByAlignment } from "./methods/alignment.ts";
 import { learnByGradient } from "./methods/gradient.ts";
 import type { Job, Learned } from "./methods/job.ts";
 import { Model } from "./model.ts";
-import { checkOptions, type LearnOptions } from "./options.ts";
+import { checkOptions, type GivenOptions, type LearnOptions } from "./options.ts";
 import { type AlignmentPlan, type NetworkPlan, planAlignment, planFraming, planNetwork } from "./plan.ts";
 import { type Finding, fatalReasons, type Report, reportOf } from "./report.ts";
 import { encodeCheckpoint, fingerprintOf, openCheckpoint } from "./train/checkpoint.ts";
@@ -47,7 +47,7 @@ const MET = -0.1;
 
 async function prepare(examples: Examples, options: LearnOptions, pause: Pause): Promise<Prepared> {
   const { from } = options;
-  const vocabulary = resolveVocabulary((options.vocabulary ?? from?.vocabulary) as Vocabulary);
+  const vocabulary = resolveVocabulary(options.vocabulary);
   const choices = new Choices();
   const list = await listExamples(examples, "example");
   const framing = from ? keptFraming(from, options, choices) : await planFraming(list, vocabulary, options, choices);
@@ -58,7 +58,7 @@ async function prepare(examples: Examples, options: LearnOptions, pause: Pause):
     { vocabulary, framing, hashes, rowShape: from?.featureShape },
     pause,
   );
-  const alignment = await planAlignment(dataset, options, choices);
+  const alignment = withEarlierSteps(from, await planAlignment(dataset, options, choices), choices);
   const network = from
     ? continuedNetwork(from, dataset, options, choices)
     : planNetwork(dataset, options, alignment !== undefined, choices);
@@ -67,15 +67,15 @@ async function prepare(examples: Examples, options: LearnOptions, pause: Pause):
 }
 
 /** Finds, without training, why these examples may fail to teach, and how `learn` would go about them. */
-export async function diagnose(examples: Examples, options: LearnOptions): Promise<Report & Pick<Model, "plan">> {
-  checkOptions(options);
+export async function diagnose(examples: Examples, given: GivenOptions): Promise<Report & Pick<Model, "plan">> {
+  const options = checkOptions(given);
   const { proofs, choices } = await prepare(examples, options, createPause(options.signal));
   return { ...reportOf(proofs, { checks: [checkClaims(proofs)] }), plan: choices.plan };
 }
 
 /** Trains a classifier of single frames from recordings and what is known about them. */
-export async function learn(examples: Examples, options: LearnOptions): Promise<Model> {
-  checkOptions(options);
+export async function learn(examples: Examples, given: GivenOptions): Promise<Model> {
+  const options = checkOptions(given);
   const pause = createPause(options.signal);
   const prepared = await prepare(examples, options, pause);
   const { dataset, choices, alignment, network, proofs } = prepared;

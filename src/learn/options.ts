@@ -31,8 +31,7 @@ export interface Progress extends Epoch {
 }
 
 export interface LearnOptions extends SignalOptions {
-  /** It is needed unless `from` is given. */
-  readonly vocabulary?: Vocabulary;
+  readonly vocabulary: Vocabulary;
   /** A model to continue from. Its windows, scaling and network are kept, and the vocabulary may add names. */
   readonly from?: Model;
   /** The same seed gives the same model. Default: 0. */
@@ -75,6 +74,9 @@ export interface LearnOptions extends SignalOptions {
   readonly metadata?: Record<string, unknown>;
 }
 
+/** With `from`, the vocabulary may be left out. */
+export type GivenOptions = LearnOptions | (Partial<LearnOptions> & { readonly from: Model });
+
 type Check = (name: string, value: never) => unknown;
 
 function checkThat(wanted: string, accepts: (value: never) => unknown): Check {
@@ -96,7 +98,7 @@ function isJson(value: object): boolean {
 const checkFlag: Check = (name, value) => checkThat("true or false", (x) => typeof x === "boolean")(name, value);
 const checkCallback: Check = (name, value) => checkThat("a function", (f) => typeof f === "function")(name, value);
 
-export function checkOptions(options: LearnOptions): void {
+export function checkOptions(options: GivenOptions): LearnOptions {
   const checks: Record<keyof LearnOptions, Check | undefined> = {
     vocabulary: undefined,
     from: checkThat("a model from tempograd's learn or loadModel", (model: unknown) => model instanceof Model),
@@ -130,4 +132,5 @@ export function checkOptions(options: LearnOptions): void {
   for (const [name, value] of Object.entries(options)) {
     if (value !== undefined) checks[name as keyof LearnOptions]?.(name, value as never);
   }
+  return { ...options, vocabulary: (options.vocabulary ?? options.from?.vocabulary) as Vocabulary };
 }

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect } from "chai";
 import { flattenTree } from "../../src/autodiff/index.ts";
 import { learn, loadModel } from "../../src/index.ts";
+import { predictorOf } from "../../src/learn/model/runtime-model.ts";
 import { expectRefusal } from "./blobs.ts";
 import { KINDS, modelOf, rowsFor } from "./model/zoo.ts";
 import { accuracyOn, record, recordings, vocabulary } from "./sensors.ts";
@@ -46,6 +47,19 @@ describe("learning from an earlier model", () => {
     expect(
       await accuracyOn(await learn(examples, { from: earlier }), record(["sit", "walk"], { seed: 21 })),
     ).to.be.above(0.9);
+  });
+
+  it("keeps the earlier experts beside the new ones when the names are the same", async () => {
+    const model = loadModel((await learn([claimed(["sit", "walk", "sit"], 7)], { from: earlier })).save());
+    const [before, after] = [earlier, model].map((one) => predictorOf(one).decoder.experts);
+    expect(after.embedding.scaling).to.eql(before.embedding.scaling);
+    expect(after.network.hidden.bias.data.slice(0, before.network.hidden.bias.size)).to.eql(
+      before.network.hidden.bias.data,
+    );
+    expect(model.segment(record(["walk", "sit"], { seed: 22 }).frames).map(({ names }) => `${names}`)).to.eql([
+      "walk",
+      "sit",
+    ]);
   });
 
   it("begins with the earlier model's logits for the old names, in every kind of group", async () => {

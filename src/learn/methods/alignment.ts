@@ -2,7 +2,7 @@ import { Aligner, likelihoodsOf } from "../align/aligner.ts";
 import { fitExperts } from "../align/decoder.ts";
 import { search } from "../align/search.ts";
 import { type Sequences, sequencesOf } from "../align/sequences.ts";
-import { earlierLikelihoods } from "../continuation.ts";
+import { earlierLikelihoods, withEarlierExperts } from "../continuation.ts";
 import type { Recording } from "../data/examples.ts";
 import { weighAlignment } from "../diagnose/evidence.ts";
 import { rowsOf, stacked } from "../features/matrix.ts";
@@ -67,6 +67,11 @@ export async function learnByAlignment(job: Job, plan: AlignmentPlan): Promise<L
   const supervision = targetsOf(dataset.recordings, sequences, posteriors, options.batchSize);
   const trained = await job.trainVisibly(trainingOf(job, supervision, validation));
   const seesMore = !!options.from || (options.network ?? "mlp") !== "mlp" || experts.embedding.projection !== undefined;
-  const decoder = { symbols: space.symbols, runs, experts, frameWeight: seesMore ? FRAME_WEIGHT : 0 };
+  const decoder = {
+    symbols: space.symbols,
+    runs,
+    experts: withEarlierExperts(options.from, space, experts),
+    frameWeight: seesMore ? FRAME_WEIGHT : 0,
+  };
   return { ...(await review(job, trained)), decoder, evidence: await weighAlignment(aligner, space, fitted, found) };
 }
