@@ -181,7 +181,7 @@ function annotate(
   const runs =
     marks.length > 0 ? markedRuns(marks, series, namer, reader) : columnRuns(series, whole ? [whole] : given, namer);
   const answers = located.filter(isAnswer).flatMap(({ label, place, start, end }): Run[] => {
-    const names = namer.namesOf(label as string, place);
+    const names = namer.namesOfAnswer(label as string, place);
     return names ? [{ start, end: Math.max(end, start + 1), names }] : [];
   });
   const labels = overlay(flatten(runs, namer), flatten(answers, namer));

@@ -20,7 +20,7 @@ describe("the review page in Chromium", function () {
     return servers.at(-1);
   }
   async function visit({ address }, options = {}) {
-    const page = await browser.newPage({ viewport: { width: 1200, height: 780 }, ...options });
+    const page = await browser.newPage({ viewport: { width: 1080, height: 780 }, ...options });
     page.setDefaultTimeout(100_000);
     for (const event of ["dialog", "pageerror"]) page.on(event, (error) => problems.push(`${event}: ${error}`));
     page.on("request", (request) => request.url().startsWith(address) || problems.push(request.url()));
@@ -111,7 +111,7 @@ describe("the review page in Chromium", function () {
       );
       await page.locator("#recordings > div").nth(1).click();
       await page.waitForTimeout(300);
-      const clip = { x: 0, y: 0, width: 1200, height: (await page.locator("#saved").boundingBox()).y };
+      const clip = { x: 0, y: 0, width: 1080, height: (await page.locator("#saved").boundingBox()).y };
       // The manual's picture. Chromium packs it loosely.
       const packing = { colorType: 2, filterType: 0, deflateStrategy: 0 };
       writeFileSync("out/review.png", PNG.sync.write(PNG.sync.read(await page.screenshot({ clip })), packing));

@@ -83,10 +83,10 @@ describe("a review", () => {
       expect(read([log, file], options).map(({ labels }) => rowLabels(labels))).to.eql([all, [...all].fill("d", 3, 6)]);
     });
 
-    it("does not give the rows around an answer to the background", () => {
+    it("neither renames an answer by the map of labels, nor gives the rows around it to the background", () => {
       const { answers, file } = open(path("claims.csv"));
       answers.put({ recording: 0, start: 3, end: 6, names: ["d"] });
-      expect(read([path("claims.csv"), file], { background: "a" })[0].labels).to.eql([
+      expect(read([path("claims.csv"), file], { background: "a", labelMap: { d: "a" } })[0].labels).to.eql([
         { start: 3, end: 6, names: ["d"] },
       ]);
     });

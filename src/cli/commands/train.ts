@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { separateExamples } from "../../io/dataset.ts";
 import { badFile, placeOf, readBytes } from "../../io/files.ts";
 import { writeAtomically } from "../../io/write.ts";
 import { OBJECTIVES } from "../../learn/objective.ts";
@@ -110,7 +109,7 @@ export const train: Command = {
       new Output(`${out}.checkpoint`, args.has("resume")),
     ];
     const resume = readCheckpoint(args, checkpoint.path);
-    const { recordings, examples, options, reader } = readTrainingFiles(args, terminal);
+    const { examples, options, reader } = readTrainingFiles(args, terminal);
     checkOutputs(outputs, reader.paths);
 
     const started = performance.now();
@@ -141,8 +140,7 @@ export const train: Command = {
     terminal.note(`Trained for ${counted(history.length, "epoch")} in ${seconds} s. Saved ${placeOf(saved.path)}.`);
     if (page !== undefined) {
       const { htmlReport } = await import("../../report/report.ts");
-      const shown = separateExamples(recordings, model.window);
-      writeAtomically(page, await htmlReport(model, shown, { title: `Training on ${args.operands[0]}` }));
+      writeAtomically(page, await htmlReport(model, examples, { title: `Training on ${args.operands[0]}` }));
       terminal.note(`Saved ${placeOf(page)}.`);
     }
     const { features, leftOut } = reader.columns ?? {};

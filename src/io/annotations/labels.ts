@@ -33,6 +33,11 @@ export class Namer {
     return this.#known.get(label) ?? null;
   }
 
+  /** An answer that is a name already is not taken for one of the map's codes. */
+  namesOfAnswer(label: string, place: string): readonly string[] | null {
+    return this.#vocabulary?.names.includes(label) ? [label] : this.namesOf(label, place);
+  }
+
   #spell(name: string, place: string): string {
     const names = this.#vocabulary?.names;
     if (!names || names.includes(name)) return name;
