@@ -137,7 +137,9 @@ export class AnswerFile {
   #answerOf(row: AnswerRow, place: string): Answer | undefined {
     const recording = this.#indices.get(`${resolve(dirname(this.path), row.file)}#${row[this.#trajectory] ?? ""}`);
     if (recording === undefined) return undefined;
-    const [start, end] = [row.start_row, row.end_row].map((cell) => (/^\d+$/.test(cell) ? Number(cell) : Number.NaN));
+    const [start, end] = [row.start_row, row.end_row].map((cell) =>
+      /^\d+(\.0)?$/.test(cell) ? Number(cell) : Number.NaN,
+    );
     const [length] = this.#series[recording].frames.shape;
     if (!(start < end && end <= length)) {
       throw badFile(place, `Give a start_row and a later end_row, from 0 to ${length}.`);

@@ -61,6 +61,8 @@ export interface Details {
 /** What changes with the model. */
 export interface Results {
   readonly report?: Report;
+  /** Whether the model came from a file, so that its report may be about other recordings. */
+  readonly isLoaded?: boolean;
   /** Every recording, with the worst fit first. */
   readonly fits: readonly (Fit & { readonly recording: number })[];
   /** The rows to show around a question. */

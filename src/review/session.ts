@@ -117,7 +117,7 @@ export class Session {
     fits.sort(compareFits);
     const lengths = this.#readings.flatMap((reading) => reading?.predicted.map(({ start, end }) => end - start) ?? []);
     const context = lengths.length > 0 ? CONTEXT_RUNS * quantile(lengths, 0.7) : undefined;
-    return { report: this.#outcome?.report, fits, context };
+    return { report: this.#outcome?.report, isLoaded: this.#trainedOn === undefined, fits, context };
   }
 
   /** Rows [start, end) in so many columns. A blind timeline has nothing that comes from the model. */

@@ -151,7 +151,7 @@ describe("the review page in Chromium", function () {
       await other.close();
 
       const later = await visit(await serve([words[0], "--model", path("model.safetensors")]));
-      await until(later, "#summary", "Verdict: sound");
+      await until(later, "#summary", "Verdict when it was trained: sound");
       await until(later, "#saved", `${answers().length} answers are saved`);
       await later.close();
     });

@@ -6,6 +6,7 @@ import { readEntries } from "../../src/io/annotations/manifest.ts";
 import { loadDataset } from "../../src/io/dataset.ts";
 import { RecordingReader } from "../../src/io/recordings.ts";
 import { AnswerFile } from "../../src/review/answers.ts";
+import { Clock } from "../../src/review/page/clock.ts";
 import { Recording } from "../../src/review/recording.ts";
 import { serve } from "../../src/review/server.ts";
 import { Session } from "../../src/review/session.ts";
@@ -116,6 +117,8 @@ describe("a review", () => {
     const { clock, gaps } = new Recording(read([write("timed-claims.csv", "file,satisfies\ntimed.csv,F a")])[0], false)
       .details;
     expect(gaps).to.eql([120]);
+    const ticks = new Clock({ clock, gaps, rows: 300 }).ticks(0, 300, 600);
+    expect(ticks.map(({ text }) => text)).to.eql(["0 s", "5 s", "10 s", "10:12.0", "10:20", "10:25"]);
     expect(clock.length).to.be.below(10);
     for (const [row, time] of times.entries()) {
       const next = clock.findIndex(([at]) => at > row);

@@ -1,12 +1,17 @@
 import { showTime, ticksOf } from "../../report/timeline/layout.ts";
 import type { Details } from "../protocol.ts";
 
+/** Pixels between two ticks. */
+const LEAST_SPACING = 70;
+
 /** Between a recording's rows and the seconds from its start. */
 export class Clock {
   readonly isKnown: boolean;
   readonly #knots: NonNullable<Details["clock"]>;
+  readonly #gaps: readonly number[];
 
-  constructor({ clock, rows }: Details) {
+  constructor({ clock, rows, gaps }: Details) {
+    this.#gaps = gaps;
     this.isKnown = clock !== undefined;
     this.#knots = clock ?? [
       [0, 0],
@@ -28,15 +33,19 @@ export class Clock {
     return showTime(this.secondsAt(row), Math.min(1, Math.max(0.001, step)));
   }
 
-  /** Round times among rows [start, end). Those that fall in a gap would pile up, and are left out. */
+  /** Round times among rows [start, end), chosen for each stretch between gaps, and the time at which each gap ends. */
   ticks(start: number, end: number, width: number): { row: number; text: string }[] {
-    let last = -Infinity;
-    return ticksOf(this.secondsAt(start), this.secondsAt(end), width, this.isKnown).flatMap(({ at, text }) => {
-      const row = this.rowAt(at);
-      if (((row - last) / (end - start)) * width < 60) return [];
-      last = row;
-      return { row, text };
-    });
+    const edges = [start, ...this.#gaps.filter((row) => row > start && row < end), end];
+    const [ticks, pixels] = [[] as { row: number; text: string }[], width / (end - start)];
+    const isFree = (row: number): boolean => (row - (ticks.at(-1)?.row ?? -Infinity)) * pixels >= LEAST_SPACING;
+    for (const [i, from] of edges.slice(0, -1).entries()) {
+      const to = i === edges.length - 2 ? end : edges[i + 1] - 1;
+      if (i > 0 && isFree(from)) ticks.push({ row: from, text: this.show(from) });
+      if ((to - from) * pixels < LEAST_SPACING) continue;
+      for (const { at, text } of ticksOf(this.secondsAt(from), this.secondsAt(to), (to - from) * pixels, this.isKnown))
+        if (isFree(this.rowAt(at))) ticks.push({ row: this.rowAt(at), text });
+    }
+    return ticks;
   }
 
   #convert(value: number, side: 0 | 1): number {

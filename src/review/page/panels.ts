@@ -32,7 +32,7 @@ export function markRecording(recording: number): void {
   list.scrollTop += Math.min(inner.top - outer.top, Math.max(0, inner.bottom - outer.bottom));
 }
 
-export function showVerdict({ report }: Results): void {
+export function showVerdict({ report, isLoaded }: Results): void {
   byId("verdict").className = report?.verdict ?? "";
   if (!report) {
     byId("summary").replaceChildren(create("strong", "No model yet."), " You can label intervals until there is one.");
@@ -41,11 +41,14 @@ export function showVerdict({ report }: Results): void {
   const { verdict, accuracy, momentsNeeded, findings, checks } = report;
   const sentences = [
     accuracy &&
-      `Balanced accuracy ${percent(accuracy.estimate)} (${percent(accuracy.low)} to ${percent(accuracy.high)}), on ${accuracy.count} held-out labels.`,
+      `Balanced accuracy ${percent(accuracy.estimate)} (${percent(accuracy.low)} to ${percent(accuracy.high)}), on ${accuracy.count} held-out label${accuracy.count === 1 ? "" : "s"}.`,
     findings.find(({ severity, code }) => severity !== "note" && code !== "inaccurate")?.message,
     momentsNeeded && `About ${momentsNeeded} more answers would check it.`,
   ];
-  byId("summary").replaceChildren(create("strong", `Verdict: ${verdict}.`), ` ${sentences.filter(Boolean).join(" ")}`);
+  byId("summary").replaceChildren(
+    create("strong", `Verdict${isLoaded ? " when it was trained" : ""}: ${verdict}.`),
+    ` ${sentences.filter(Boolean).join(" ")}`,
+  );
   const line = (title: string, text: string): HTMLElement => create("p", create("strong", title), ` ${text}`);
   const classes = accuracy?.classes.map((one) => `${nameOf(one)} ${percent(one.estimate)} of ${one.count}`);
   byId("findings").replaceChildren(
