@@ -21,7 +21,7 @@ describe("the review page in Chromium", function () {
   }
   async function visit({ address }, options = {}) {
     const page = await browser.newPage({ viewport: { width: 1080, height: 780 }, ...options });
-    page.setDefaultTimeout(100_000);
+    page.setDefaultTimeout(60_000);
     for (const event of ["dialog", "pageerror"]) page.on(event, (error) => problems.push(`${event}: ${error}`));
     page.on("request", (request) => request.url().startsWith(address) || problems.push(request.url()));
     await page.goto(address);
@@ -98,10 +98,12 @@ describe("the review page in Chromium", function () {
       for (let count = 1; count <= 40; count++)
         await answer(keyFor(await page.textContent("#recording"), await rowOf(page)), count);
       await page.locator("#train").press("Enter");
+      await page.locator("#stop").waitFor();
       await page.locator("#stop").press("Enter");
       await idle(page);
       expect(await page.textContent("#summary")).to.include("unchecked");
       await page.locator("#train").press("Enter");
+      await page.locator("#stop").waitFor();
       await press(page, "Escape");
       await until(page, "#readout", "model:");
       await idle(page);

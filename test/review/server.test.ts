@@ -118,7 +118,7 @@ describe("a review", () => {
       .details;
     expect(gaps).to.eql([120]);
     const ticks = new Clock({ clock, gaps, rows: 300 }).ticks(0, 300, 600);
-    expect(ticks.map(({ text }) => text)).to.eql(["0 s", "5 s", "10 s", "10:12.0", "10:20", "10:25"]);
+    expect(ticks.map(({ text }) => text)).to.eql(["0 s", "5 s", "10 s", "10:15", "10:20", "10:25", "10:30"]);
     expect(clock.length).to.be.below(10);
     for (const [row, time] of times.entries()) {
       const next = clock.findIndex(([at]) => at > row);
