@@ -20,7 +20,7 @@ const CASES: {
   { name: "6 channels at 50 Hz, each row a frame", channels: 6, run: 200, pushes: [1, 50], options: { rate: 50 } },
   { name: "sound at 16 kHz", channels: 1, run: 8000, pushes: [128, 1600], options: { rate: 16_000, audio: true } },
 ];
-const SECONDS = 1;
+const SECONDS = 0.7;
 
 function record(channels: number, run: number, seed: number) {
   const random = new Random(seed);

@@ -5,6 +5,8 @@ import { holds, type ResolvedVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { range } from "../statistics.ts";
 import { show } from "../text.ts";
+import { likelihoodsOf } from "./align/aligner.ts";
+import type { Opinion } from "./align/search.ts";
 import type { Space } from "./align/sequences.ts";
 import type { Choices } from "./choices.ts";
 import type { Dataset } from "./data/dataset.ts";
@@ -18,6 +20,7 @@ import type { NamedTensors } from "./model/classifier.ts";
 import type { Blend, Experts } from "./model/decoder.ts";
 import { joinForests } from "./model/forest.ts";
 import { predictorOf } from "./model/runtime-model.ts";
+import { poolOf, scoredOf } from "./model/scorer.ts";
 import { probabilitiesOf, symbolScores, type Values } from "./model/symbols.ts";
 import { designOf, type Model } from "./model.ts";
 import type { LearnOptions } from "./options.ts";
@@ -151,15 +154,21 @@ export function withEarlierSteps(
   if (!plan || experts?.embedding.pool !== plan.space.embedding.pool) return plan;
   const { embedding, context } = experts;
   choices.set("context", (2 ** context.scales - 1) * embedding.pool, KEPT);
-  return { ...plan, space: { ...plan.space, embedding }, context };
+  // The same symbols may be listed in another order, as those of labels are.
+  const earlier = predictorOf(from as Model).decoder?.symbols ?? [];
+  const [was, is] = [earlier, plan.space.symbols].map((symbols) => symbols.map(String).sort().join(" "));
+  return { ...plan, space: { ...plan.space, embedding, symbols: was === is ? earlier : plan.space.symbols }, context };
+}
+
+function hasSymbolsOf(from: Model, { vocabulary, symbols }: Space): boolean {
+  const { decoder, classifier } = predictorOf(from);
+  return classifier.design.vocabulary.key === vocabulary.key && `${decoder?.symbols}` === `${symbols}`;
 }
 
 /** The mean of the new experts and the earlier ones, where they judge the same steps and symbols. */
-export function withEarlierExperts(from: Model | undefined, { vocabulary, symbols }: Space, fresh: Experts): Experts {
-  const { decoder, classifier } = from ? predictorOf(from) : {};
-  const earlier = decoder?.experts;
-  const isAlike = classifier?.design.vocabulary.key === vocabulary.key && `${decoder?.symbols}` === `${symbols}`;
-  if (!isAlike || earlier?.embedding !== fresh.embedding) return fresh;
+export function withEarlierExperts(from: Model | undefined, space: Space, fresh: Experts): Experts {
+  const earlier = from && hasSymbolsOf(from, space) ? predictorOf(from).decoder?.experts : undefined;
+  if (earlier?.embedding !== fresh.embedding) return fresh;
   const [a, b] = [earlier.network, fresh.network];
   const network = {
     hidden: { weights: concat([a.hidden.weights, b.hidden.weights], 1), bias: concat([a.hidden.bias, b.hidden.bias]) },
@@ -180,7 +189,7 @@ export function withEarlierExperts(from: Model | undefined, { vocabulary, symbol
 }
 
 /** [steps, symbols]: what the earlier model makes of the recordings, from which they are first aligned. */
-export async function earlierLikelihoods(
+async function likelihoodsFrom(
   from: Model,
   { vocabulary, recordings }: Dataset,
   symbols: readonly Values[],
@@ -206,6 +215,18 @@ export async function earlierLikelihoods(
     parts.push(pooled(likelihoods, known.length, pool));
   }
   return stacked(parts, known.length).data;
+}
+
+/** With the same symbols and steps, the earlier model judges in context, and gives its runs too. */
+export async function earlierOpinion(from: Model, dataset: Dataset, space: Space): Promise<Opinion> {
+  const { classifier, decoder } = predictorOf(from);
+  const { symbols, embedding } = space;
+  if (!decoder || !hasSymbolsOf(from, space) || poolOf(decoder) !== embedding.pool) {
+    return { likelihoods: await likelihoodsFrom(from, dataset, symbols, embedding.pool) };
+  }
+  const scores: Float32Array[] = [];
+  for (const recording of dataset.recordings) scores.push(scoredOf(classifier, decoder, await recording.load()).scores);
+  return { likelihoods: likelihoodsOf(stacked(scores, symbols.length).data, symbols.length), runs: decoder.runs };
 }
 
 /** Drops the findings that the claims leave some names open, where the earlier model settles those. */

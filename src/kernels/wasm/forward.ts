@@ -36,10 +36,10 @@ class Host {
 
   /** Outside any arena, so that the copies last. */
   keep(layers: readonly TrainedLayer[]): void {
+    if (layers.every((layer) => layer.kind === "maxPool" || this.#addresses.has(layer.weights))) return;
     const arrays = layers.flatMap((layer) =>
       layer.kind === "maxPool" ? [] : [layer.weights, layer.bias ?? []].flat(),
     );
-    if (arrays.every((array) => this.#addresses.has(array))) return;
     if (this.#kept > MOST_KEPT) [this.#addresses, this.#kept, this.machine.heap.top] = [new WeakMap(), 0, 0];
     for (const array of arrays) {
       this.#addresses.set(array, this.machine.upload(array));

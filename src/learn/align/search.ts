@@ -1,5 +1,6 @@
 /** From claims and labels to one alignment: the best of the starts, improved by self-training. */
 import { argmax } from "../../statistics.ts";
+import type { RunModel } from "../model/runs.ts";
 import type { Aligner, Alignment } from "./aligner.ts";
 import { evenRuns } from "./lengths.ts";
 import { type Ranking, rankStarts, type SearchSettings } from "./ranking.ts";
@@ -34,21 +35,34 @@ const CLAIM_RUNS = 50;
 const LAST_EFFORT = 3;
 const LABEL_FOLDS = 3;
 
-/** `earlier` has an earlier model's likelihoods [steps, symbols], which then take the place of the best start. */
-export async function search(
-  all: Aligner,
-  space: Space,
-  settings: SearchSettings,
-  earlier?: Float32Array,
-): Promise<Search> {
+/** An earlier model's likelihoods [steps, symbols], and its runs if it knows every symbol. */
+export interface Opinion {
+  readonly likelihoods: Float32Array;
+  readonly runs?: RunModel;
+}
+
+/** An `earlier` opinion takes the place of the best start. */
+export async function search(all: Aligner, space: Space, settings: SearchSettings, earlier?: Opinion): Promise<Search> {
   const { sample, origins } = sampleOf(all.sequences, TRIAL_STEPS.least, TRIAL_STEPS.most);
   const aligner = all.over(sample);
   const ranking = await rankStarts(aligner, space, settings);
+  const continuing = { start: "the earlier model", reason: "Training continues from it." };
+  if (earlier?.runs) {
+    // Self-training on the new recordings alone would drift from what the earlier ones taught.
+    const posteriors = await all.posteriors(earlier.likelihoods, earlier.runs);
+    return {
+      ...ranking,
+      ...continuing,
+      posteriors,
+      runs: earlier.runs,
+      sampled: ranking.sampled.map((t) => origins[t]),
+    };
+  }
   const [usual, labelled] = aligner.isLoose ? [RECIPES.loose, RECIPES.loose] : [RECIPES.order, RECIPES.labels];
   const runs = evenRuns(Array(sample.symbolCount).fill(aligner.usualLength));
   const continued = earlier && {
     runs,
-    posteriors: await aligner.posteriors(pickRows(earlier, sample.symbolCount, origins), runs),
+    posteriors: await aligner.posteriors(pickRows(earlier.likelihoods, sample.symbolCount, origins), runs),
   };
   const unlabelled = new SelfTraining(aligner, settings, usual, continued ?? ranking);
   await unlabelled.train(TRIAL_ROUNDS);
@@ -66,7 +80,7 @@ export async function search(
   }
   const { rivals } = ranking;
   const found = { ...alignment, rivals, sampled: ranking.sampled.map((t) => origins[t]) };
-  if (!winner && continued) return { ...found, start: "the earlier model", reason: "Training continues from it." };
+  if (!winner && continued) return { ...found, ...continuing };
   if (!winner) {
     const merit = aligner.isLoose ? "told held-out recordings' claims apart" : "fitted the frames and the claims";
     return { ...found, start: rivals[0].name, reason: `Of ${rivals.length} starts, it ${merit} best.` };

@@ -12,12 +12,10 @@ export function contextWidth(width: number, { features, scales }: ContextShape):
   return width + 2 * scales * features;
 }
 
-/** [steps + 1, features]: `first`, and then that plus the first features of each step in turn. */
-export function runningSums({ data, shape: [count, width] }: Matrix, first: Float64Array): Float64Array {
-  const features = first.length;
-  const sums = new Float64Array((count + 1) * features);
-  sums.set(first);
-  for (let t = 0; t < count; t++) {
+/** Fills `sums` [steps + 1, features] from its first row on, by adding the first features of each step in turn. */
+export function accumulate({ data, shape }: Matrix, sums: Float64Array, features: number): Float64Array {
+  const width = shape[1];
+  for (let t = 0; t < shape[0]; t++) {
     for (let i = 0; i < features; i++) sums[(t + 1) * features + i] = sums[t * features + i] + data[t * width + i];
   }
   return sums;
@@ -31,8 +29,11 @@ export class Context {
   /** [steps + 1, features]: the sums of the steps before each. */
   readonly #sums: Float64Array;
 
-  constructor(steps: Matrix, shape: ContextShape, sums = runningSums(steps, new Float64Array(shape.features))) {
-    [this.#steps, this.#shape, this.#sums] = [steps, shape, sums];
+  constructor(steps: Matrix, shape: ContextShape, sums?: Float64Array) {
+    const { features } = shape;
+    this.#steps = steps;
+    this.#shape = shape;
+    this.#sums = sums ?? accumulate(steps, new Float64Array((steps.shape[0] + 1) * features), features);
     this.width = contextWidth(steps.shape[1], shape);
   }
 

@@ -18,16 +18,14 @@ export class Queue<A extends FloatArray> {
   }
 
   append(rows: ArrayLike<number>): void {
-    if ((this.end - this.#first) * this.width + rows.length > this.#data.length) {
-      const held = this.rows();
-      const needed = held.length + rows.length;
-      // Half of the room stays free, so that moving the rows costs a constant for each.
-      if (2 * needed > this.#data.length || 16 * needed < this.#data.length) this.#data = new this.#type(3 * needed);
-      this.#data.set(held);
-      this.#first = this.start;
-    }
-    this.#data.set(rows, (this.end - this.#first) * this.width);
-    this.end += rows.length / this.width;
+    const at = this.#grow(rows.length);
+    this.#data.set(rows, at);
+  }
+
+  /** Adds rows with arbitrary contents, and gives a view of them. */
+  extend(count: number): A {
+    this.#grow(count * this.width);
+    return this.rows(this.end - count);
   }
 
   /** A view of the rows [from, to), which lasts until the next `append`. */
@@ -44,6 +42,20 @@ export class Queue<A extends FloatArray> {
     copy.start = copy.end = copy.#first = this.start;
     copy.append(this.rows());
     return copy;
+  }
+
+  /** Adds so many numbers, and gives where in the data they begin. */
+  #grow(length: number): number {
+    if ((this.end - this.#first) * this.width + length > this.#data.length) {
+      const held = this.rows();
+      const needed = held.length + length;
+      // Half of the room stays free, so that moving the rows costs a constant for each.
+      if (2 * needed > this.#data.length || 16 * needed < this.#data.length) this.#data = new this.#type(3 * needed);
+      this.#data.set(held);
+      this.#first = this.start;
+    }
+    this.end += length / this.width;
+    return (this.end - this.#first) * this.width - length;
   }
 }
 

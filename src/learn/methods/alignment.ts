@@ -2,7 +2,7 @@ import { Aligner, likelihoodsOf } from "../align/aligner.ts";
 import { fitExperts } from "../align/decoder.ts";
 import { search } from "../align/search.ts";
 import { type Sequences, sequencesOf } from "../align/sequences.ts";
-import { earlierLikelihoods, withEarlierExperts } from "../continuation.ts";
+import { earlierOpinion, withEarlierExperts } from "../continuation.ts";
 import type { Recording } from "../data/examples.ts";
 import { weighAlignment } from "../diagnose/evidence.ts";
 import { rowsOf, stacked } from "../features/matrix.ts";
@@ -21,8 +21,7 @@ export async function learnByAlignment(job: Job, plan: AlignmentPlan): Promise<L
   const settings = { ...plan, seed: options.seed ?? 0 };
   const sequences = await sequencesOf(dataset.recordings, space, pause);
   const aligner = new Aligner(sequences, usualLength, pause);
-  const earlier =
-    options.from && (await earlierLikelihoods(options.from, dataset, space.symbols, space.embedding.pool));
+  const earlier = options.from && (await earlierOpinion(options.from, dataset, space));
   const found = sequences.claims.length > 0 ? await search(aligner, space, settings, earlier) : undefined;
   if (found) choices.set("start", found.start, found.reason);
   const posteriors = found?.posteriors ?? sequences.labels;

@@ -46,6 +46,9 @@ export interface Blend {
 export const DOUBT = { frame: 0.01, network: 0.02, forest: 0.05 };
 const CHUNK_STEPS = 512;
 
+/** For the context network's inputs. A stream would otherwise spend a third of its time allocating them. */
+let room = new Float32Array(0);
+
 export function contextLayers({ hidden, output }: ContextNetwork): TrainedLayer[] {
   return [denseLayer(hidden, true), denseLayer(output, false)];
 }
@@ -58,7 +61,8 @@ export function contextProbabilities(
 ): Float32Array {
   const [[width], [, symbols]] = [network.hidden.weights.shape, network.output.weights.shape];
   const probabilities = new Float32Array(count * symbols);
-  const room = new Float32Array(Math.min(count, CHUNK_STEPS) * width);
+  const needed = Math.min(count, CHUNK_STEPS) * width;
+  if (room.length < needed) room = new Float32Array(needed);
   for (let start = 0; start < count; start += CHUNK_STEPS) {
     const length = Math.min(CHUNK_STEPS, count - start);
     for (let i = 0; i < length; i++) write(start + i, room, i * width);
@@ -102,7 +106,8 @@ export function expertScores(experts: Experts, steps: Matrix, part?: Part): Floa
   const { network, forest, blend, prior } = experts;
   const [count] = steps.shape;
   const { context = new Context(steps, experts.context), start = 0, end = count, lookahead = count } = part ?? {};
-  const chosen = new Int32Array(end - start).map((_, i) => start + i);
+  const chosen = new Int32Array(end - start);
+  for (let i = 0; i < chosen.length; i++) chosen[i] = start + i;
   const write = (i: number, out: Float32Array, at: number): void =>
     context.write(start + i, 0, Math.min(count, start + i + lookahead + 1), out, at);
   return blended(blend, prior, {

@@ -1,7 +1,7 @@
 /** The log scores that are decoded, for frames that may come a few at a time. */
 import { type Dense, sizeOf } from "../../arrays.ts";
 import { softmaxRows } from "../../statistics.ts";
-import { Context, runningSums } from "../features/context.ts";
+import { accumulate, Context } from "../features/context.ts";
 import { embed, pooled, widthOf } from "../features/embedding.ts";
 import { stacked } from "../features/matrix.ts";
 import { forked, Queue } from "../features/queue.ts";
@@ -52,7 +52,7 @@ export class Scorer {
     this.frames = new Queue(Float64Array, sizeOf(classifier.design.preprocessor.frameShape));
     this.steps = new Queue(Float32Array, experts ? widthOf(experts.embedding) : 1);
     this.sums = new Queue(Float64Array, experts?.context.features ?? 1);
-    this.sums.append(new Float64Array(this.sums.width));
+    this.sums.extend(1).fill(0);
     this.ofFrames = new Queue(Float32Array, symbols.length);
   }
 
@@ -72,7 +72,7 @@ export class Scorer {
       const { width } = vocabulary.layout;
       logits = classifier.logits(this.framesOf(low, high)).subarray((taken - low) * width, (this.taken - low) * width);
     }
-    let scores = pooled(frameScores(classifier, logits, symbols), symbols.length, pool);
+    let scores = logits.length ? pooled(frameScores(classifier, logits, symbols), symbols.length, pool) : NOTHING;
     if (experts) scores = this.addExperts(experts, this.framesOf(taken, this.taken), scores, isLast);
     else for (let i = 0; i < scores.length; i++) scores[i] *= frameWeight;
     frames.dropBefore(this.taken - context);
@@ -94,7 +94,8 @@ export class Scorer {
     const { steps, sums, scored, lookahead, scoring } = this;
     const embedded = embed(experts.embedding, this.classifier.design.preprocessor.framing, frames);
     steps.append(embedded.data);
-    sums.append(runningSums(embedded, sums.rows(sums.end - 1)).subarray(sums.width));
+    sums.extend(embedded.shape[0]);
+    accumulate(embedded, sums.rows(sums.end - embedded.shape[0] - 1), sums.width);
     this.ofFrames.append(ofFrames);
     this.scored = isLast ? steps.end : Math.max(scored, steps.end - lookahead);
     if (this.scored === scored) return NOTHING;
