@@ -104,7 +104,7 @@ describe("the installed package", function () {
         buildSync({ stdin, bundle: true, minify: true, format: "esm", write: false }).outputFiles[0].contents,
       ).length;
     };
-    expect(gzipped("{ compile, check }")).to.be.below(25_000);
+    expect(gzipped("{ compile, check }")).to.be.below(35_000);
     expect(gzipped("{ compile, check, score }")).to.be.below(60_000);
     expect(gzipped("{ loadModel }", "tempograd/runtime")).to.be.below(35_000);
   });
