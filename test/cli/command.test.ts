@@ -29,7 +29,7 @@ describe("the command", () => {
   it("has help with an example for each subcommand", async () => {
     const names = [...(await succeed("--help")).matchAll(/^ {2}(\w+) /gm)].map(([, name]) => name);
     expect(names.join(" ")).to.equal(
-      "demo compile check diagnose train ask review predict segment evaluate explain imitate play",
+      "demo compile check diagnose train ask review predict segment export evaluate explain imitate play",
     );
     for (const name of names) {
       const help = await succeed(`${name} --help`);
