@@ -88,7 +88,7 @@ export async function learn(examples: Examples, given: GivenOptions): Promise<Mo
     return alignment ? learnByAlignment(job, alignment) : learnByGradient(job);
   });
   const { classifier, decoder, position, evidence } = learned;
-  const assessment = assess(evidence.judgements);
+  const assessment = assess(evidence.judgements, evidence.optimism);
   const isUnfinished = !alignment && wasCutShort(learned, options);
   const judged = judge({ ...learned, dataset, proofs, assessment, isAligned: alignment !== undefined, isUnfinished });
   const report = withForgotten(options.from, judged, dataset.vocabulary, learned.scored);

@@ -74,12 +74,10 @@ function weigher(
  * A model that is grown again without a third of a few labels is worse than the real one, and one that owes a little to
  * them flatters it. Two such judgements are mixed as in Efron's .632 estimator.
  */
-export function assess(judgements: readonly Judgement[]): Assessment | undefined {
-  const [strict, lenient] = judgements.map(assessOne);
-  if (!lenient) return strict;
+function mixOf(strict: Assessment, lenient: Assessment): Assessment {
   const mix = (a: number, b: number): number => 0.632 * a + 0.368 * b;
   const mixed = <T extends Estimate>(a: Estimate | undefined, b: T): T =>
-    a ? { ...b, estimate: mix(a.estimate, b.estimate), low: mix(a.low, b.low), high: mix(a.high, b.high) } : b;
+    a ? { ...b, estimate: mix(a.estimate, b.estimate), low: mix(a.low, b.low), high: Math.max(a.high, b.high) } : b;
   const classes = lenient.accuracy.classes.map((one) =>
     mixed(
       strict.accuracy.classes.find(({ names }) => `${names}` === `${one.names}`),
@@ -95,6 +93,14 @@ export function assess(judgements: readonly Judgement[]): Assessment | undefined
     overall: mixed(strict.overall, lenient.overall),
     calibration: { slope, intercept },
   };
+}
+
+/** The interval reaches up by `optimism`, so that it holds the accuracy on the training recordings as well as on new ones. */
+export function assess(judgements: readonly Judgement[], optimism = 0): Assessment | undefined {
+  const [strict, lenient] = judgements.map(assessOne);
+  if (!strict) return undefined;
+  const { accuracy, ...rest } = lenient ? mixOf(strict, lenient) : strict;
+  return { ...rest, accuracy: { ...accuracy, high: Math.min(1, accuracy.high + optimism) } };
 }
 
 function assessOne(judgement: Judgement): Assessment {

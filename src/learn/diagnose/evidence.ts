@@ -2,14 +2,16 @@
 import { gather, type Tensor } from "../../autodiff/index.ts";
 import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
 import { Random } from "../../random.ts";
-import { argmax, meanOf, range, softmaxRows } from "../../statistics.ts";
-import { type Aligner, decodeFreely } from "../align/aligner.ts";
+import { argmax, argmaxRows, meanOf, range, softmaxRows } from "../../statistics.ts";
+import { type Aligner, coveredSteps, decodeFreely } from "../align/aligner.ts";
 import { contrastOf } from "../align/contrast.ts";
 import type { FittedExperts } from "../align/decoder.ts";
 import type { Search } from "../align/search.ts";
-import type { Sequences, Space } from "../align/sequences.ts";
+import { pickRows, type Sequences, type Space, sampleOf } from "../align/sequences.ts";
 import type { Recording } from "../data/examples.ts";
 import { claimedLogits, joinLogits, type Scored } from "../evaluate.ts";
+import { rowsOf, stacked } from "../features/matrix.ts";
+import { expertScores } from "../model/decoder.ts";
 import { type RunModel, runsIn } from "../model/runs.ts";
 import { likeliestSymbols, symbolsOf } from "../model/symbols.ts";
 import { type Claims, logLikelihood } from "../objective.ts";
@@ -25,10 +27,15 @@ export interface Evidence {
   readonly agreement: Measured;
   /** None without labels. Of two, the first owes nothing to the labels that judge it, and the second only a little. */
   readonly judgements: readonly Judgement[];
+  /** How much higher the balanced accuracy is on the recordings that were trained on, if that was measured. */
+  readonly optimism?: number;
   /** Whether enough was held out, and fitted well enough, for a failure to be beyond doubt. */
   readonly isConclusive: boolean;
 }
 
+/** Fewer aligned claims than this can fail a check by bad luck. */
+const LEAST_CONCLUSIVE = 24;
+const SAMPLED_STEPS = 12_000;
 const NO_CLAIMS = "There are no claims.";
 
 /** Of the steps to which either labelling gives a symbol, the share to which both do: the mean over the symbols' steps. */
@@ -63,7 +70,8 @@ export async function weighAlignment(
   const own = { sequences, scores: heldOut.map((score) => score / scale) };
   const judged = sequences.labelled.length === 0 ? [] : [search?.judged ?? [], own].flat();
   const judgements = judged.map((one) => judgeSteps(one.sequences, one.scores, space, runs, scale));
-  if (!search) return { fit: NO_CLAIMS, agreement: NO_CLAIMS, judgements, isConclusive: false };
+  const optimism = judged.length > 0 ? optimismOf(sequences, search?.posteriors ?? sequences.labels, fitted) : 0;
+  if (!search) return { fit: NO_CLAIMS, agreement: NO_CLAIMS, judgements, optimism, isConclusive: false };
 
   const fit = await contrastOf(aligner, own.scores, runs);
   const chosen = search.sampled.map((t) => argmax(search.posteriors, t * count, count));
@@ -73,8 +81,31 @@ export async function weighAlignment(
     fit: fit ?? "The claims are all alike, so they cannot be swapped.",
     agreement: close.length > 1 ? meanOf(close) : "No other start fitted nearly as well.",
     judgements,
-    isConclusive: sequences.claims.length >= 24,
+    optimism,
+    isConclusive: sequences.claims.length >= LEAST_CONCLUSIVE,
   };
+}
+
+/** How much more of the alignment, in the mean over its symbols, the experts give back where they trained than held out. */
+function optimismOf(all: Sequences, posteriors: Float32Array, { experts, runs, heldOut }: FittedExperts): number {
+  const { sample, origins } = sampleOf(all, SAMPLED_STEPS, SAMPLED_STEPS);
+  const { recordings, steps, symbolCount: count } = sample;
+  const targets = pickRows(posteriors, count, origins);
+  const [covered, symbols] = [coveredSteps(targets, count), argmaxRows(targets, count)];
+  const balancedAccuracyOf = (scores: Float32Array): number => {
+    const said = decodeFreely(recordings, scores, runs);
+    const [rights, totals] = [Array(count).fill(0), Array(count).fill(0)];
+    for (const t of covered) {
+      totals[symbols[t]]++;
+      rights[symbols[t]] += Number(said[t] === symbols[t]);
+    }
+    return meanOf(totals.flatMap((total, k) => (total ? rights[k] / total : [])));
+  };
+  const seen = recordings.map(({ start, end }) => expertScores(experts, rowsOf(steps, start, end)));
+  return Math.max(
+    0,
+    balancedAccuracyOf(stacked(seen, count).data) - balancedAccuracyOf(pickRows(heldOut, count, origins)),
+  );
 }
 
 /** Decodes held-out log `scores` as `segment` would, which multiplies them by `scale`. */
