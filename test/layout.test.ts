@@ -97,8 +97,8 @@ describe("the source layout", () => {
       ["b/z.ts", "a/x.ts"],
     ];
     expect(circlesIn(planted.map(betweenSiblings))).to.eql(["a → b → a"]);
-    const checked = edges.filter(([from]) => from.startsWith("lpp/"));
-    expect(circlesIn(checked.map(betweenSiblings))).to.eql([]);
+
+    expect(circlesIn(edges.map(betweenSiblings))).to.eql([]);
   });
 
   it("keeps static imports of Node's modules to the file readers and the command", () => {

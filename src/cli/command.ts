@@ -31,6 +31,9 @@ export interface Command {
   run(args: Arguments, terminal: Terminal): Result | undefined | Promise<Result | undefined>;
 }
 
+/** What a command line may hold. */
+export type Syntax = Pick<Command, "operands" | "flags" | "redirects">;
+
 const COMMON_FLAGS: Flags = {
   seed: ["N", "seeds whatever is random (default 0)"],
   json: ["", "give the result as JSON"],
@@ -41,7 +44,7 @@ export function usageError(message: string): TempogradError {
   return new TempogradError("bad-option", message);
 }
 
-function flagsOf({ flags, redirects }: Command): Flags {
+function flagsOf({ flags, redirects }: Syntax): Flags {
   return { ...flags, ...(redirects && { out: ["FILE", "write the result to a file"] }), ...COMMON_FLAGS };
 }
 
@@ -58,7 +61,7 @@ export class Arguments {
   /** In the order in which they were given. */
   readonly given: readonly { readonly name: string; readonly value: string }[];
 
-  constructor(command: Command, args: readonly string[]) {
+  constructor(command: Syntax, args: readonly string[]) {
     const flags = flagsOf(command);
     const names = Object.keys(flags);
     const options = Object.fromEntries(

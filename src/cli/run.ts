@@ -66,7 +66,7 @@ function spellAsFlags(advice: string, flags: Flags): string {
   });
 }
 
-export async function withFlagNames<T>({ flags }: Command, action: () => T): Promise<T> {
+export async function withFlagNames<T>({ flags }: Pick<Command, "flags">, action: () => T): Promise<T> {
   try {
     return await action();
   } catch (error) {

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { badFile, placeOf, readBytes } from "../../io/files.ts";
 import { writeAtomically } from "../../io/write.ts";
-import { OBJECTIVES } from "../../learn/objective.ts";
 import {
   type Example,
   type LearnOptions,
@@ -10,31 +9,16 @@ import {
   type Progress,
   UndeterminedError,
 } from "../../learn/public.ts";
-import { NETWORKS } from "../../learn/train/networks.ts";
 import { type Arguments, type Command, EXIT, usageError } from "../command.ts";
-import { FRAME_FLAGS, readTrainingFiles } from "../data.ts";
-import { VOCABULARY_FLAGS } from "../logic-flags.ts";
+import { readTrainingFiles } from "../data.ts";
 import { checkOutputs, inputsOf, Output, outputPath } from "../outputs.ts";
-import { MANIFEST_FLAGS } from "../read-flags.ts";
 import { counted, rounded, type Terminal } from "../terminal.ts";
+import { learnOptions, TRAINING_FLAGS, undeterminedOutput } from "../training.ts";
 import { describeReport, exitOf, withFlags } from "../verdict.ts";
 
 export const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** npx passes on a signal that the terminal has sent already, so only a later one means "stop at once". */
 const ECHO_MS = 1000;
-
-export function learnOptions(args: Arguments): Partial<LearnOptions> {
-  return {
-    seed: args.integer("seed", 0),
-    network: args.choice("network", NETWORKS),
-    objective: args.choice("objective", OBJECTIVES),
-    epochs: args.integer("epochs"),
-    batchSize: args.integer("batch-size"),
-    learningRate: args.positive("learning-rate"),
-    threads: args.integer("threads"),
-    insist: args.has("insist") || undefined,
-  };
-}
 
 /** The checkpoint to continue from. One that is there is never overwritten by a fresh start. */
 function readCheckpoint(args: Arguments, path: string): Uint8Array | undefined {
@@ -66,10 +50,6 @@ async function learnUntilStopped(examples: Example[], options: LearnOptions): Pr
   }
 }
 
-export function undeterminedOutput(out: string): Output {
-  return new Output(out.replace(/(\.safetensors)?$/, ".undetermined$&"), false);
-}
-
 function showProgress(terminal: Terminal, { epoch, epochs, loss }: Progress): void {
   terminal.progress(`epoch ${epoch}${epochs ? ` of ${epochs}` : ""}, loss ${rounded(loss)}`, epochs && epoch / epochs);
 }
@@ -78,20 +58,9 @@ export const train: Command = {
   summary: "Learn a classifier from recordings, and claims, labels or transcripts about them.",
   operands: ["MANIFEST..."],
   flags: {
-    ...VOCABULARY_FLAGS,
-    ...FRAME_FLAGS,
-    out: ["FILE", "where to save the model (default model.safetensors)"],
+    ...TRAINING_FLAGS,
     report: ["FILE", "also write an HTML report"],
     resume: ["", "continue the same command from the checkpoint that Ctrl-C left"],
-    validation: ["MANIFEST", "held-out examples, which decide when to stop"],
-    network: ["NAME", `${NETWORKS.join(", ")} (default mlp)`],
-    objective: ["NAME", `${OBJECTIVES.join(", ")} (default: as the claims need)`],
-    epochs: ["N", "passes over the examples (default: until the loss converges)"],
-    "batch-size": ["N", "trajectories a step"],
-    "learning-rate": ["X", "Adam's rate"],
-    insist: ["", "train on completes claims even where the recordings linger in their last state"],
-    threads: ["N", "the most threads to use"],
-    ...MANIFEST_FLAGS,
   },
   examples: [
     "claims.csv --exclusive walk,sit,stand --features ax,ay,az --window 100 --stride 50 --report report.html",

@@ -3,11 +3,11 @@ import { resolve } from "node:path";
 import { type Annotated, trainingExamples } from "../../io/dataset.ts";
 import type { RecordingReader } from "../../io/recordings.ts";
 import type { Example, LearnOptions, Model } from "../../learn/public.ts";
-import { Arguments, type Command, type Flags, usageError } from "../command.ts";
-import { learnOptions, train } from "../commands/train.ts";
+import { Arguments, type Flags, type Syntax, usageError } from "../command.ts";
 import { FRAME_FLAGS, ModelFiles, readTrainingFiles } from "../data.ts";
 import { VOCABULARY_FLAGS } from "../logic-flags.ts";
 import type { Terminal } from "../terminal.ts";
+import { learnOptions, TRAINING_FLAGS } from "../training.ts";
 
 export interface ReviewFiles {
   readonly recordings: readonly Annotated[];
@@ -17,15 +17,13 @@ export interface ReviewFiles {
   readonly model?: Model;
 }
 
-const { report: _report, resume: _resume, ...TRAINING_FLAGS } = train.flags;
-
 export const OWN_FLAGS: Flags = {
   model: ["FILE", "begin with this model, and its vocabulary and windows, instead of training one"],
   answers: ["FILE", "where answers are kept (default: NAME.answers.csv, beside the first manifest)"],
   port: ["N", "the port to listen on (default: any that is free)"],
 };
 
-export const REVIEW_SYNTAX: Command = { ...train, flags: { ...OWN_FLAGS, ...TRAINING_FLAGS } };
+export const REVIEW_SYNTAX: Syntax = { operands: ["MANIFEST..."], flags: { ...OWN_FLAGS, ...TRAINING_FLAGS } };
 
 /** A model has settled these. */
 const SETTLED = Object.keys({ ...VOCABULARY_FLAGS, ...FRAME_FLAGS, validation: [] }).filter(

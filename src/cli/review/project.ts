@@ -12,10 +12,10 @@ import { IS_SOURCE } from "../../review/assets.ts";
 import type { Job, JobMessage, Project } from "../../review/session.ts";
 import type { Reading } from "../../review/survey.ts";
 import { type Arguments, EXIT } from "../command.ts";
-import { undeterminedOutput } from "../commands/train.ts";
 import { checkOutputs, inputsOf, Output } from "../outputs.ts";
 import { isTimed, placeSpan, spanColumns } from "../spans.ts";
 import { rounded, type Terminal } from "../terminal.ts";
+import { undeterminedOutput } from "../training.ts";
 import { exitOf } from "../verdict.ts";
 import { answersPathOf, manifestsOf, readReviewFiles, wordsOf } from "./files.ts";
 
