@@ -11,7 +11,6 @@ import { ROWS, type Row } from "./rows.ts";
 /** Experiments with tables and options of their own. Each module exports `main(args)`. */
 const OTHERS: Record<string, string> = {
   corpus: "./corpus.ts",
-  hapt: "./hapt.ts",
   questions: "./questions.ts",
   traps: "./traps.ts",
   runs: "./runs.ts",

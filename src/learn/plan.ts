@@ -265,12 +265,9 @@ export function planObjective(
     return choices.set("objective", "likelihood", "It leaves the earlier model alone where that meets the claims.");
   }
   const claimed = claimsIn(recordings).map(({ lowered }) => lowered);
-  const [held, broken] = ["satisfies", "violates"].map(
-    (kind) => new Set(claimed.filter((one) => one.kind === kind).map(({ pfsa }) => pfsa)),
-  );
-  if (claimed.length > 0 && claimed.every(({ pfsa }) => held.has(pfsa) && broken.has(pfsa))) {
-    const reason =
-      "Each formula has examples for it and against it, so no one labelling of every frame can meet them all.";
+  const [formulas, kinds] = [new Set(claimed.map(({ pfsa }) => pfsa)), new Set(claimed.map(({ kind }) => kind))];
+  if (formulas.size === 1 && kinds.has("satisfies") && kinds.has("violates")) {
+    const reason = "The examples are for and against one formula, so calling everything true cannot meet them all.";
     return choices.set("objective", "likelihood", reason);
   }
   return choices.set("objective", "calibrated", "It earns nothing for meeting a claim that any trajectory would meet.");

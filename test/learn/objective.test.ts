@@ -5,7 +5,7 @@ import { Random } from "../../src/random.ts";
 import { blobs, NAMES, vocabulary } from "./blobs.ts";
 
 describe("the objective", () => {
-  it("is the plain likelihood for formulas that have examples on both sides", async () => {
+  it("is the plain likelihood for examples for and against one formula", async () => {
     const examples = blobs().examples.map(({ frames, completes }) => ({
       frames: frames.slice(-1),
       [completes === "F a" ? "satisfies" : "violates"]: "F a",
