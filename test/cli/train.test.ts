@@ -93,6 +93,11 @@ describe("training from files", () => {
     expect([report, readFileSync("explanation.html", "utf8")]).to.eql(["explanation-2.html", "mine"]);
   });
 
+  it("keeps the policies of two runs at once", async () => {
+    const runs = await Promise.all([1, 2].map((seed) => succeed(`imitate --game nim --count 3 --seed ${seed} --json`)));
+    expect(runs.map(({ policy }) => policy).sort()).to.eql(["policy-2.json", "policy.json"]);
+  });
+
   it("diagnoses before and after, and keeps an undetermined model apart", async () => {
     expect(await succeed("diagnose log.csv --exclusive a,b")).to.match(/^Verdict: unchecked/);
     expect(await succeed("diagnose model.safetensors")).to.match(/^Verdict: unchecked.*worst fit/s);

@@ -1,6 +1,5 @@
 import { within } from "../../errors.ts";
 import { placeOf, readJson, readJsonItems, readText } from "../../io/files.ts";
-import { writeAtomically } from "../../io/write.ts";
 import { EXTENSIONS, type Extension } from "../../lpp/features/extensions.ts";
 import {
   type Demonstration,
@@ -17,7 +16,7 @@ import {
 import { show } from "../../text.ts";
 import { drawBoards, drawEpisode } from "../boards.ts";
 import { type Arguments, type Command, usageError } from "../command.ts";
-import { checkOutputs, outputPath } from "../outputs.ts";
+import { checkOutputs, Output, outputPath } from "../outputs.ts";
 import type { Terminal } from "../terminal.ts";
 
 const GAME_NAMES = Object.keys(games) as GameName[];
@@ -69,8 +68,8 @@ export const imitateCommand: Command = {
   async run(args, terminal) {
     const [[path], game, seed] = [args.operands, gameOf(args), args.integer("seed", 0) ?? 0];
     if ((path === undefined) === (game === undefined)) throw usageError("Give either a file of DEMOS or --game.");
-    const out = outputPath(args, "policy.json");
-    checkOutputs([out], [path]);
+    const out = new Output(outputPath(args, "policy.json"), args.has("out"));
+    checkOutputs([out.path], [path]);
     const [values, programs, particles] = [args.list("values"), args.integer("programs"), args.integer("particles")];
     const extensions = args.list("extensions")?.filter((name) => name !== "none") as Extension[] | undefined;
     const leastAccuracy = shareOf(args, "least-accuracy");
@@ -80,11 +79,11 @@ export const imitateCommand: Command = {
       : readJsonItems(path).map(({ value }) => value as Demonstration);
     const options = { seed, values, programs, particles, extensions, leastAccuracy };
     const policy = await imitateWithProgress(demonstrations, options, terminal);
-    writeAtomically(out, policy.save());
-    terminal.note(`Saved ${placeOf(out)}.`);
+    out.write(policy.save());
+    terminal.note(`Saved ${placeOf(out.path)}.`);
     return {
       text: () => String(policy),
-      json: () => ({ policy: out, rules: String(policy), setAside: policy.setAside, heldOut: policy.heldOut }),
+      json: () => ({ policy: out.path, rules: String(policy), setAside: policy.setAside, heldOut: policy.heldOut }),
     };
   },
 };
