@@ -1,4 +1,5 @@
 /** Scores claims whose automata have too many edges for the kernels, by following their diagrams in log space. */
+
 import type { FloatArray } from "./arrays.ts";
 import { isPastLimit } from "./automata/limits.ts";
 import type { ClaimKind } from "./automata/lower.ts";
@@ -12,6 +13,7 @@ import { compileCached } from "./gltl/compile.ts";
 import { logProbabilitiesOf } from "./kernels/paths.ts";
 import { type ChainProgram, storedLogP } from "./kernels/program.ts";
 import { checkRows, type ScoreRequest, type ScoreResult } from "./score-request.ts";
+import { logAdd } from "./statistics.ts";
 
 /** Each variable's log probabilities in one frame. */
 type Logs = readonly Float64Array[];
@@ -39,12 +41,6 @@ export function programOrStandIn(claim: Claim, vocabulary: ResolvedVocabulary, r
     standIns.set(pfsa, { ...known, [kind]: standIn });
     return standIn;
   }
-}
-
-function logAdd(a: number, b: number): number {
-  const larger = Math.max(a, b);
-  const gap = Math.min(a, b) - larger;
-  return gap > -745 ? larger + Math.log1p(Math.exp(gap)) : larger;
 }
 
 /** Fills the registers for one step, given each state's value after it. */
