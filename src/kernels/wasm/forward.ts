@@ -68,7 +68,7 @@ export function hosting(open: () => Machine): Hosting {
   };
 }
 
-const ONE_THREAD = hosting(() => new Machine("f32"));
+export const ONE_THREAD: Hosting = hosting(() => new Machine("f32"));
 
 /** The layers' output for `x`, which is any number of whole inputs. With `once`, no copy of the weights is kept. */
 export function forward(
