@@ -1,6 +1,6 @@
 import { type Diagram, type Diagrams, leaf } from "./diagrams.ts";
 import type { Distributions } from "./distributions.ts";
-import { scratch } from "./triples.ts";
+import { scratch } from "./scratch.ts";
 
 /** A PFSA without its names: it tests levels, which an `Alphabet` ties to propositions. */
 export interface Automaton {

@@ -1,5 +1,6 @@
 import type { Budget } from "./limits.ts";
-import { grown, hash, NOTHING, scratch, Triples } from "./triples.ts";
+import { grown, NOTHING, scratch } from "./scratch.ts";
+import { hash, Triples } from "./triples.ts";
 
 /** A node's number or, if negative, a leaf. Equal functions have equal diagrams. */
 export type Diagram = number;
@@ -45,10 +46,13 @@ export class Diagrams extends Triples {
   /** From this level down, `ite` notes the operands that first gave each of its results. See `originOf`. */
   notedFrom: number = LEAF_LEVEL;
   #origins = NOTHING;
+  /** For each node, the first node whose newer branch it is, or 0. See `node`. */
+  #parents: Int32Array;
 
   constructor(familyEnds: readonly number[], budget: Budget, expected = 0) {
     super(budget, expected);
     this.familyEnds = familyEnds;
+    this.#parents = scratch(this.data.length / 4);
   }
 
   level(diagram: Diagram): number {
@@ -86,14 +90,36 @@ export class Diagrams extends Triples {
     return own < this.familyEnd(level) ? this.otherwise(diagram) : diagram;
   }
 
-  /** `low` must lie below `level`, and `high` below its whole family. */
+  /**
+   * `low` must lie below `level`, and `high` below its whole family. Most nodes are the first above their newer branch.
+   * Those are found through that branch and stay out of the hash table, where each look is a miss in the processor's cache.
+   */
   node(level: number, low: Diagram, high: Diagram): Diagram {
-    const otherwise = this.whenTrue(low, level);
+    const { familyEnds, count } = this;
+    const isListed = level < familyEnds.length;
+    const otherwise = isListed && familyEnds[level] > level + 1 ? this.whenTrue(low, level) : low;
     if (high === otherwise) return low;
-    const node = this.intern(level, low, high);
-    const continues = high < 0 && this.level(low) === level + 1 && this.high(low) === high;
-    this.data[4 * node + 3] = level < this.familyEnds.length ? otherwise : continues ? this.data[4 * low + 3] : node;
+    const newer = low > high ? low : high;
+    const parent = newer < 0 ? 0 : this.#parents[newer];
+    let node = count;
+    if (newer >= 0 && parent === 0) {
+      this.#parents[newer] = node;
+      this.add(level, low, high);
+    } else {
+      const { data } = this;
+      if (data[4 * parent + 1] === low && data[4 * parent + 2] === high && data[4 * parent] === level && parent > 0)
+        return parent;
+      node = this.intern(level, low, high);
+      if (node < count) return node;
+    }
+    const continues = !isListed && high < 0 && this.level(low) === level + 1 && this.high(low) === high;
+    this.data[4 * node + 3] = isListed ? otherwise : continues ? this.data[4 * low + 3] : node;
     return node;
+  }
+
+  protected override grow(): void {
+    super.grow();
+    this.#parents = grown(this.#parents, this.data.length / 4);
   }
 
   /** As `node`, but it does not look for an equal node. Such diagrams are fit only to be minimised. */

@@ -1,7 +1,7 @@
 import type { Automaton } from "./automaton.ts";
 import { type Diagram, Diagrams, FALSE, leaf, TRUE } from "./diagrams.ts";
 import type { Budget } from "./limits.ts";
-import { scratch } from "./triples.ts";
+import { scratch } from "./scratch.ts";
 
 /** On the symbols of `guard`, go to the state `to` with probability `weight`. */
 export interface Edge {

@@ -1,6 +1,6 @@
 /** Walks over decision diagrams that visit each node once, without recursion. */
 import { type Diagram, type Diagrams, PENDING } from "./diagrams.ts";
-import { grown, NOTHING } from "./triples.ts";
+import { grown, NOTHING } from "./scratch.ts";
 
 /** An integer for some of the nodes, and PENDING for the rest. */
 class NodeValues {

@@ -8,7 +8,7 @@ import { Fold } from "./folds.ts";
 import type { Budget } from "./limits.ts";
 import type { Pfsa } from "./pfsa.ts";
 import { type Cells, Registers } from "./registers.ts";
-import { scratch } from "./triples.ts";
+import { scratch } from "./scratch.ts";
 import { holds } from "./vocabulary.ts";
 
 export const CLAIM_KINDS = ["satisfies", "violates", "completes"] as const;

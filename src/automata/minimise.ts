@@ -4,7 +4,8 @@ import { Distributions } from "./distributions.ts";
 import { Fold } from "./folds.ts";
 import type { Budget } from "./limits.ts";
 import { type Minimised, minimiseByHashing } from "./moore.ts";
-import { scratch, Triples } from "./triples.ts";
+import { scratch } from "./scratch.ts";
+import { Triples } from "./triples.ts";
 
 /** Weights whose ratio is within 10⁻¹² of 1 count as equal. */
 const BUCKETS_PER_NAT = 2e12;

@@ -6,7 +6,7 @@ import type { Automaton } from "./automaton.ts";
 import { type Diagram, Diagrams, leaf } from "./diagrams.ts";
 import { Distributions } from "./distributions.ts";
 import type { Budget } from "./limits.ts";
-import { scratch } from "./triples.ts";
+import { scratch } from "./scratch.ts";
 
 export interface Minimised {
   /** Its states are numbered in the order in which they are reached, from 0. */

@@ -1,6 +1,6 @@
 import type { Automaton } from "./automaton.ts";
 import type { Budget } from "./limits.ts";
-import { scratch } from "./triples.ts";
+import { scratch } from "./scratch.ts";
 
 interface Entry<Item> {
   readonly item: Item;

@@ -2,7 +2,8 @@ import type { Automaton } from "./automaton.ts";
 import { type Diagram, Diagrams, LEAF_LEVEL, leaf } from "./diagrams.ts";
 import { Distributions } from "./distributions.ts";
 import type { Budget } from "./limits.ts";
-import { grown, hash, NOTHING, scratch } from "./triples.ts";
+import { grown, NOTHING, scratch } from "./scratch.ts";
+import { hash } from "./triples.ts";
 
 export type Connective = "and" | "or" | "xor";
 

@@ -1,5 +1,6 @@
 import { type Diagram, type Diagrams, FALSE, leaf, TRUE } from "./diagrams.ts";
-import { scratch, Triples } from "./triples.ts";
+import { scratch } from "./scratch.ts";
+import { Triples } from "./triples.ts";
 
 /** How one family of levels is read: values that no guard tells apart share a cell. */
 export interface Cells {

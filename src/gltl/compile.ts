@@ -2,7 +2,7 @@ import { Alphabet } from "../automata/alphabet.ts";
 import { type Automaton, footprint } from "../automata/automaton.ts";
 import { Budget, DEFAULT_LIMITS, type Limits } from "../automata/limits.ts";
 import { Pfsa, type PfsaEdge, type Source } from "../automata/pfsa.ts";
-import { reusingScratch } from "../automata/triples.ts";
+import { reusingScratch } from "../automata/scratch.ts";
 import { independent, type ResolvedVocabulary, resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { Cache } from "../cache.ts";
 import { automatonOf, owedByStates } from "./compose.ts";

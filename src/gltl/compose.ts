@@ -29,9 +29,8 @@ interface Part {
 /** Compiles a part. It yields each smaller part that it needs, and whether progression may still be tried on that. */
 type Task = Generator<[Literal, mayTry: boolean], Part, Part>;
 
-/** Progression is tried first on a formula with up to this many goals, and may spend so much on each operator, up to a share of the limit. */
+/** Progression is tried first on a formula with up to this many goals, for up to a share of the limit on work. */
 const FEW_GOALS = 4;
-const WORK_PER_OPERATOR = 360;
 const FIRST_TRY_SHARE = 1 / 4;
 /** If a part is past the limits, the whole may not be. Progression with subsumption then gets this share of the limit on work. */
 const LAST_TRY_SHARE = 1 / 8;
@@ -49,6 +48,15 @@ function hasFewGoals(whole: Formula): boolean {
   return goals <= FEW_GOALS;
 }
 
+/**
+ * The work that progression may spend on each operator before composition takes over. Where each name is mentioned
+ * seldom, the parts are nearly independent, and their product costs little more than its size. Where each is mentioned
+ * often, every one of many products is about as large as the result.
+ */
+function workPerOperator(whole: Formula, { mentioned }: Alphabet): number {
+  return 64 + 2 * (whole.size / Math.max(1, mentioned.length)) ** 2;
+}
+
 /** Whether its obligations form a tree and not a chain. Few of them then imply each other, and looking costs more. */
 function isTangled({ features }: Formula): boolean {
   return (features & (BRANCHING | UNROLLED | PAST)) === BRANCHING;
@@ -62,16 +70,21 @@ function settles({ automaton: { accepting } }: Part, connective: Connective): bo
 class Composer {
   /** The steps that fill in each part's `owed`, in order, if labels are wanted. */
   readonly labelling: (() => void)[] | undefined;
+  readonly #formula: Formula;
+  readonly #workPerOperator: number;
   readonly #alphabet: Alphabet;
   readonly #budget: Budget;
 
-  constructor(alphabet: Alphabet, budget: Budget, isLabelled: boolean) {
+  constructor(formula: Formula, alphabet: Alphabet, budget: Budget, isLabelled: boolean) {
+    this.#formula = formula;
+    this.#workPerOperator = workPerOperator(formula, alphabet);
     this.#alphabet = alphabet;
     this.#budget = budget;
     this.labelling = isLabelled ? [] : undefined;
   }
 
-  compile(formula: Formula): Part {
+  compile(): Part {
+    const formula = this.#formula;
     const budget = this.#budget;
     const whole = { formula, holds: true };
     try {
@@ -106,7 +119,7 @@ class Composer {
     const formula = formulaOfLiteral(literal);
     const budget = this.#budget;
     const tries = mayTry && !(formula.features & AUTOMATON) && hasFewGoals(formula);
-    const allowance = Math.min(WORK_PER_OPERATOR * (formula.size + 8), FIRST_TRY_SHARE * budget.left);
+    const allowance = Math.min(this.#workPerOperator * (formula.size + 24), FIRST_TRY_SHARE * budget.left);
     const whole = tries && budget.attempt(allowance, () => this.#progress(formula));
     if (whole) return whole;
     const { connective, parts } = (formula.features & TEMPORAL && split(literal)) || {};
@@ -177,13 +190,13 @@ class Composer {
 
 /** The minimal automaton of a formula that is measured in steps. */
 export function automatonOf(formula: Formula, alphabet: Alphabet, budget: Budget): Automaton {
-  return new Composer(alphabet, budget, false).compile(formula).automaton;
+  return new Composer(formula, alphabet, budget, false).compile().automaton;
 }
 
 /** For each state of that automaton, the formula that it owes. */
 export function owedByStates(formula: Formula, alphabet: Alphabet, budget: Budget): readonly Formula[] {
-  const composer = new Composer(alphabet, budget, true);
-  const part = composer.compile(formula);
+  const composer = new Composer(formula, alphabet, budget, true);
+  const part = composer.compile();
   budget.renew();
   for (const step of composer.labelling ?? []) step();
   return part.owed;

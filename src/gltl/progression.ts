@@ -27,6 +27,8 @@ export interface Obligation {
 
 /** The work charged for an obligation, which takes far more memory than a node. */
 const OBLIGATION_COST = 100;
+/** An until whose operands make more demands than this seldom implies any of them, and looking is costly. */
+const MOST_DEMANDS = 16;
 const NO_LEVEL = -1;
 /** Keys that tell other obligations from untils, whose key is their clock's level. */
 const NEXT = -2;
@@ -91,7 +93,6 @@ export class Progression {
     const familyEnds = levelsOf(alphabet, firstProposition);
     const diagrams = new Diagrams(familyEnds, budget, 128);
     const temporal = familyEnds.length;
-    diagrams.notedFrom = firstProposition;
     this.diagrams = diagrams;
     this.alphabet = alphabet;
     this.subsumes = subsumes;
@@ -160,9 +161,11 @@ export class Progression {
   #subsumeUntil(test: Diagram, left: Diagram, right: Diagram): Diagram {
     const { diagrams } = this;
     const demands = this.#demands(right);
+    const waits = this.#demands(left);
+    if (demands.length + waits.length > MOST_DEMANDS) return test;
     const needed = diagrams.join("or", demands);
     let diagram = diagrams.or(test, diagrams.join("and", demands));
-    diagram = diagrams.and(diagram, diagrams.join("or", [needed, ...this.#demands(left)]));
+    diagram = diagrams.and(diagram, diagrams.join("or", [needed, ...waits]));
     // If `right` needs an until that never expires and can wait wherever this one can, so does the whole.
     for (let rest = needed; rest >= 0 && diagrams.low(rest) === FALSE; rest = diagrams.high(rest)) {
       const inner = this.obligationAt(diagrams.level(rest));
@@ -220,6 +223,7 @@ export class Progression {
 
   /** A formula with all its slots false, as they are before the first step. */
   start(formula: Diagram): Diagram {
+    this.diagrams.notedFrom = this.firstProposition;
     this.#unfoldNew();
     return this.#withSlots(formula, () => FALSE);
   }
