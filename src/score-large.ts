@@ -10,6 +10,7 @@ import { TempogradError } from "./errors.ts";
 import { proposition } from "./gltl/build.ts";
 import { type Claim, lowerClaim, lowerCompiled, readClaim } from "./gltl/claim.ts";
 import { compileCached } from "./gltl/compile.ts";
+import { transcriptProgram } from "./gltl/transcripts.ts";
 import { logProbabilitiesOf } from "./kernels/paths.ts";
 import { type ChainProgram, storedLogP } from "./kernels/program.ts";
 import { checkRows, type ScoreRequest, type ScoreResult } from "./score-request.ts";
@@ -29,6 +30,8 @@ const MOST_ENTRIES = 2 ** 27;
 const standIns = new WeakMap<Pfsa, Partial<Record<ClaimKind, StandIn>>>();
 
 export function programOrStandIn(claim: Claim, vocabulary: ResolvedVocabulary, rate?: number): ChainProgram {
+  const direct = transcriptProgram(claim, vocabulary, rate);
+  if (direct) return direct;
   const { kind, subject } = readClaim(claim);
   const pfsa = compileCached(subject, vocabulary, rate);
   const known = standIns.get(pfsa);

@@ -59,10 +59,19 @@ export interface Binding {
   readonly cellOf: Int32Array;
 }
 
+/** Runs in order, each of one value of a softmax variable. No two optional runs are neighbours. */
+export interface Transcript {
+  readonly variable: number;
+  readonly values: readonly number[];
+  readonly optional: readonly boolean[];
+}
+
 export interface ChainProgram {
   readonly graph: ChainGraph;
   /** One for each of the graph's inputs, all to different variables. */
   readonly bindings: readonly Binding[];
+  /** Present if the graph is just this list's, for a back end that has a faster way with those. */
+  readonly transcript?: Transcript;
 }
 
 /** Trajectories as disjoint runs of rows in one [rows, width] array. Other rows are never read, and their gradient is 0. */

@@ -14,6 +14,7 @@ import { KernelModule } from "./heap.ts";
 import { advance, i32, LANES, type Lanes, v128 } from "./instructions.ts";
 import type { Machine } from "./machine.ts";
 import { fill } from "./sweep.ts";
+import { runTranscripts } from "./transcripts.ts";
 
 /** Rounding errors between paths that never meet grow with the length, so longer trajectories are computed in f64. */
 const LONGEST_F32 = 8192;
@@ -118,12 +119,19 @@ export function wasmChain(
   const call: Call = { machine, batch, rows: input.address, gradient, placements, logP: new Array(count).fill(NaN) };
   const groups = new Map<Plan, number[]>();
   const faulty = findFaults(call);
+  const transcribed: number[] = [];
   let group: number[] = [];
   let written = 0;
   for (let b = 0; b < count; b++) {
     if (faulty[b]) continue;
     if (programs[b].graph.stateCount === 0) {
       call.logP[b] = -Infinity;
+      continue;
+    }
+    const { transcript } = programs[b];
+    if (transcript && batch.input === "logits") {
+      transcribed.push(b);
+      written += lengths[b] * layout.variables[transcript.variable].size;
       continue;
     }
     if (b > 0 && programs[b] === programs[b - 1] && placements[b - 1]) placements[b] = placements[b - 1];
@@ -137,6 +145,7 @@ export function wasmChain(
   }
   if (gradient && written < input.length) fill(machine, gradient, input.length, 0);
   runGroups(call, groups);
+  runTranscripts(call, transcribed);
 
   const results = machine.heap.floats(machine.lanes.precision, logP, count);
   for (let b = 0; b < count; b++) {
