@@ -40,7 +40,7 @@ export class TempogradError extends Error {
   readonly advice?: string;
 
   constructor(code: ErrorCode, message: string, options: RefusalOptions = {}) {
-    super(options.advice ? `${message} ${options.advice}` : message, options);
+    super(message.endsWith(options.advice ?? "") ? message : `${message} ${options.advice}`, options);
     this.code = code;
     this.option = options.option ?? options.advice?.match(/`(\w+)/)?.[1];
     this.advice = options.advice;

@@ -44,6 +44,22 @@ export function usageError(message: string): TempogradError {
   return new TempogradError("bad-option", message);
 }
 
+/**
+ * A message that ends in the library's advice, with `dateOrder: "dmy"` and `header: false` there as --date-order dmy and
+ * --no-header. The rest of it may quote the user, and is left alone.
+ */
+export function spellAdvice(message: string, advice: string | undefined, flags: object): string {
+  if (!advice || !message.endsWith(advice)) return message;
+  const spelled = advice.replace(/`(\w+)(?:: ([^`]+))?`/g, (text, option: string, value = "true") => {
+    const name = (value === "false" ? "no-" : "") + option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+    if (!Object.hasOwn(flags, name)) return text;
+    return /^(true|false)$/.test(value)
+      ? `--${name}`
+      : `--${name} ${value === "null" ? "none" : value.replace(/^"(\w+)"$/, "$1")}`;
+  });
+  return message.slice(0, -advice.length) + spelled;
+}
+
 function flagsOf({ flags, redirects }: Syntax): Flags {
   return { ...flags, ...(redirects && { out: ["FILE", "write the result to a file"] }), ...COMMON_FLAGS };
 }

@@ -80,13 +80,11 @@ function describeDataset({ recordings, target }: Dataset, { columns, notes }: Re
     shapes.reduce((sum, [length]) => sum + length, 0),
     "step",
   );
-  const isJoined = recordings.some(({ excerpt, statements }) => statements.length > 0 && excerpt.split().length > 1);
   return [
     `Read ${counted(shapes.length, "recording")}: ${rows} of shape ${showShape(shapes[0].slice(1))}${target.rate ? `, at ${target.rate} Hz` : ""}.`,
     ...(columns ? [`Features: ${abridged(columns.features)}.`] : []),
     ...(columns?.leftOut.length ? [`Left out: ${columns.leftOut.join(", ")}.`] : []),
     ...notes,
-    ...(isJoined ? ["A claim covers the gaps in its recording, so for training its stretches are joined."] : []),
   ];
 }
 

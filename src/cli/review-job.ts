@@ -8,7 +8,7 @@ import { Arguments } from "./command.ts";
 import { answersPathOf, manifestsOf, REVIEW_SYNTAX, type ReviewFiles, readReviewFiles } from "./review/files.ts";
 import { withFlagNames } from "./run.ts";
 import { Terminal } from "./terminal.ts";
-import { withFlags } from "./verdict.ts";
+import { spellCures } from "./verdict.ts";
 
 /** Resolves once the message has left, since the work that follows may hold up the event loop. */
 function send(message: JobMessage): Promise<void> {
@@ -48,8 +48,7 @@ async function work(job: Job): Promise<void> {
     const readings = await survey(model, files.recordings, (share) =>
       send({ kind: "progress", text: "Cutting the recordings into intervals", share }),
     );
-    const findings = model.report.findings.map((one) => ({ ...one, cure: withFlags(one.cure) }));
-    await send({ kind: "outcome", model: job.model ?? model.save(), report: { ...model.report, findings }, readings });
+    await send({ kind: "outcome", model: job.model ?? model.save(), report: spellCures(model.report), readings });
   }
   await send({ kind: "progress", text: "Choosing questions" });
   await send({ kind: "questions", moments: await ask(model, files.recordings, job.questions) });

@@ -3,7 +3,7 @@ import { types } from "node:util";
 import { type ErrorCode, TempogradError } from "../errors.ts";
 import { writeAtomically } from "../io/write.ts";
 import { show, suggest } from "../text.ts";
-import { Arguments, type Command, EXIT, type Flags, helpOf, type Result, usageError } from "./command.ts";
+import { Arguments, type Command, EXIT, helpOf, type Result, spellAdvice, usageError } from "./command.ts";
 import { checkOutputs, inputsOf } from "./outputs.ts";
 import { formatTable, type Streams, safeLines, Terminal } from "./terminal.ts";
 
@@ -55,26 +55,13 @@ async function dispatch([name, ...rest]: readonly string[], terminal: Terminal):
   return EXIT.done;
 }
 
-/** The library's advice says `dateOrder: "dmy"` or `header: false`, where the command has --date-order dmy and --no-header. */
-function spellAsFlags(advice: string, flags: Flags): string {
-  return advice.replace(/`(\w+)(?:: ([^`]+))?`/g, (text, option: string, value = "true") => {
-    const name = (value === "false" ? "no-" : "") + option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-    if (!Object.hasOwn(flags, name)) return text;
-    return /^(true|false)$/.test(value)
-      ? `--${name}`
-      : `--${name} ${value === "null" ? "none" : value.replace(/^"(\w+)"$/, "$1")}`;
-  });
-}
-
 export async function withFlagNames<T>({ flags }: Pick<Command, "flags">, action: () => T): Promise<T> {
   try {
     return await action();
   } catch (error) {
-    if (!(error instanceof TempogradError)) throw error;
-    const { message, advice = "" } = error;
-    if (advice && message.endsWith(advice))
-      error.message = message.slice(0, -advice.length) + spellAsFlags(advice, flags);
-    else if (error.code !== "syntax") error.message = (await import("./verdict.ts")).withFlags(message);
+    // Advice to a model's user may be about how to train it.
+    if (error instanceof TempogradError)
+      error.message = spellAdvice(error.message, error.advice, { missing: [], ...flags });
     throw error;
   }
 }

@@ -1,7 +1,8 @@
 import { formatPlan, formatReport, type Plan, type Report } from "../learn/public.ts";
 import type { Fit } from "../report/fits.ts";
-import { EXIT } from "./command.ts";
+import { EXIT, spellAdvice } from "./command.ts";
 import { formatTable, rounded } from "./terminal.ts";
+import { TRAINING_FLAGS } from "./training.ts";
 
 const WORST_SHOWN = 5;
 
@@ -10,17 +11,16 @@ export function formatWorst<T extends Fit>(worst: readonly T[], nameOf: (fit: T)
   return formatTable([["worst fit", "log P", "by chance"], ...rows]);
 }
 
-/** `learn` ends some sentences with an option as code writes it. */
-export function withFlags(text: string): string {
-  return text.replace(/ (?:pass insist: true|learn with missing: "interpolate")\.$/gm, (advice) =>
-    advice.includes("insist") ? " pass --insist." : " train with --missing interpolate.",
-  );
+/** The report with its cures' options as the flags of `train`. */
+export function spellCures(report: Report): Report {
+  const findings = report.findings.map((one) => ({ ...one, cure: spellAdvice(one.cure, one.advice, TRAINING_FLAGS) }));
+  return { ...report, findings };
 }
 
 export function describeReport(report: Report, plan: Plan): string {
   const worst = report.worst.length > 0 && formatWorst(report.worst, ({ place }) => place);
   const choices = formatPlan(plan).replace(/^/gm, "  ");
-  return [withFlags(formatReport(report)), worst, choices.trim() && `Plan:\n${choices}`].filter(Boolean).join("\n\n");
+  return [formatReport(spellCures(report)), worst, choices.trim() && `Plan:\n${choices}`].filter(Boolean).join("\n\n");
 }
 
 export function exitOf({ findings }: Report): number {

@@ -259,8 +259,12 @@ export function claimedExcerpts({ excerpt, statements }: Annotated): (Statement 
   });
 }
 
+function rowsOf({ name, frames, gaps }: Excerpt): Pick<Example, "name" | "frames" | "gaps"> {
+  return { name, frames, ...(gaps.length > 0 && { gaps }) };
+}
+
 export function claimedExample({ excerpt, claim }: { excerpt: Excerpt; claim: Claim }): Example {
-  return { name: excerpt.name, frames: excerpt.frames, ...claim };
+  return { ...rowsOf(excerpt), ...claim };
 }
 
 /** An example for each claim, and others for the labels, so that each is judged by itself. */
@@ -281,7 +285,7 @@ export function wholeExample({ excerpt, statements, labels }: Omit<Annotated, "p
   });
   const isPlain = claims.length === 0 || (claims.length === 1 && Object.keys(claims[0]).length === 1);
   const known = labels.length > 0 && { labels: labelsFor(excerpt, runsIn(excerpt, labels)) };
-  return { name: excerpt.name, frames: excerpt.frames, ...(isPlain ? claims[0] : { claims }), ...known } as Example;
+  return { ...rowsOf(excerpt), ...(isPlain ? claims[0] : { claims }), ...known } as Example;
 }
 
 /** One example for a recording, unless it has only labels, or only claims about parts: then each part is an example. */

@@ -67,7 +67,7 @@ function rowsLike({ data, shape }: Dense, length: number): Dense {
   return { data: new Kind(length * sizeOf(shape.slice(1))), shape: [length, ...shape.slice(1)] };
 }
 
-/** The rows [start, end) of a series, at the target's rate. Where they have gaps, the stretches are joined. */
+/** The rows [start, end) of a series, at the target's rate. The stretches between gaps lie back to back. */
 export class Excerpt {
   readonly series: Named;
   readonly start: number;
@@ -91,6 +91,12 @@ export class Excerpt {
 
   get frames(): StoredArray {
     return this.#make().frames;
+  }
+
+  /** The rows of `frames` that follow a gap. */
+  get gaps(): number[] {
+    const ranges = this.#ranges().slice(1);
+    return ranges.map(([start], i) => this.#make().stretches[i + 1]?.offset ?? start - this.start);
   }
 
   /** Its parts between gaps. */

@@ -174,7 +174,8 @@ function gather(
 function checkTally({ path, columns }: Table, { index, fault }: Tally): void {
   if (!fault) return;
   const [place, column] = [placeOf(path, fault.line), `Column ${show(columns[index])}`];
-  if (fault.isMissing) throw badFile(place, `${column} has no value.`, 'Fill it in, or set `missing: "interpolate"`.');
+  if (fault.isMissing)
+    throw badFile(place, `${column} has no value.`, 'Fill it in, or train with `missing: "interpolate"`.');
   const cause = `${column} is ${show(fault.cell)}, which is not a plain number.`;
   throw badFile(place, cause, "Correct it, remove the row, or leave the column out with `ignore`.");
 }

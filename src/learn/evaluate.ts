@@ -62,7 +62,7 @@ export async function evaluate(predictor: Predictor, examples: Examples): Promis
     ...preprocessor,
     visit(frames, recording) {
       const intervals = recording.labels.length
-        ? placeRuns(predictor, runsOf(predictor, frames), recording.rows, {})
+        ? placeRuns(predictor, runsOf(predictor, frames), recording.rows, {}, recording.unbroken)
         : [];
       scored.push({ recording, logits: classifier.logits(frames), intervals });
       return pause();
@@ -162,7 +162,7 @@ function evaluateLabels(
 
   let [right, rows] = [0, 0];
   const runs = scored.map(({ recording, intervals }): [Run[], Run[]] => {
-    const [truth, said] = [new Int32Array(recording.rows).fill(-1), new Int32Array(recording.rows)];
+    const [truth, said] = [new Int32Array(recording.rows).fill(-1), new Int32Array(recording.rows).fill(-1)];
     for (const { label, rows } of recording.labels) truth.fill(indexOf(label.names), rows.start, rows.end);
     for (const { names, start, end } of intervals) said.fill(indexOf(names), start, end);
     for (const [row, symbol] of truth.entries()) {

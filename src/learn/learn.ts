@@ -79,8 +79,8 @@ export async function learn(examples: Examples, given: GivenOptions): Promise<Mo
   const pause = createPause(options.signal);
   const prepared = await prepare(examples, options, pause);
   const { dataset, choices, alignment, network, proofs } = prepared;
-  const misleading = proofs.filter(({ code, severity }) => code === "lingering" && severity === "fatal");
-  if (misleading.length > 0) throw new TempogradError("misleading-claim", fatalReasons(reportOf(misleading)));
+  const misleading = proofs.find(({ code, severity }) => code === "lingering" && severity === "fatal");
+  if (misleading) throw new TempogradError("misleading-claim", `${misleading.message} ${misleading.cure}`, misleading);
   for (const one of proofs) options.onFinding?.(one);
 
   const learned = await withCheckpoints(prepared, options, (trainVisibly) => {

@@ -121,7 +121,11 @@ async function measureRuns(
     try {
       const input = typeof frames === "function" ? await frames() : frames;
       const rows = "shape" in input ? toDense(input, "frames").shape[0] : input.length;
-      shortest = Math.min(shortest, rows);
+      const edges = [0, ...(example.gaps ?? []), rows];
+      shortest = Math.min(
+        shortest,
+        edges.reduce((most, row, i) => Math.max(most, row - (edges[i - 1] ?? 0))),
+      );
       if (!sampled.has(example)) continue;
       const names = (labels ?? []).flatMap((label) =>
         label ? `${(label as { names?: unknown }).names ?? label}` : [],

@@ -8,6 +8,7 @@ import { rankStarts } from "./align/ranking.ts";
 import { sequencesOf } from "./align/sequences.ts";
 import { claimsIn, type Dataset, readDataset } from "./data/dataset.ts";
 import { type Examples, listExamples } from "./data/examples.ts";
+import { rowOfFrame } from "./data/spans.ts";
 import { Context, type ContextShape } from "./features/context.ts";
 import { embed, fitSketch } from "./features/embedding.ts";
 import { type Matrix, squaredDistance, stacked } from "./features/matrix.ts";
@@ -111,7 +112,11 @@ export async function chooseQuestions(predictor: Predictor, examples: Examples, 
     answers[guess]++;
     learnFrom(features);
     const frame = Math.min(recordings[example].length - 1, step * pool + (pool >> 1));
-    questions.push({ example, row: framing.rowOf(frame), guess: [...classes[guess]] });
+    questions.push({
+      example,
+      row: rowOfFrame(frame, { ...recordings[example], framing }),
+      guess: [...classes[guess]],
+    });
     await pause();
   }
   return questions;

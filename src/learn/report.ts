@@ -22,6 +22,10 @@ export interface Finding {
   readonly message: string;
   /** The data or claim that would put it right. */
   readonly cure: string;
+  /** The option of `learn` that the cure names. */
+  readonly option?: string;
+  /** @internal The cure's last words, as an error's `advice`. */
+  readonly advice?: string;
   /** The propositions concerned. */
   readonly names: readonly string[];
   /** The indices of the first few examples concerned. */

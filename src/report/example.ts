@@ -6,6 +6,7 @@ import { CLAIM_KINDS, type Claim, readClaim } from "../gltl/claim.ts";
 import { labelReader } from "../learn/data/labels.ts";
 import { type Clock, rowsOf } from "../learn/data/spans.ts";
 import { createFraming } from "../learn/features/framing.ts";
+import { unbrokenOf } from "../learn/features/gaps.ts";
 import type { Example, Interval, Model, Statement } from "../learn/public.ts";
 import { cutFrame } from "./frames.ts";
 import type { Markup } from "./markup.ts";
@@ -14,7 +15,8 @@ import { drawTimeline } from "./timeline/picture.ts";
 import { Signal } from "./timeline/signal.ts";
 
 function clockOf({ rate }: Model, frames: Dense): Clock {
-  return { rows: frames.shape[0], framing: createFraming({ rate }) };
+  const [[rows], framing] = [frames.shape, createFraming({ rate })];
+  return { rows, framing, unbroken: unbrokenOf(framing, rows) };
 }
 
 /** An example's own claim, and then those of its `claims`. */
@@ -55,10 +57,14 @@ export function drawExample(model: Model, example: Example, frames: Dense): Mark
   const { names, rate, audio, metadata } = model;
   const alignments = statementsOf(example).map((statement) => {
     const { claim, start, rows } = partOf(model, frames, statement);
-    const intervals: Interval[] = ifDrawable(() => model.align(rows, claim)) ?? [];
+    const gaps = example.gaps?.map((row) => row - start).filter((row) => row > 0 && row < rows.shape[0]);
+    const intervals: Interval[] = ifDrawable(() => model.align(rows, claim, { gaps })) ?? [];
     return intervals.map((one) => ({ start: start + one.start, end: start + one.end, names: one.names }));
   });
-  const tracks: Track[] = [{ kind: "predicted", bars: model.segment(frames) }, ...claimTracks(alignments)];
+  const tracks: Track[] = [
+    { kind: "predicted", bars: model.segment(frames, { gaps: example.gaps }) },
+    ...claimTracks(alignments),
+  ];
   if (example.labels) {
     const stretches = labelReader(resolveVocabulary(model.vocabulary))(example.labels, clockOf(model, frames));
     tracks.push({ kind: "labels", bars: stretches.map(({ rows, label }) => ({ ...rows, names: label.names })) });

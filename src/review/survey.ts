@@ -58,7 +58,7 @@ export async function survey(
     const predicted = stretches.flatMap((stretch) => barsOf(model.segment(stretch.frames), stretch));
     const alignments = claimedExcerpts(known).map(({ excerpt, claim }) =>
       barsOf(
-        ifDrawable(() => model.align(excerpt.frames, claim)),
+        ifDrawable(() => model.align(excerpt.frames, claim, { gaps: excerpt.gaps })),
         excerpt,
       ).map(({ confidence: _, ...bar }) => bar),
     );

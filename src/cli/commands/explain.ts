@@ -70,7 +70,7 @@ export const explainCommand: Command = {
     const follow = wanted === undefined ? undefined : indexOf(listed, wanted);
     const { index, logP, logChance } = fits.find((fit) => fit.index === follow) ?? fits[0];
     const { excerpt, claim: followed, place } = listed[index];
-    const intervals = within(place, () => model.align(excerpt.frames, followed)).flatMap(
+    const intervals = within(place, () => model.align(excerpt.frames, followed, { gaps: excerpt.gaps })).flatMap(
       ({ names, confidence, ...span }) =>
         placeSpan(span, excerpt).map((placed) => ({ ...placed, names, confidence: rounded(confidence) })),
     );

@@ -157,12 +157,14 @@ export const segment: Command = {
         `That format holds one recording, and there are ${recordings.length}. Give one at a time, or use csv.`,
       );
     }
-    // A claim is about the whole recording, so its stretches are aligned together and the intervals are cut afterwards.
+    // A claim is about the whole recording, so its stretches are aligned together.
     const excerpts = claim ? recordings : recordings.flatMap((whole) => files.stretches(whole));
     files.finish(terminal);
     const labellings = excerpts.map((excerpt) => {
       const spans = within(placeOf(excerpt.name), () =>
-        claim ? model.align(excerpt.frames, claim, { switchCost }) : model.segment(excerpt.frames, { switchCost }),
+        claim
+          ? model.align(excerpt.frames, claim, { switchCost, gaps: excerpt.gaps })
+          : model.segment(excerpt.frames, { switchCost }),
       );
       return {
         excerpt,

@@ -14,7 +14,7 @@ import { readTrainingFiles } from "../data.ts";
 import { checkOutputs, inputsOf, Output, outputPath } from "../outputs.ts";
 import { counted, rounded, type Terminal } from "../terminal.ts";
 import { learnOptions, TRAINING_FLAGS, undeterminedOutput } from "../training.ts";
-import { describeReport, exitOf, withFlags } from "../verdict.ts";
+import { describeReport, exitOf } from "../verdict.ts";
 
 export const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** npx passes on a signal that the terminal has sent already, so only a later one means "stop at once". */
@@ -87,7 +87,7 @@ export const train: Command = {
       ...options,
       ...settings,
       resume,
-      onFinding: ({ message }) => terminal.note(withFlags(message)),
+      onFinding: ({ message }) => terminal.note(message),
       onProgress: (progress) => showProgress(terminal, progress),
       onCheckpoint: (bytes) => checkpoint.write(bytes),
     });

@@ -76,6 +76,7 @@ export async function sequencesOf(recordings: readonly Recording[], space: Space
   const indices = new Map(symbols.map((values, symbol) => [`${values}`, symbol]));
   const graphFor = graphMaker(space);
   const [claims, hints]: Stretch[][] = [[], []];
+  const gaps: number[] = [];
   for (const [i, recording] of recordings.entries()) {
     const first = extents[i].start;
     const stepsOf = ({ start, end }: Extent): Extent => {
@@ -83,7 +84,9 @@ export async function sequencesOf(recordings: readonly Recording[], space: Space
       const to = end === recording.length ? Math.ceil(end / pool) : Math.round(end / pool);
       return { start: first + from, end: first + Math.max(from + 1, to) };
     };
-    data.set(embed(embedding, framing, await recording.load()).data, first * width);
+    const embedded = embed(embedding, framing, await recording.load());
+    data.set(embedded.data, first * width);
+    for (const step of embedded.gaps ?? []) gaps.push(first + step);
     for (const one of recording.labels) {
       const [{ start, end }, symbol] = [stepsOf(one), indices.get(`${one.label.values}`)];
       for (let t = start; t < end && symbol !== undefined; t++) {
@@ -107,7 +110,8 @@ export async function sequencesOf(recordings: readonly Recording[], space: Space
   }
   const labelled = Int32Array.from(totals.keys()).filter((t) => totals[t] > 0);
   for (const t of labelled) for (let k = 0; k < symbolCount; k++) labels[t * symbolCount + k] /= totals[t];
-  return { steps: { data, shape: [count, width] }, symbolCount, recordings: extents, claims, hints, labelled, labels };
+  const steps = { data, shape: [count, width], gaps };
+  return { steps, symbolCount, recordings: extents, claims, hints, labelled, labels };
 }
 
 /**
@@ -138,8 +142,9 @@ export function sampleOf(all: Sequences, least: number, most = 0): { sample: Seq
     stretches.flatMap((one) =>
       places[one.start] < 0 ? [] : { ...one, start: places[one.start], end: places[one.end - 1] + 1 },
     );
+  const gaps = all.steps.gaps?.flatMap((t) => (places[t] >= 0 ? places[t] : [])).sort((a, b) => a - b);
   const sample = {
-    steps: { data: pickRows(all.steps.data, width, origins), shape: [origins.length, width] },
+    steps: { data: pickRows(all.steps.data, width, origins), shape: [origins.length, width], gaps },
     symbolCount: all.symbolCount,
     recordings,
     claims: moved(all.claims),
@@ -163,8 +168,9 @@ export function thinned(all: Sequences, factor: number): { sample: Sequences; or
       .filter(({ start, end }) => start < end);
   const sources = new Map(Array.from(all.labelled, (t) => [Math.min(origins.length - 1, Math.round(t / factor)), t]));
   const labelled = Int32Array.from(sources.keys());
+  const gaps = steps.gaps?.map((t) => Math.ceil(t / factor));
   const sample = {
-    steps: { data: pickRows(steps.data, steps.shape[1], origins), shape: [origins.length, steps.shape[1]] },
+    steps: { data: pickRows(steps.data, steps.shape[1], origins), shape: [origins.length, steps.shape[1]], gaps },
     symbolCount: count,
     recordings: moved(all.recordings),
     claims: moved(all.claims),
@@ -194,7 +200,7 @@ export function centredSteps({ steps, claims }: Sequences): Matrix {
     const offset = meanOver(start, end).map((mean, i) => share * (mean - whole[i]));
     for (let t = start; t < end; t++) for (let i = 0; i < width; i++) data[t * width + i] -= offset[i];
   }
-  return { data, shape: steps.shape };
+  return { ...steps, data };
 }
 
 export function pickRows(rows: Float32Array, width: number, chosen: ArrayLike<number>): Float32Array {

@@ -7,6 +7,7 @@ import { Random } from "../../random.ts";
 import { someOf } from "../../statistics.ts";
 import { embed, fitSketch } from "../features/embedding.ts";
 import type { Framing } from "../features/framing.ts";
+import type { Gaps } from "../features/gaps.ts";
 import type { Matrix } from "../features/matrix.ts";
 import { type Example, type Examples, type Reader, type Recording, readExamples } from "./examples.ts";
 import type { Extent } from "./spans.ts";
@@ -48,8 +49,9 @@ export async function readDataset(
   const random = new Random(0);
   let frameShape: readonly number[] = [];
   let checksum = 0;
-  const hash = ({ data }: Dense): Promise<void> => {
+  const hash = ({ data, gaps }: Dense & Gaps): Promise<void> => {
     if (settings.hashes) checksum = crc32.buf(new Uint8Array(data.buffer, data.byteOffset, data.byteLength), checksum);
+    if (gaps) checksum = crc32.str(`${gaps}`, checksum);
     return pause();
   };
   const reader: Reader = {

@@ -3,6 +3,7 @@ import { TempogradError, within } from "../../errors.ts";
 import { CLAIM_KINDS, type Claim, readClaim } from "../../gltl/claim.ts";
 import { show } from "../../text.ts";
 import type { Framing } from "../features/framing.ts";
+import { framesBetween, type Gaps, type Unbroken, unbrokenOf } from "../features/gaps.ts";
 import { conform, LARGEST_FRAME } from "../features/preprocessor.ts";
 import { type LabelledFrames, type Labels, labelReader } from "./labels.ts";
 import { checkFields } from "./spans.ts";
@@ -14,6 +15,8 @@ export type Example = {
   readonly frames: ArrayInput | (() => ArrayInput | Promise<ArrayInput>);
   /** Stands for the example in messages, in place of its index. */
   readonly name?: string;
+  /** The rows that follow a gap in time. No window or context reaches across one, and claims and labels run on past it. */
+  readonly gaps?: readonly number[];
   readonly claims?: readonly StatementInput[];
   readonly labels?: Labels;
 } & (Claim | { readonly claims: unknown } | { readonly labels: unknown });
@@ -28,11 +31,12 @@ export interface Recording {
   readonly rows: number;
   /** The number of its frames. */
   readonly length: number;
+  readonly unbroken: readonly Unbroken[];
   readonly lazy: boolean;
   readonly statements: readonly Statement[];
   readonly labels: readonly LabelledFrames[];
   /** Its frames, before scaling. */
-  load(): Promise<Dense>;
+  load(): Promise<Dense & Gaps>;
 }
 
 export interface Reader extends StatementReader {
@@ -42,10 +46,10 @@ export interface Reader extends StatementReader {
   /** Accepts an example that has only frames. */
   readonly allowsBare?: boolean;
   /** Sees each example's frames while they are loaded. */
-  readonly visit: (frames: Dense, recording: Recording) => unknown;
+  readonly visit: (frames: Dense & Gaps, recording: Recording) => unknown;
 }
 
-const FIELDS = ["frames", "name", ...CLAIM_KINDS, "claims", "labels"];
+const FIELDS = ["frames", "name", "gaps", ...CLAIM_KINDS, "claims", "labels"];
 
 /** `what` is "example" or "validation example". */
 export async function listExamples(examples: Examples, what: string): Promise<Example[]> {
@@ -74,19 +78,20 @@ export async function readExamples(examples: Examples, what: string, reader: Rea
     const lazy = typeof source === "function";
     const fetch = async (): Promise<{ rows: number; frames: Dense }> => {
       const input = lazy ? await source() : source;
-      return within(place, () => readFrames(input, reader));
+      return within(place, () => readFrames(input, example?.gaps, reader));
     };
     const { rows, frames } = await fetch();
     const [length] = frames.shape;
+    const unbroken = unbrokenOf(reader.framing, rows, example.gaps);
     const known = within(place, () => {
       checkFields("An example", example, FIELDS);
       if (example.labels === undefined && example.claims === undefined && !reader.allowsBare) readClaim(example);
-      const clock = { rows, framing: reader.framing };
+      const clock = { rows, unbroken, framing: reader.framing };
       const labels = example.labels === undefined ? [] : readLabels(example.labels, clock);
       return { statements: readStatements(example, reader, clock), labels };
     });
     const load = lazy ? reloader(fetch, length, place) : keeper(frames);
-    recordings.push({ index, place, rows, length, lazy, ...known, load });
+    recordings.push({ index, place, rows, length, unbroken, lazy, ...known, load });
     await reader.visit(frames, recordings[index]);
   }
   return recordings;
@@ -108,14 +113,14 @@ function reloader(fetch: () => Promise<{ frames: Dense }>, length: number, place
   };
 }
 
-function readFrames(input: ArrayInput, reader: Reader): { rows: number; frames: Dense } {
+function readFrames(input: ArrayInput, gaps: Gaps["gaps"], reader: Reader): { rows: number; frames: Dense } {
   const given = toDense(input, "frames");
   if (given.data.length === 0 || given.shape.length === 0) {
     const advice = "Give at least one step with at least one feature, or leave the example out.";
     throw new TempogradError("empty", `frames has shape ${showShape(given.shape)}. ${advice}`);
   }
   reader.rowShape ??= given.shape.slice(1);
-  const frames = reader.framing.frames(conform(given, reader.rowShape, "frames"), "frames");
+  const frames = framesBetween(reader.framing, conform(given, reader.rowShape, "frames"), gaps, "frames");
   const size = sizeOf(frames.shape.slice(1));
   if (size > LARGEST_FRAME) {
     throw new TempogradError("limit", `A frame has ${size} numbers, and the limit is ${LARGEST_FRAME}. Shrink them.`);

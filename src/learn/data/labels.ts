@@ -3,7 +3,16 @@ import { TempogradError, within } from "../../errors.ts";
 import type { Claim } from "../../gltl/claim.ts";
 import { quoteName } from "../../gltl/syntax.ts";
 import { show } from "../../text.ts";
-import { type Clock, checkFields, type Extent, framesOf, rowsOf, SPAN_FIELDS, type SpanInput } from "./spans.ts";
+import {
+  type Clock,
+  checkFields,
+  type Extent,
+  framesOf,
+  rowsOf,
+  SPAN_FIELDS,
+  type SpanInput,
+  stretchesIn,
+} from "./spans.ts";
 
 /** The one name that holds, or all the names that hold. */
 export type Names = string | readonly string[];
@@ -81,7 +90,9 @@ export function labelReader(vocabulary: ResolvedVocabulary): (labels: Labels, cl
     const stretches = areIntervals
       ? labels.map((interval, i) => within(`labels[${i}]`, () => readInterval(interval, clock)))
       : readRows(labels, clock.rows);
-    return joined(stretches).map(({ label, ...rows }) => ({ ...framesOf(rows, clock), label, rows }));
+    return joined(stretches)
+      .filter((rows) => stretchesIn(rows, clock).length > 0)
+      .map(({ label, ...rows }) => ({ ...framesOf(rows, clock), label, rows }));
   };
 }
 

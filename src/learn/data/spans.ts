@@ -2,6 +2,7 @@
 import { TempogradError } from "../../errors.ts";
 import { show, suggest } from "../../text.ts";
 import type { Framing } from "../features/framing.ts";
+import type { Unbroken } from "../features/gaps.ts";
 
 /** Rows [start, end), or seconds if those are left out. A side that is not given is the recording's own. */
 export interface SpanInput {
@@ -23,6 +24,7 @@ export interface Extent {
 export interface Clock {
   readonly rows: number;
   readonly framing: Framing;
+  readonly unbroken: readonly Unbroken[];
 }
 
 /** Refuses anything but an object of known fields, since a misspelt one would be ignored in silence. */
@@ -65,12 +67,29 @@ export function rowsOf(span: SpanInput, { rows, framing: { rate } }: Clock): Ext
   return { start: Math.max(0, start), end: Math.min(rows, end) };
 }
 
+/** The stretches between gaps that these rows reach into. One that is shorter than a window has no frames, and is not listed. */
+export function stretchesIn({ start, end }: Extent, { unbroken }: Clock): Unbroken[] {
+  return unbroken.filter(({ firstRow, rows }) => firstRow < end && start < firstRow + rows);
+}
+
 /** The frames whose centres lie in these rows or, if none does, the frame that is nearest. */
-export function framesOf({ start, end }: Extent, { rows, framing }: Clock): Extent {
-  const count = framing.count(rows);
-  const frameAt = (row: number): number => (row - framing.rowOf(0)) / framing.stride;
-  const [first, last] = [start, end].map((row) => Math.min(count, Math.max(0, Math.ceil(frameAt(row)))));
-  if (first < last) return { start: first, end: last };
-  const nearest = Math.min(count - 1, Math.max(0, Math.round(frameAt((start + end - 1) / 2))));
+export function framesOf(extent: Extent, clock: Clock): Extent {
+  const { framing, unbroken } = clock;
+  const own = stretchesIn(extent, clock);
+  const head = own[0] ?? unbroken.findLast(({ firstRow }) => firstRow < extent.end) ?? unbroken[0];
+  const frameAt = (row: number, { start, firstRow }: Unbroken): number =>
+    start + (row - firstRow - framing.rowOf(0)) / framing.stride;
+  const edgeAt = (row: number, one: Unbroken): number =>
+    Math.min(one.end, Math.max(one.start, Math.ceil(frameAt(row, one))));
+  const [start, end] = [edgeAt(extent.start, head), edgeAt(extent.end, own.at(-1) ?? head)];
+  if (start < end) return { start, end };
+  const middle = Math.round(frameAt((extent.start + extent.end - 1) / 2, head));
+  const nearest = Math.min(head.end - 1, Math.max(head.start, middle));
   return { start: nearest, end: nearest + 1 };
+}
+
+/** The row at a frame's centre. */
+export function rowOfFrame(frame: number, { framing, unbroken }: Omit<Clock, "rows">): number {
+  const { start, firstRow } = unbroken.find(({ end }) => frame < end) as Unbroken;
+  return firstRow + framing.rowOf(frame - start);
 }

@@ -85,8 +85,11 @@ export async function findLingering(dataset: Dataset, insists: boolean): Promise
   const message =
     `The recordings linger in their final state, but "${showClaim({ pfsa, kind: "completes" })}" says that the goal ` +
     "first holds on the last frame. That teaches wrong labels for the frames before it.";
+  const advice = "If each recording does stop at its goal, pass `insist: true`.";
   const cure =
     `Claim "${showClaim({ pfsa, kind: "satisfies" })}" or, better, the order of the runs, as in ` +
-    '"satisfies: phases(a, b)". If each recording does stop at its goal, pass insist: true.';
-  return [finding("lingering", insists ? "warning" : "fatal", message, cure, { examples })];
+    `"satisfies: phases(a, b)". ${advice}`;
+  return [
+    { ...finding("lingering", insists ? "warning" : "fatal", message, cure, { examples }), option: "insist", advice },
+  ];
 }

@@ -21,13 +21,15 @@ export function accumulate({ data, shape }: Matrix, sums: Float64Array, features
   return sums;
 }
 
-/** Serves steps with their context. Beyond its ends, a recording is taken to repeat its first or last step. */
+/** Serves steps with their context. Beyond an end or a gap, a recording is taken to repeat the step beside it. */
 export class Context {
   readonly width: number;
   readonly #steps: Matrix;
   readonly #shape: ContextShape;
   /** [steps + 1, features]: the sums of the steps before each. */
   readonly #sums: Float64Array;
+  /** For each step, the number of gaps before it. */
+  readonly #passed?: Int32Array;
 
   constructor(steps: Matrix, shape: ContextShape, sums?: Float64Array) {
     const { features } = shape;
@@ -35,11 +37,17 @@ export class Context {
     this.#shape = shape;
     this.#sums = sums ?? accumulate(steps, new Float64Array((steps.shape[0] + 1) * features), features);
     this.width = contextWidth(steps.shape[1], shape);
+    const { gaps } = steps;
+    if (gaps?.length) this.#passed = new Int32Array(steps.shape[0]);
+    for (const [i, step] of gaps?.entries() ?? []) this.#passed?.fill(i + 1, step, gaps?.[i + 1]);
   }
 
-  /** Writes step `t` of the recording [start, end) and its context to `out`, from `at`. */
-  write(t: number, start: number, end: number, out: Float32Array, at: number): void {
-    const { data, shape } = this.#steps;
+  /** Writes step `t` of the recording [first, limit) and its context to `out`, from `at`. */
+  write(t: number, first: number, limit: number, out: Float32Array, at: number): void {
+    const { data, shape, gaps } = this.#steps;
+    const passed = this.#passed?.[t] ?? 0;
+    const start = passed > 0 && gaps ? Math.max(first, gaps[passed - 1]) : first;
+    const end = gaps && passed < gaps.length ? Math.min(limit, gaps[passed]) : limit;
     const { features, scales } = this.#shape;
     const sums = this.#sums;
     const width = shape[1];

@@ -4,6 +4,7 @@ import { Random } from "../../random.ts";
 import { sumOf } from "../../statistics.ts";
 import { principalComponents } from "./components.ts";
 import type { Framing } from "./framing.ts";
+import { type Gaps, splitAtGaps } from "./gaps.ts";
 import { type Matrix, product, stacked } from "./matrix.ts";
 import { fitScaling, type Scaling, scale } from "./scaling.ts";
 import { windowStatistics } from "./statistics.ts";
@@ -85,8 +86,12 @@ export function widthOf({ folded, projection }: Embedding): number {
 }
 
 /** [steps, width] from frames before scaling. */
-export function embed(embedding: Embedding, framing: Framing, frames: Dense): Matrix {
+export function embed(embedding: Embedding, framing: Framing, frames: Dense & Gaps): Matrix {
   const { scaling, folded, projection, pool } = embedding;
+  if (frames.gaps) {
+    const parts = splitAtGaps(frames, pool).map((part) => embed(embedding, framing, part).data);
+    return { ...stacked(parts, widthOf(embedding)), gaps: frames.gaps.map((frame) => Math.ceil(frame / pool)) };
+  }
   const [count, size, width] = [frames.shape[0], sizeOf(frames.shape.slice(1)), widthOf(embedding)];
   const data = new Float32Array(Math.ceil(count / pool) * width);
   const chunk = pool * Math.ceil(CHUNK_NUMBERS / size / pool);

@@ -79,9 +79,8 @@ export function checkPresent(rows: Dense, name: string): void {
     checkFinite(rows, name);
   } catch (error) {
     const isGap = Number.isNaN(rows.data.find((x) => !Number.isFinite(x)));
-    if (isGap)
-      (error as Error).message += ' To fill gaps from the rows around them, learn with missing: "interpolate".';
-    throw error;
+    const advice = 'To fill it from the rows around it, train with `missing: "interpolate"`.';
+    throw isGap ? new TempogradError("bad-value", (error as Error).message, { advice }) : error;
   }
 }
 

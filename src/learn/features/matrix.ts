@@ -1,8 +1,9 @@
 import { forward } from "../../kernels/wasm/forward.ts";
 import { sumOf } from "../../statistics.ts";
+import type { Gaps } from "./gaps.ts";
 
 /** [rows, ...the shape of one], row by row. */
-export interface Matrix {
+export interface Matrix extends Gaps {
   readonly data: Float32Array;
   readonly shape: readonly number[];
 }
@@ -22,8 +23,9 @@ export function transposed({ data, shape: [rows, columns] }: Matrix): Matrix {
 }
 
 /** A view of rows [start, end). */
-export function rowsOf({ data, shape: [, width] }: Matrix, start: number, end: number): Matrix {
-  return { data: data.subarray(start * width, end * width), shape: [end - start, width] };
+export function rowsOf({ data, shape: [, width], gaps }: Matrix, start: number, end: number): Matrix {
+  const within = gaps?.flatMap((row) => (row > start && row < end ? row - start : []));
+  return { data: data.subarray(start * width, end * width), shape: [end - start, width], gaps: within };
 }
 
 export function rowOf({ data, shape }: Matrix, row: number): Float32Array {

@@ -1,7 +1,8 @@
 import { type Dense, type Floats, sizeOf } from "../../arrays.ts";
 import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
 import { forward, type Hosting, type TrainedLayer } from "../../kernels/wasm/forward.ts";
-import type { Matrix } from "../features/matrix.ts";
+import { type Gaps, splitAtGaps } from "../features/gaps.ts";
+import { type Matrix, stacked } from "../features/matrix.ts";
 import { type Preprocessor, prepare } from "../features/preprocessor.ts";
 import type { Architecture } from "./architecture.ts";
 import { trainedLayers } from "./layers.ts";
@@ -50,9 +51,14 @@ export class Classifier {
   }
 
   /** From frames before scaling, [frames, the vocabulary's columns]. */
-  logits(frames: Dense): Float32Array {
+  logits(frames: Dense & Gaps): Float32Array {
     const { preprocessor, vocabulary } = this.design;
     const { width } = vocabulary.layout;
+    if (frames.gaps)
+      return stacked(
+        splitAtGaps(frames).map((part) => this.logits(part)),
+        width,
+      ).data;
     const [count] = frames.shape;
     const size = sizeOf(preprocessor.frameShape);
     const context = Math.min(count, this.context);

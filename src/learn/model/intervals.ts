@@ -4,6 +4,7 @@ import { TempogradError } from "../../errors.ts";
 import { checkInteger, checkKeys } from "../../options.ts";
 import { resample } from "../../resample.ts";
 import { checkRate, type Framing } from "../features/framing.ts";
+import { framesBetween, type Gaps, splitAtGaps, type Unbroken, unbrokenOf } from "../features/gaps.ts";
 import { interpolate } from "../features/missing.ts";
 import { conform, type Preprocessor } from "../features/preprocessor.ts";
 import { type Predictor, schemeOf } from "./scheme.ts";
@@ -17,7 +18,7 @@ export interface Timing {
   readonly times?: ArrayInput;
 }
 
-export interface SegmentOptions extends Timing {
+export interface SegmentOptions extends Timing, Gaps {
   /** In place of the learned context and runs, follow single frames, with this cost in nats for each change of label. */
   readonly switchCost?: number;
 }
@@ -47,10 +48,17 @@ export function ratioOf(framing: Framing, rate?: number): number {
 }
 
 /** A recording's frames before scaling, from rows at `rate` a second. */
-export function framesFrom({ framing, rowShape }: Preprocessor, input: ArrayInput, rate?: number): Dense {
+export function framesFrom(
+  { framing, rowShape }: Preprocessor,
+  input: ArrayInput,
+  rate?: number,
+  gaps?: Gaps["gaps"],
+): Dense & Gaps {
   const rows = conform(toDense(input, "frames"), rowShape, "frames");
   const isOwnRate = ratioOf(framing, rate) === 1 || rows.shape[0] === 0;
-  if (isOwnRate) return framing.frames(rows, "frames");
+  if (isOwnRate) return framesBetween(framing, rows, gaps, "frames");
+  if (gaps?.length)
+    throw new TempogradError("bad-option", "Rows with gaps must have the model's rate.", { option: "gaps" });
   const filled = framing.missing === "interpolate" ? interpolate(rows, "frames") : rows;
   return framing.frames(
     resample({ ...filled, data: asFloats(filled.data, "f64") }, rate as number, framing.rate as number),
@@ -97,28 +105,38 @@ export function spansOf(framing: Framing, rows: number, timing: Timing): Span[] 
 }
 
 /** The likeliest runs of a whole recording, from its frames before scaling. */
-export function runsOf(predictor: Predictor, frames: Dense, switchCost?: number): LabelledRun[] {
-  const segmenter = new Segmenter(predictor, schemeOf(predictor, switchCost));
-  return frames.shape[0] === 0 ? [] : inPieces(frames, (piece, isLast) => segmenter.push(piece, isLast)).flat();
+export function runsOf(predictor: Predictor, frames: Dense & Gaps, switchCost?: number): LabelledRun[] {
+  const scheme = schemeOf(predictor, switchCost);
+  return splitAtGaps(frames).flatMap((part, i) => {
+    const [segmenter, first, [count]] = [new Segmenter(predictor, scheme), frames.gaps?.[i - 1] ?? 0, part.shape];
+    const runs = count === 0 ? [] : inPieces(part, (piece, isLast) => segmenter.push(piece, isLast)).flat();
+    return runs.map((run) => ({ ...run, start: first + run.start, end: first + Math.min(count, run.end) }));
+  });
 }
 
-/** Runs of frames as intervals of a recording that has so many rows. */
+/** Runs of frames as intervals of a recording that has so many rows. They are cut at its gaps. */
 export function placeRuns(
   { classifier }: Predictor,
   runs: readonly LabelledRun[],
   rows: number,
-  timing: Timing,
+  timing: Timing & Gaps,
+  stretches?: readonly Unbroken[],
 ): Interval[] {
   const { vocabulary, preprocessor } = classifier.design;
   const { framing } = preprocessor;
   const span = spanMaker(framing, rows, timing);
   const ownRows = Math.round(rows * ratioOf(framing, timing.rate));
+  const unbroken = stretches ?? unbrokenOf(framing, ownRows, timing.gaps);
   return runs
-    .map(({ start, end, values, confidence }) => ({
-      ...span(framing.firstRowOf(start, ownRows), framing.firstRowOf(end, ownRows)),
-      names: vocabulary.namesOf(values),
-      confidence,
-    }))
+    .flatMap(({ start, end, values, confidence }) =>
+      unbroken
+        .filter((one) => one.start < end && start < one.end)
+        .map((one) => {
+          const rowOf = (frame: number): number =>
+            one.firstRow + framing.firstRowOf(Math.max(0, frame - one.start), one.rows);
+          return { ...span(rowOf(start), rowOf(end)), names: vocabulary.namesOf(values), confidence };
+        }),
+    )
     .filter(({ start, end }) => start < end);
 }
 
@@ -129,8 +147,8 @@ export function intervalsOf(
   options: SegmentOptions,
   decode: (frames: Dense) => LabelledRun[],
 ): Interval[] {
-  checkKeys("segment or align", options, ["rate", "times", "switchCost"]);
+  checkKeys("segment or align", options, ["rate", "times", "gaps", "switchCost"]);
   const rows = toDense(input, "frames");
-  const runs = decode(framesFrom(predictor.classifier.design.preprocessor, rows, options.rate));
+  const runs = decode(framesFrom(predictor.classifier.design.preprocessor, rows, options.rate, options.gaps));
   return placeRuns(predictor, runs, rows.shape[0], options);
 }

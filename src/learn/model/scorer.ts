@@ -3,6 +3,7 @@ import { type Dense, sizeOf } from "../../arrays.ts";
 import { softmaxRows } from "../../statistics.ts";
 import { accumulate, Context } from "../features/context.ts";
 import { embed, pooled, widthOf } from "../features/embedding.ts";
+import { type Gaps, splitAtGaps } from "../features/gaps.ts";
 import { stacked } from "../features/matrix.ts";
 import { forked, Queue } from "../features/queue.ts";
 import type { Classifier } from "./classifier.ts";
@@ -126,9 +127,11 @@ export function inPieces<T>({ data, shape }: Dense, push: (piece: Dense["data"],
 }
 
 /** The scores of a whole recording, from its frames before scaling. */
-export function scoredOf(classifier: Classifier, scoring: Scoring, frames: Dense): Scored {
-  const scorer = new Scorer(classifier, scoring);
-  const pieces = inPieces(frames, (piece, isLast) => scorer.push(piece, isLast));
+export function scoredOf(classifier: Classifier, scoring: Scoring, frames: Dense & Gaps): Scored {
+  const pieces = splitAtGaps(frames, poolOf(scoring)).flatMap((part) => {
+    const scorer = new Scorer(classifier, scoring);
+    return inPieces(part, (piece, isLast) => scorer.push(piece, isLast));
+  });
   const joined = (part: keyof Scored): Float32Array =>
     stacked(
       pieces.map((piece) => piece[part]),
