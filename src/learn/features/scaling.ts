@@ -1,4 +1,5 @@
 import type { Dense } from "../../arrays.ts";
+import { standardise } from "../../kernels/wasm/standardise.ts";
 
 /** A feature that rests at one value this often is measured from that value, which keeps sparse data sparse. */
 const RESTING_SHARE = 0.1;
@@ -118,30 +119,12 @@ function squaresOf(values: Float64Array, { offset, distance }: Spread): number {
   return total;
 }
 
-/** Copying through this block is vectorised, and lets the loop see one type of array, which halves its time. */
-const block = new Float64Array(2048);
-
 export function scale(
   data: Dense["data"],
   scaling?: Scaling,
   scaled: Float32Array = new Float32Array(data.length),
 ): Float32Array {
   if (!scaling) scaled.set(data);
-  for (let start = 0; scaling && start < data.length; start += block.length) {
-    const part = data.subarray(start, start + block.length);
-    block.set(part);
-    scaleBlock(block, part.length, scaling, scaled, start);
-  }
+  else standardise(data, { offset: scaling.offset, factor: scaling.factor, knee: KNEE, largest: LARGEST }, scaled);
   return scaled;
-}
-
-function scaleBlock(from: Float64Array, count: number, scaling: Scaling, scaled: Float32Array, start: number): void {
-  const { offset, factor } = scaling;
-  const width = offset.length;
-  for (let i = 0, feature = start % width; i < count; i++) {
-    const x = (from[i] - offset[feature]) * factor[feature];
-    const size = Math.abs(x);
-    scaled[start + i] = size > KNEE ? Math.sign(x) * Math.min(KNEE + Math.log(size - KNEE + 1), LARGEST) : x;
-    if (++feature === width) feature = 0;
-  }
 }

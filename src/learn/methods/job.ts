@@ -78,9 +78,13 @@ export async function review(
 ): Promise<Fitted> {
   const classifier = classifierOf(network.design, weights, options.threads);
   const scored: Scored[] = [];
-  for (const recording of recordings) {
+  for (let start = 0, end = 1; start < recordings.length; start = end++) {
+    let frames = recordings[start].length;
+    while (frames + recordings[end]?.length <= classifier.chunk) frames += recordings[end++].length;
     await pause();
-    scored.push({ recording, logits: classifier.logits(await recording.load()) });
+    const group = recordings.slice(start, end);
+    const logits = classifier.logitsOfEach(await Promise.all(group.map(({ load }) => load())));
+    for (const [i, recording] of group.entries()) scored.push({ recording, logits: logits[i] });
   }
   return { classifier, position, scored, fits: await evaluateClaims(dataset.vocabulary, scored.map(thinned), pause) };
 }

@@ -26,11 +26,17 @@ export interface OwnNetwork {
 }
 
 /** Frames go through the network about this many numbers at a time, which bounds memory and stays in cache. */
-const CHUNK_NUMBERS = 2 ** 16;
+const CHUNK_NUMBERS = 2 ** 17;
 const MOST_CHUNK_FRAMES = 1024;
 
 /** For scaled frames. It is shared, so that an idle model holds only its weights, and taken away while in use. */
 let spareRoom: Float32Array | undefined;
+
+function takeRoom(length: number): Float32Array {
+  const room = spareRoom && spareRoom.length >= length ? spareRoom : new Float32Array(length);
+  spareRoom = undefined;
+  return room;
+}
 
 /** A network with its weights. It runs on the CPU wherever it was trained, so that results come synchronously. */
 export class Classifier {
@@ -62,10 +68,8 @@ export class Classifier {
     const [count] = frames.shape;
     const size = sizeOf(preprocessor.frameShape);
     const context = Math.min(count, this.context);
-    const chunk = Math.max(4 * context, Math.min(MOST_CHUNK_FRAMES, Math.ceil(CHUNK_NUMBERS / size)));
-    const needed = Math.min(count, chunk + 2 * context) * size;
-    const room = spareRoom && spareRoom.length >= needed ? spareRoom : new Float32Array(needed);
-    spareRoom = undefined;
+    const chunk = Math.max(4 * context, this.chunk);
+    const room = takeRoom(Math.min(count, chunk + 2 * context) * size);
     const logits = new Float32Array(count * width);
     for (let start = 0; start < count; start += chunk) {
       const end = Math.min(count, start + chunk);
@@ -75,5 +79,30 @@ export class Classifier {
     }
     if (room.length <= 4 * CHUNK_NUMBERS) spareRoom = room;
     return logits;
+  }
+
+  /** The frames that go through the network at a time. */
+  get chunk(): number {
+    return Math.min(MOST_CHUNK_FRAMES, Math.ceil(CHUNK_NUMBERS / sizeOf(this.design.preprocessor.frameShape)));
+  }
+
+  /** As `logits`, for recordings that together fill about a chunk. One pass over them all is several times faster. */
+  logitsOfEach(recordings: readonly Dense[]): Float32Array[] {
+    if (recordings.length === 1 || this.context > 0) return recordings.map((frames) => this.logits(frames));
+    const { preprocessor, vocabulary } = this.design;
+    const size = sizeOf(preprocessor.frameShape);
+    const starts = [0];
+    for (const [i, { shape }] of recordings.entries()) starts.push(starts[i] + shape[0]);
+    const count = starts[recordings.length];
+    const room = takeRoom(count * size);
+    for (const [i, frames] of recordings.entries())
+      prepare(preprocessor, frames, 0, frames.shape[0], room.subarray(starts[i] * size));
+    const logits = this.#network.logits({
+      data: room.subarray(0, count * size),
+      shape: [count, ...preprocessor.frameShape],
+    });
+    if (room.length <= 4 * CHUNK_NUMBERS) spareRoom = room;
+    const { width } = vocabulary.layout;
+    return recordings.map((_, i) => logits.subarray(starts[i] * width, starts[i + 1] * width));
   }
 }
