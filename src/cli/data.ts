@@ -37,6 +37,8 @@ export const FRAME_FLAGS: Flags = {
   gray: ["", "read pictures in one channel"],
 };
 
+export const SHORT_NOTE = "Stretches that are shorter than a window get no label.";
+
 export const FILE_RATE_FLAG: Flags = { rate: ["HZ", "the rows a second of these files, in place of their own times"] };
 
 /** These options of a model's training files are kept as `metadata.files`, and applied to every later file. */
@@ -149,8 +151,8 @@ function recall({ metadata }: Model, path: string): ReadOptions {
 export class ModelFiles {
   readonly model: Model;
   readonly reader: RecordingReader;
+  readonly target: Target;
   readonly #args: Arguments;
-  readonly #target: Target;
 
   constructor(args: Arguments, defaults: ReadOptions = {}) {
     const [path] = args.operands;
@@ -159,7 +161,7 @@ export class ModelFiles {
     const { vocabulary, missing } = model;
     const options = { ...defaults, ...recall(model, path), ...readOptionsOf(args), vocabulary, missing };
     this.reader = new RecordingReader({ ...options, fileRate: args.positive("rate") });
-    this.#target = {
+    this.target = {
       rate: model.rate,
       resampling: model.window > 1 ? "filter" : "nearest",
       channels: model.featureShape[0] ?? 1,
@@ -170,7 +172,7 @@ export class ModelFiles {
   recordings(path: string): Excerpt[] {
     return this.reader.all(path).map((series) => {
       checkOrientation(series, this.model.featureShape);
-      return this.reader.excerpt(series, this.#target);
+      return this.reader.excerpt(series, this.target);
     });
   }
 
@@ -185,7 +187,7 @@ export class ModelFiles {
         : readEntries(file, this.reader),
     );
     checkFormulas(entries, vocabulary);
-    return loadDataset(entries, this.reader, { ...purpose, target: this.#target, rowShape }).recordings;
+    return loadDataset(entries, this.reader, { ...purpose, target: this.target, rowShape }).recordings;
   }
 
   /** The parts of a recording between its gaps, without those that are too short for the model. */
@@ -193,8 +195,7 @@ export class ModelFiles {
     const all = recording.split();
     const long = all.filter(({ frames }) => frames.shape[0] >= this.model.window);
     if (long.length === 0) return all;
-    if (long.length < all.length)
-      this.reader.note(recording.name, "Stretches that are shorter than a window get no label.");
+    if (long.length < all.length) this.reader.note(recording.name, SHORT_NOTE);
     return long;
   }
 

@@ -14,7 +14,7 @@ export interface Placed {
 }
 
 /** A date stays as the file writes it, and so does a number with more digits than a double keeps. */
-function timeOf(text: string): Cell {
+export function timeOf(text: string): Cell {
   const value = NUMBER.test(text) ? Number(text.replace(",", ".")) : Number.NaN;
   return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : text;
 }

@@ -86,13 +86,21 @@ function unwrapDays(seconds: Float64Array): void {
   for (let i = 1; i < seconds.length; i++) seconds[i] -= DAY * Math.round((seconds[i] - seconds[i - 1]) / DAY);
 }
 
-/** Gives a function that makes a trajectory's clock, and puts its `rows` of the table in the order of time. */
-export function clockReader(
+/** A table's column of times, as numbers. */
+export interface Times extends Pick<Clock, "unit" | "dateOrder"> {
+  /** Those of one trajectory's rows. They can be asked for once. */
+  secondsAt(rows: Uint32Array): Float64Array;
+  /** Refuses times that are in no order. */
+  isNewestFirst(seconds: Float64Array): boolean;
+}
+
+/** Gives nothing if the times have an unknown form. */
+export function readTimes(
   table: Table,
   columns: readonly number[],
   times: Cells,
   { numbers, options, note }: { numbers: NumberReader; options: ClockOptions; note: Note },
-): ((rows: Uint32Array) => Clock | undefined) | undefined {
+): Times | undefined {
   const { path } = table;
   const column = columns[columns.length - 1];
   const [name, first] = [table.columns[column], times.at(0)];
@@ -116,25 +124,33 @@ export function clockReader(
   const stated = unitOf(table.units[column] ?? "") ?? unitOf(name);
   const unit = isNumber ? (stated ?? TIME_UNITS[options.timeUnit as TimeUnit] ?? unitOfEpoch(all[0]) ?? 1) : 1;
 
-  return (rows) => {
-    const seconds = rows.length === all.length ? all : new Float64Array(rows.length);
-    for (let i = 0; i < rows.length; i++) seconds[i] = all[rows[i]] * unit;
-    if (!isNumber && !hasDate(first)) unwrapDays(seconds);
-    const { rises, falls } = countDirections(seconds);
-    if (Math.min(rises, falls) > 1 + Math.max(rises, falls) / 3) {
+  return {
+    unit,
+    dateOrder,
+    secondsAt(rows) {
+      const seconds = rows.length === all.length ? all : new Float64Array(rows.length);
+      for (let i = 0; i < rows.length; i++) seconds[i] = all[rows[i]] * unit;
+      if (!isNumber && !hasDate(first)) unwrapDays(seconds);
+      return seconds;
+    },
+    isNewestFirst(seconds) {
+      const { rises, falls } = countDirections(seconds);
+      if (Math.min(rises, falls) <= 1 + Math.max(rises, falls) / 3) return falls > rises;
       const cause = `The times in column ${show(name)} rise ${rises} times and fall ${falls} times. Sort the rows by time.`;
-      throw badFile(
-        placeOf(path),
-        cause,
-        `If it holds several recordings, name their column with \`trajectory\`. ${IGNORE}`,
-      );
-    }
-    if (falls > rises) {
-      seconds.reverse();
-      rows.reverse();
-      note("Its newest row comes first, so the rows are read, and counted, from the last.");
-    }
-    const timeline = timelineOf(seconds, rows);
-    return timeline && { ...timeline, unit, dateOrder };
+      const advice = `If it holds several recordings, name their column with \`trajectory\`. ${IGNORE}`;
+      throw badFile(placeOf(path), cause, advice);
+    },
   };
+}
+
+/** A trajectory's clock. Its `rows` of the table are put in the order of time. */
+export function clockOf(times: Times, rows: Uint32Array, note: Note): Clock | undefined {
+  const seconds = times.secondsAt(rows);
+  if (times.isNewestFirst(seconds)) {
+    seconds.reverse();
+    rows.reverse();
+    note("Its newest row comes first, so the rows are read, and counted, from the last.");
+  }
+  const timeline = timelineOf(seconds, rows);
+  return timeline && { ...timeline, unit: times.unit, dateOrder: times.dateOrder };
 }

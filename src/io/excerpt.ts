@@ -3,8 +3,9 @@ import { type Dense, sizeOf } from "../arrays.ts";
 import { resample } from "../resample.ts";
 import { type StoredArray, toStored } from "./binary.ts";
 import { badFile, placeOf } from "./files.ts";
+import { type Conversion, Grid, isSameRate, rowsLike } from "./grid.ts";
 import type { Series } from "./series.ts";
-import { firstFrom, interpolate, stretchesOf } from "./timeline.ts";
+import { type Pace, stretchesOf } from "./timeline.ts";
 
 /** A series, and what it is called: its file, with its trajectory where it has one. */
 export interface Named extends Series {
@@ -29,20 +30,26 @@ interface Stretch {
   readonly end: number;
   readonly offset: number;
   readonly rows: Dense;
+  readonly grid: Grid;
 }
 
-/** Two clocks that claim the same rate differ by up to this share. */
-const SAME_RATE = 0.01;
 /** Rates further apart than this are more likely a mistake of units. */
 const GREATEST_FACTOR = 50;
-/** A share of a step that absorbs rounding. */
-const SLACK = 1e-3;
 
-function isSameRate(a: number, b: number): boolean {
-  return Math.abs(a / b - 1) <= SAME_RATE;
+/** What a series, or live input, shows of its time. */
+export type Paced = Pick<Named, "name" | "rate" | "audio"> & { readonly clock?: Pace };
+
+/** For a series that needs resampling. */
+export function conversionOf({ rate, audio }: Paced, target: Target): Conversion {
+  return { from: rate as number, to: target.rate as number, isNearest: target.resampling === "nearest" && !audio };
 }
 
-export function needsResampling({ name, rate: from, clock }: Named, { rate: to, resampling }: Target): boolean {
+export function describeResampling({ rate, clock, audio }: Paced, target: Target): string {
+  const from = clock && clock.spacing !== "even" ? "uneven steps" : `${Number(rate?.toPrecision(audio ? 6 : 3))} Hz`;
+  return `Resampled from ${from} to ${target.rate} Hz.`;
+}
+
+export function needsResampling({ name, rate: from, clock }: Paced, { rate: to, resampling }: Target): boolean {
   if (!from || !to || (clock?.spacing === "irregular" && resampling !== "filter")) return false;
   if (Math.max(from / to, to / from) <= GREATEST_FACTOR) {
     return !isSameRate(from, to) || (clock?.spacing ?? "even") !== "even";
@@ -59,12 +66,6 @@ function mixed({ data, shape: [length, width] }: Dense, channels: number): Dense
     for (let c = 0; c < channels; c++) out[row * channels + c] = sum / width;
   }
   return { data: out, shape: [length, channels] };
-}
-
-/** A new array of `length` rows like these. */
-function rowsLike({ data, shape }: Dense, length: number): Dense {
-  const Kind = data.constructor as Float64ArrayConstructor;
-  return { data: new Kind(length * sizeOf(shape.slice(1))), shape: [length, ...shape.slice(1)] };
 }
 
 /** The rows [start, end) of a series, at the target's rate. The stretches between gaps lie back to back. */
@@ -112,17 +113,16 @@ export class Excerpt {
   /** The first of the file's rows that is no earlier than this row of `frames`. */
   fileRow(row: number): number {
     if (!this.#isResampled) return this.start + row;
-    const { start, end, offset, rows } = this.#stretchAt("offset", row);
+    const { start, end, offset, rows, grid } = this.#stretchAt("offset", row);
     if (row - offset >= rows.shape[0]) return end;
-    return this.#rowAfter((row - offset) / (this.rate as number), start, end);
+    return start + grid.rowAfter((row - offset) / (this.rate as number));
   }
 
   /** The first row of `frames` that is no earlier than this row of the file. */
   frameRow(fileRow: number): number {
     if (!this.#isResampled) return fileRow - this.start;
-    const { start, end, offset, rows } = this.#stretchAt("start", fileRow);
-    const row = fileRow >= end ? Infinity : Math.ceil(this.#elapsed(start, fileRow) * (this.rate as number) - SLACK);
-    return offset + Math.min(rows.shape[0], Math.max(0, row));
+    const { start, end, offset, rows, grid } = this.#stretchAt("start", fileRow);
+    return offset + Math.min(rows.shape[0], fileRow >= end ? Infinity : grid.wantedRow(fileRow - start));
   }
 
   #ranges(): [number, number][] {
@@ -133,21 +133,11 @@ export class Excerpt {
     return this.#make().stretches.findLast((stretch) => stretch[key] <= row) as Stretch;
   }
 
-  /** The times of the rows, unless those are evenly spaced. */
-  get #seconds(): Float64Array | undefined {
+  #gridOf(start: number, end: number): Grid {
     const { clock } = this.series;
-    return clock?.spacing === "even" ? undefined : clock?.seconds;
-  }
-
-  #elapsed(start: number, row: number): number {
-    const seconds = this.#seconds;
-    return seconds ? seconds[row] - seconds[start] : (row - start) / (this.series.rate as number);
-  }
-
-  #rowAfter(elapsed: number, start: number, end: number): number {
-    const [seconds, rate] = [this.#seconds, this.series.rate as number];
-    if (seconds) return firstFrom(seconds, seconds[start] + elapsed - SLACK / rate, start, end);
-    return Math.min(end, start + Math.max(0, Math.ceil(elapsed * rate - SLACK)));
+    const seconds = clock?.spacing === "even" ? undefined : clock?.seconds.subarray(start, end);
+    const held = { first: 0, end: end - start, seconds, origin: seconds?.[0] ?? 0 };
+    return new Grid(conversionOf(this.series, this.#target), held);
   }
 
   #read(start: number, end: number): Dense {
@@ -159,34 +149,15 @@ export class Excerpt {
     return audio && channels && channels !== width ? mixed(rows, channels) : rows;
   }
 
-  #resample(start: number, end: number): Dense {
-    const rows = this.#read(start, end);
-    const [from, to, width] = [this.series.rate as number, this.rate as number, sizeOf(rows.shape.slice(1))];
-    const countAt = (rate: number): number =>
-      Math.max(1, Math.round((this.#elapsed(start, end - 1) + 1 / from) * rate));
-    if (this.#target.resampling === "nearest" && !this.series.audio) {
-      const picked = rowsLike(rows, countAt(to));
-      for (let row = 0; row < picked.shape[0]; row++) {
-        const at = (Math.min(end - 1, this.#rowAfter(row / to - 0.5 / from, start, end)) - start) * width;
-        for (let c = 0; c < width; c++) picked.data[row * width + c] = rows.data[at + c];
-      }
-      return picked;
-    }
-    const seconds = this.#seconds?.subarray(start, end);
-    if (!seconds) return resample(rows, from, to);
-    const rate = isSameRate(from, to) ? to : from;
-    const data = interpolate(rows.data, width, seconds, countAt(rate), (row) => seconds[0] + row / rate);
-    return resample({ data, shape: [countAt(rate), width] }, rate, to);
-  }
-
   #make(): { stretches: Stretch[]; frames: StoredArray } {
     if (!this.#isResampled) this.#made ??= { stretches: [], frames: toStored(this.#read(this.start, this.end)) };
     if (this.#made) return this.#made;
     let length = 0;
     const stretches = this.#ranges().map(([start, end]) => {
-      const [offset, rows] = [length, this.#resample(start, end)];
+      const [offset, grid] = [length, this.#gridOf(start, end)];
+      const rows = resample(grid.rows(this.#read(start, end)), grid.rate, this.rate as number);
       length += rows.shape[0];
-      return { start, end, offset, rows };
+      return { start, end, offset, rows, grid };
     });
     let whole = stretches[0].rows;
     if (stretches.length > 1) {

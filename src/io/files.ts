@@ -102,10 +102,17 @@ function encodingOf(block: Buffer): string {
   return matches.find(({ name, confidence }) => name.startsWith("UTF") && confidence >= 25)?.name ?? "windows-1252";
 }
 
-function* decodeBlocks(path: string, blocks: Iterable<Buffer>, given?: string): Generator<string> {
-  let encoding = given;
+/** Gives a function from the next block of bytes, or nothing at the end, to the lines that it completes, each ending in "\n". */
+export function lineDecoder(
+  path: string,
+  given?: string,
+  longest: number = LONGEST_TEXT,
+): (block?: Uint8Array) => string {
+  let [encoding, rest] = [given, ""];
   let decoder: TextDecoder | undefined;
   const decode = (block?: Buffer): string => {
+    if (block && !encoding && (!isAscii(block) || block.includes(0))) encoding = encodingOf(block);
+    if (!encoding) return block?.toString("latin1") ?? "";
     try {
       decoder ??= new TextDecoder(encoding, { fatal: true });
       // Node 20 decodes this one as Latin-1, which loses "€" and the typographic quotes.
@@ -115,18 +122,24 @@ function* decodeBlocks(path: string, blocks: Iterable<Buffer>, given?: string): 
       throw badFile(placeOf(path), `It is not valid ${show(encoding)} text.`, "Save it as UTF-8, or give `encoding`.");
     }
   };
-  for (const block of blocks) {
-    if (!encoding && (!isAscii(block) || block.includes(0))) encoding = encodingOf(block);
-    yield encoding ? decode(block) : block.toString("latin1");
-  }
-  if (decoder) yield decode();
+  const unify = (text: string): string => (text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text);
+  return (block) => {
+    const text = decode(block && Buffer.from(block.buffer, block.byteOffset, block.length));
+    if (!block) return rest + text && unify(`${rest}${text}\n`);
+    // A final "\r" may be the first half of a line end.
+    const end = text.lastIndexOf("\n") + 1 || text.slice(0, -1).lastIndexOf("\r") + 1;
+    const lines = end > 0 ? unify(rest + text.slice(0, end)) : "";
+    rest = end > 0 ? text.slice(end) : rest + text;
+    if (rest.length > longest) throw tooLarge(path, "has a longer line", `${longest / 2 ** 20} MB`);
+    return lines;
+  };
 }
 
 /** Text that can be read again and again, without ever being held whole. */
 export interface TextFile {
   readonly bytes: number;
   /** Pieces of whole lines, each line ending in "\n". */
-  pieces(): Generator<string>;
+  pieces(): Iterable<string>;
 }
 
 export function openText(path: string, encoding?: string): TextFile {
@@ -134,17 +147,14 @@ export function openText(path: string, encoding?: string): TextFile {
   const bytes = unpacked?.length ?? checkedSize(path);
   const slices = (whole: Buffer): Buffer[] =>
     Array.from({ length: Math.ceil(bytes / BLOCK) }, (_, i) => whole.subarray(i * BLOCK, (i + 1) * BLOCK));
-  const unify = (text: string): string => (text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text);
   function* pieces(): Generator<string> {
-    let rest = "";
-    for (const text of decodeBlocks(path, unpacked ? slices(unpacked) : blocksOf(path), encoding)) {
-      // A final "\r" may be the first half of a line end.
-      const end = text.lastIndexOf("\n") + 1 || text.slice(0, -1).lastIndexOf("\r") + 1;
-      if (end > 0) yield unify(rest + text.slice(0, end));
-      rest = end > 0 ? text.slice(end) : rest + text;
-      if (rest.length > LONGEST_TEXT) throw tooLarge(path, "has a longer line", "256 MB");
+    const decode = lineDecoder(path, encoding);
+    for (const block of unpacked ? slices(unpacked) : blocksOf(path)) {
+      const lines = decode(block);
+      if (lines) yield lines;
     }
-    if (rest) yield unify(`${rest}\n`);
+    const last = decode();
+    if (last) yield last;
   }
   return { bytes, pieces };
 }

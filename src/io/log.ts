@@ -4,7 +4,7 @@ import { TempogradError } from "../errors.ts";
 import { show } from "../text.ts";
 import { toStored } from "./binary.ts";
 import { type Cells, fold, MISSING, NUMBER, NumberReader, TextColumn } from "./cells.ts";
-import { type ClockOptions, clockReader, findTimeColumns } from "./clock.ts";
+import { type ClockOptions, clockOf, findTimeColumns, readTimes, type Times } from "./clock.ts";
 import {
   FEWEST_STEPS,
   findSuspect,
@@ -16,6 +16,7 @@ import {
   profileOf,
 } from "./columns.ts";
 import { badFile, placeOf, tooLarge } from "./files.ts";
+import { type Row, reachOf } from "./layout.ts";
 import { pivot } from "./pivot.ts";
 import type { Note, Series } from "./series.ts";
 import { isStamp } from "./stamps.ts";
@@ -233,14 +234,64 @@ function chooseFeatures({ path, columns }: Table, tallies: readonly Tally[], par
   );
 }
 
+/** The features of a pivoted log are named for their sensors, and are picked after the pivot. */
+function wantedOf({ pivot, features }: LogOptions): readonly string[] | undefined {
+  return pivot === undefined ? features : undefined;
+}
+
 /** Reads a table with a row for each step, of one trajectory or of many. */
 export function readLog(path: string, options: LogOptions = {}, note: Note = () => {}): Series[] {
-  // The features of a pivoted log are named for their sensors, and are picked after the pivot.
-  const wanted = options.pivot === undefined ? options.features : undefined;
-  const table = openTable(path, options, { expected: wanted });
-  const { columns, sample } = table;
+  return readTable(openTable(path, options, { expected: wantedOf(options) }), options, note);
+}
+
+/** Reads a table's rows a few at a time, as they come. */
+export interface RowReader {
+  readonly table: Table;
+  /** The number of features, and the column of trajectories, or −1. */
+  readonly width: number;
+  readonly id: number;
+  /** `times` is absent unless there are times, and `stamps` unless their form is known. */
+  read(rows: readonly Row[]): { values: Float64Array; times?: Cells; stamps?: Times };
+}
+
+/** Without `features`, it reads the free columns if they are `width` in all, and otherwise those that a file would give. */
+export function rowReader(table: Table, width: number, options: LogOptions, note: Note): RowReader {
   const find = columnFinder(table);
-  const listed = wanted?.map(find);
+  const reach = reachOf(table.hasHeader ? table.columns : table.sample[0].cells);
+  const free = unclaimed(table, rolesOf(table, options, []), options).filter((i) => i < reach || i < width);
+  const chosen = (): number[] =>
+    (readTable(table, options, () => {})[0].features ?? []).map((name) =>
+      table.columns.includes(name) ? find(name) : Number(name) - 1,
+    );
+  const listed = options.features?.map(find) ?? (free.length === width ? free : chosen());
+  const roles = rolesOf(table, options, listed);
+  checkOneSource(
+    table,
+    roles,
+    unclaimed(table, roles, options).filter((i) => !listed.includes(i)),
+  );
+  const numbers = new NumberReader(table, options.decimal);
+  let isTimed: boolean | undefined = roles.time.length > 0 ? undefined : false;
+  function read(rows: readonly Row[]): ReturnType<RowReader["read"]> {
+    const forEach: Table["forEach"] = (visit) => {
+      for (const { cells, line } of rows) visit(cells, line);
+    };
+    const part = { ...table, expectedRows: rows.length, forEach };
+    const tallies = listed.map((index): Tally => ({ index, hasNumbers: false, isFlag: false }));
+    const { values, times } = gather(part, roles, tallies, numbers, options);
+    for (const tally of tallies) checkTally(table, tally);
+    const stamps = isTimed === false ? undefined : readTimes(part, roles.time, times, { numbers, options, note });
+    isTimed ??= stamps !== undefined;
+    numbers.finish();
+    return { values: values.subarray(0, rows.length * listed.length), times: times.length ? times : undefined, stamps };
+  }
+  return { table, width: listed.length, id: roles.id, read };
+}
+
+function readTable(table: Table, options: LogOptions, note: Note): Series[] {
+  const { path, columns, sample } = table;
+  const find = columnFinder(table);
+  const listed = wantedOf(options)?.map(find);
   const roles = rolesOf(table, options, listed ?? []);
   const [free, isListed] = [unclaimed(table, roles, options), new Set(listed)];
   if (roles.sensor < 0)
@@ -260,8 +311,8 @@ export function readLog(path: string, options: LogOptions = {}, note: Note = () 
   const numbers = new NumberReader(table, options.decimal);
   const body = gather(table, roles, tallies, numbers, options);
   numbers.finish();
-  const readClock =
-    roles.time.length > 0 ? clockReader(table, roles.time, body.times, { numbers, options, note }) : undefined;
+  const stamps =
+    roles.time.length > 0 ? readTimes(table, roles.time, body.times, { numbers, options, note }) : undefined;
   numbers.finish();
 
   const order = new Uint32Array(body.count);
@@ -270,7 +321,7 @@ export function readLog(path: string, options: LogOptions = {}, note: Note = () 
     const start = filled;
     for (const [first, end] of runs) for (let row = first; row < end; row++) order[filled++] = row;
     const rows = order.subarray(start, filled);
-    return { id, sensor, start, rows, clock: readClock?.(rows) };
+    return { id, sensor, start, rows, clock: stamps && clockOf(stamps, rows, note) };
   });
   permute(body.values, tallies.length, order);
   const partsOf = (values: Float64Array, width: number): Dense[] =>

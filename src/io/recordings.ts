@@ -5,7 +5,7 @@ import { TempogradError } from "../errors.ts";
 import { show, suggest } from "../text.ts";
 import type { StoredArray } from "./binary.ts";
 import type { Cells } from "./cells.ts";
-import { Excerpt, type Named, needsResampling, type Target } from "./excerpt.ts";
+import { describeResampling, Excerpt, type Named, needsResampling, type Target } from "./excerpt.ts";
 import { badFile, placeOf } from "./files.ts";
 import { isFolder, isFrameFolder, listRecordings, readSeries } from "./formats.ts";
 import { checkReadOptions, type ReadOptions } from "./options.ts";
@@ -34,6 +34,8 @@ export interface Recording {
   /** What else was passed over or changed in reading. */
   readonly notes: readonly string[];
 }
+
+export const GAPS_NOTE = "Its times have gaps, at which it is split.";
 
 /** A series whose rate is the user's word, and not its own times. Those still give its order and its gaps. */
 function withRate(series: Series, rate: number): Series {
@@ -93,12 +95,8 @@ export class RecordingReader {
 
   /** A whole series as the target wants it, with a note of any change. */
   excerpt(series: Named, target: Target): Excerpt {
-    const { name, clock, audio, frames } = series;
-    if (needsResampling(series, target)) {
-      const from =
-        clock && clock.spacing !== "even" ? "uneven steps" : `${Number(series.rate?.toPrecision(audio ? 6 : 3))} Hz`;
-      this.note(name, `Resampled from ${from} to ${target.rate} Hz.`);
-    }
+    const { name, audio, frames } = series;
+    if (needsResampling(series, target)) this.note(name, describeResampling(series, target));
     if (audio && frames.shape[1] !== (target.channels ?? frames.shape[1])) this.note(name, "Its channels are mixed.");
     return new Excerpt(series, target);
   }
@@ -113,7 +111,7 @@ export class RecordingReader {
       const name = series.id === undefined ? file : `${file}#${series.id}`;
       if (series.features) this.columns ??= { features: series.features, leftOut: series.leftOut ?? [] };
       for (const path of series.files ?? []) this.paths.add(path);
-      if (series.clock?.breaks.length) this.note(name, "Its times have gaps, at which it is split.");
+      if (series.clock?.breaks.length) this.note(name, GAPS_NOTE);
       return { ...(fileRate ? withRate(series, fileRate) : series), name };
     });
     this.paths.add(file);

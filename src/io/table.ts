@@ -2,7 +2,7 @@
 import type * as Papa from "papaparse";
 import { printable, show, suggest } from "../text.ts";
 import { type DecimalMark, fold, isNumeric } from "./cells.ts";
-import { badFile, openText, placeOf, requireLazily, tooLarge } from "./files.ts";
+import { badFile, openText, placeOf, requireLazily, type TextFile, tooLarge } from "./files.ts";
 import { findLayout, isValue, type Layout, type Opening, type Row, reachOf, tailOf } from "./layout.ts";
 
 /** How a text file is written. Each is found from the file, which is refused where that would be a guess. */
@@ -33,11 +33,13 @@ export interface Table {
   readonly preamble?: number;
   /** Visits each row that is not blank, with a cell for each column. Cells are not trimmed. */
   forEach(visit: (cells: string[], line: number) => void): void;
+  /** The same for text that comes later: gives a function that takes its pieces from the top, and nothing at its end. */
+  scanner(visit: (cells: string[], line: number) => void): (piece?: string) => void;
 }
 
 /** The header must be in the first two thirds of these. */
-const OPENING_LINES = 300;
-const LONGEST_ROW = 2 ** 23;
+export const OPENING_LINES = 300;
+export const LONGEST_ROW: number = 2 ** 23;
 /** The earlier wins a tie. */
 const DELIMITERS = ["\t", ";", ",", "|", " "];
 const SUMMARY = /^\s*((grand |sub)?totals?|sum|mean|average):?\s*$/i;
@@ -81,14 +83,17 @@ function tidierOf(opening: string, delimiter: string): (text: string) => string 
   return (text) => edits.reduce((edited, [pattern, replacement]) => edited.replace(pattern, replacement), text);
 }
 
-/** Visits the rows that are neither blank nor comments. Gives the line of the first quote that is left open, if any. */
-function scan(
-  pieces: Iterable<string>,
+/**
+ * Gives a function that visits the rows of each piece that are neither blank nor comments, and that at the end takes nothing.
+ * That function gives the line of a quote that is left open, if any.
+ */
+function scannerOf(
   delimiter: string,
   visit: (cells: string[], line: number) => void,
-): number | undefined {
+): (piece?: string) => number | undefined {
   let [rest, line] = ["", 1];
-  for (const piece of pieces) {
+  return (piece) => {
+    if (piece === undefined) return rest ? line : undefined;
     const text = rest + piece;
     const parser = new (papa().Parser)({ delimiter, newline: "\n", fastMode: false });
     const { data, errors, meta }: Papa.ParseResult<string[]> = parser.parse(text, 0, true);
@@ -103,9 +108,17 @@ function scan(
       if (hasQuotes) for (const cell of cells) if (cell.includes("\n")) line += cell.split("\n").length - 1;
     }
     rest = text.slice(meta.cursor);
-    if (rest.length > LONGEST_ROW) break;
-  }
-  return rest ? line : undefined;
+    return rest.length > LONGEST_ROW ? line : undefined;
+  };
+}
+
+/** Skipped lines are made blank, so that the others keep their numbers. */
+function skipperOf(path: string, count = 0): (piece: string) => string {
+  let skip = count;
+  return (piece) => {
+    if (piece.length > LONGEST_ROW) throw tooLarge(path, "has a longer line", "8 MB");
+    return skip > 0 ? piece.replace(/[^\n]*\n/g, (line) => (skip-- > 0 ? "\n" : line)) : piece;
+  };
 }
 
 function delimitersFor(path: string, lines: readonly string[], { delimiter, decimal }: TableOptions): string[] {
@@ -170,30 +183,31 @@ function layoutOf(opening: Opening, { header }: TableOptions, { isKey, expected 
   throw badFile(placeOf(opening.path, lost.line), cause, "If the lines above that one are no data, give `skip`.");
 }
 
-export function openTable(path: string, options: TableOptions = {}, purpose: Purpose = {}): Table {
-  const file = openText(path, options.encoding);
-  /** Skipped lines are made blank, so that the others keep their numbers. */
-  function* pieces(tidy = (text: string): string => text): Generator<string> {
-    let skip = options.skip ?? 0;
-    for (const piece of file.pieces()) {
-      if (piece.length > LONGEST_ROW) throw tooLarge(path, "has a longer line", "8 MB");
-      yield tidy(skip > 0 ? piece.replace(/[^\n]*\n/g, (line) => (skip-- > 0 ? "\n" : line)) : piece);
-    }
-  }
+export function openTable(
+  path: string,
+  options: TableOptions = {},
+  purpose: Purpose = {},
+  file: TextFile = openText(path, options.encoding),
+): Table {
+  const skipped = skipperOf(path, options.skip);
   let lines: string[] = [];
   const wanted = OPENING_LINES + (options.skip ?? 0);
   let length = 0;
-  for (const piece of pieces()) {
-    lines = lines.concat(piece.slice(0, -1).split("\n", wanted - lines.length));
+  for (const piece of file.pieces()) {
+    lines = lines.concat(
+      skipped(piece)
+        .slice(0, -1)
+        .split("\n", wanted - lines.length),
+    );
     length += piece.length;
     if (lines.length === wanted || length > LONGEST_ROW) break;
   }
   const text = `${lines.join("\n")}\n`;
   const openings = delimitersFor(path, lines, options).map((delimiter): Opening => {
     const rows: Row[] = [];
-    scan([tidierOf(text, delimiter)(text)], delimiter, (cells, line) => {
+    scannerOf(delimiter, (cells, line) => {
       if (line > 1 || !/^sep=.$/.test(lines[0])) rows.push({ cells, line });
-    });
+    })(tidierOf(text, delimiter)(text));
     return { path, delimiter, rows, lines };
   });
   const opening = openings.length === 1 ? openings[0] : chooseDelimiter(openings, purpose);
@@ -206,11 +220,12 @@ export function openTable(path: string, options: TableOptions = {}, purpose: Pur
   const headers = new Map(rows.slice(top, body).map(({ cells }) => [`${cells}`, cells[0]]));
   const headerStarts = [...headers.values()];
 
-  function forEach(visit: (cells: string[], line: number) => void): void {
+  function scanner(visit: (cells: string[], line: number) => void): (piece?: string) => void {
     let last: string[] | undefined;
     let before: string[] | undefined;
     let lastLine = firstLine;
-    const open = scan(pieces(tidierOf(text, delimiter)), delimiter, (cells, line) => {
+    const [skip, tidy] = [skipperOf(path, options.skip), tidierOf(text, delimiter)];
+    const scan = scannerOf(delimiter, (cells, line) => {
       // Files that were joined end to end repeat their header.
       if (line < bodyLine || (headerStarts.includes(cells[0]) && headers.has(`${cells}`))) return;
       const isLong = cells.length > width && reachOf(cells) > (names ? width : columns.length);
@@ -225,19 +240,40 @@ export function openTable(path: string, options: TableOptions = {}, purpose: Pur
       lastLine = line;
       visit(cells, line);
     });
-    if (open) {
-      const cause = 'A quote is not closed. Put the whole cell in quotes, and double ("") those inside it.';
-      throw badFile(placeOf(path, open), cause);
-    }
-    if (!last) throw badFile(placeOf(path, firstLine), "There are no rows below this header.");
-    const summary = last.find((cell, i) => SUMMARY.test(cell) && before && cell !== before[i]);
-    if (summary) throw badFile(placeOf(path, lastLine), `This ${show(summary)} row is not data. Remove it.`);
+    return (piece) => {
+      const open = scan(piece && tidy(skip(piece)));
+      if (open) {
+        const cause = 'A quote is not closed. Put the whole cell in quotes, and double ("") those inside it.';
+        throw badFile(placeOf(path, open), cause);
+      }
+      if (piece !== undefined) return;
+      if (!last) throw badFile(placeOf(path, firstLine), "There are no rows below this header.");
+      const summary = last.find((cell, i) => SUMMARY.test(cell) && before && cell !== before[i]);
+      if (summary) throw badFile(placeOf(path, lastLine), `This ${show(summary)} row is not data. Remove it.`);
+    };
+  }
+
+  function forEach(visit: (cells: string[], line: number) => void): void {
+    const scan = scanner(visit);
+    for (const piece of file.pieces()) scan(piece);
+    scan();
   }
 
   const sample = rows.slice(body);
   const expectedRows = Math.ceil(file.bytes / ((lines[(sample.at(-1)?.line ?? 1) - 1]?.length ?? 0) + 1));
   const preamble = rows[top - 1]?.line;
-  return { path, columns, units, hasHeader: names !== undefined, delimiter, sample, expectedRows, preamble, forEach };
+  return {
+    path,
+    columns,
+    units,
+    hasHeader: names !== undefined,
+    delimiter,
+    sample,
+    expectedRows,
+    preamble,
+    forEach,
+    scanner,
+  };
 }
 
 /** Delimited text in which what a spreadsheet would run as a formula has an apostrophe before it. */

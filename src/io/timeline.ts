@@ -1,22 +1,30 @@
 /** From a log's times to its order, gaps and rate. */
 
-export interface Timeline {
-  /** Each row's time. It never falls between two breaks. */
-  readonly seconds: Float64Array;
-  /** The rows that follow a gap, or a reset of the clock. */
-  readonly breaks: readonly number[];
+export interface Pace {
   /** Rows a second. */
   readonly rate: number;
   /** "uneven" has a rate, with jitter or lost rows. "irregular" has none, as in a log of events: `rate` is its mean. */
   readonly spacing: "even" | "uneven" | "irregular";
+  /** In seconds: the longest step that is no gap, and the step of a clock that is coarser than the rate. */
+  readonly longest: number;
+  readonly tick?: number;
+  /** Whether rows arrive in bursts, so that their times do not show how evenly they were taken. */
+  readonly isBursty: boolean;
+}
+
+export interface Timeline extends Pace {
+  /** Each row's time. It never falls between two breaks. */
+  readonly seconds: Float64Array;
+  /** The rows that follow a gap, or a reset of the clock. */
+  readonly breaks: readonly number[];
 }
 
 /** A step of more than this many usual steps is a gap. A shorter one is a few lost rows. */
-const GAP = 10;
+export const GAP = 10;
 /** Rounding alone can lengthen a step by this share of the mean. */
 const ROUNDING = 0.75;
 /** In an even log, no run of this many steps is off by more than one and a half. */
-const RUN = 32;
+export const RUN = 32;
 /** Radios send evenly spaced rows in bursts, which are stamped as they arrive. */
 const [LARGEST_BURST, LONGEST_BURST_SECONDS] = [32, 2];
 const MOST_SAMPLED = 8192;
@@ -43,12 +51,15 @@ function usualSteps(steps: Float64Array): Float64Array | undefined {
   return 2 * usual.length >= steps.length ? usual : undefined;
 }
 
+/** Whether `time` is past a gap or a reset of the clock, after `count` rows whose times ran from `first` to `last`. */
+export function isGap(time: number, first: number, last: number, count: number, longest: number): boolean {
+  return Math.abs(time - last) > longest || (time < last && count > 1 && time <= first);
+}
+
 function findBreaks(seconds: Float64Array, longest: number): number[] {
   const breaks: number[] = [];
   for (let i = 1, start = 0; i < seconds.length; i++) {
-    const step = seconds[i] - seconds[i - 1];
-    const isReset = step < 0 && i > start + 1 && seconds[i] <= seconds[start];
-    if (!isReset && Math.abs(step) <= longest) continue;
+    if (!isGap(seconds[i], seconds[start], seconds[i - 1], i - start, longest)) continue;
     breaks.push(i);
     start = i;
   }
@@ -56,7 +67,7 @@ function findBreaks(seconds: Float64Array, longest: number): number[] {
 }
 
 /** Spaces out the rows that share a time because the clock is coarser than the rate. */
-function spread(times: Float64Array, tick: number): void {
+export function spread(times: Float64Array, tick: number): void {
   const starts: number[] = [];
   for (let i = 0; i < times.length; i++) if (times[i] !== times[i - 1]) starts.push(i);
   const [second, last] = [starts[1] ?? times.length, starts[starts.length - 1]];
@@ -73,7 +84,7 @@ function spread(times: Float64Array, tick: number): void {
   }
 }
 
-function isEven(times: Float64Array, mean: number): boolean {
+export function isEven(times: Float64Array, mean: number): boolean {
   for (let i = 1; i < times.length; i++) {
     if (Math.abs(times[i] - times[i - 1] - mean) > ROUNDING * mean) return false;
     if (i >= RUN && Math.abs(times[i] - times[i - RUN] - RUN * mean) > 1.5 * mean) return false;
@@ -110,7 +121,8 @@ export function timelineOf(seconds: Float64Array, rows: Uint32Array): Timeline |
   const [median, long] = [quantile(ticks, 0.5), quantile(ticks, 0.99)];
   const pauses = ticks.filter((step) => step > GAP * median).length;
   const isBursty = pauses > Math.max(8, ticks.length / LARGEST_BURST) && long < LONGEST_BURST_SECONDS;
-  const breaks = findBreaks(seconds, GAP * (usualSteps(ticks) && !isBursty ? median : long));
+  const longest = GAP * (usualSteps(ticks) && !isBursty ? median : long);
+  const breaks = findBreaks(seconds, longest);
   const stretches = stretchesOf(breaks, 0, seconds.length).map(([start, end]) => {
     const [times, indices] = [seconds.subarray(start, end), rows.subarray(start, end)];
     if (countDirections(times).falls > 0) {
@@ -126,11 +138,12 @@ export function timelineOf(seconds: Float64Array, rows: Uint32Array): Timeline |
   const mean = stretches.reduce((sum, times) => sum + times[times.length - 1] - times[0], 0) / count;
   if (!(mean > 0)) return undefined;
   const rateOf = (step: number): number => Number((1 / step).toPrecision(5));
+  const found = { seconds, breaks, longest, tick: isCoarse ? median : undefined, isBursty };
   if (isBursty || stretches.every((times) => isEven(times, mean)))
-    return { seconds, breaks, rate: rateOf(mean), spacing: "even" };
+    return { ...found, rate: rateOf(mean), spacing: "even" };
   const usual = usualSteps(stepsOf(seconds));
-  if (!usual) return { seconds, breaks, rate: rateOf(mean), spacing: "irregular" };
-  return { seconds, breaks, rate: rateOf(usual.reduce((a, b) => a + b) / usual.length), spacing: "uneven" };
+  if (!usual) return { ...found, rate: rateOf(mean), spacing: "irregular" };
+  return { ...found, rate: rateOf(usual.reduce((a, b) => a + b) / usual.length), spacing: "uneven" };
 }
 
 /** The first index in [start, end) at which rising `values` are at least `least`, or `end`. */

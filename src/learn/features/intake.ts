@@ -68,13 +68,19 @@ class GapFilling {
   }
 }
 
-class Resampling {
+export class Resampling {
   readonly resampler: Resampler;
   private readonly queue: Queue<Float64Array>;
   private given = 0;
 
   constructor(width: number, from: number, to: number) {
     [this.queue, this.resampler] = [new Queue(Float64Array, width), new Resampler(from, to)];
+  }
+
+  /** The rows that it waits for. */
+  get delay(): number {
+    const { reach, from, to } = this.resampler;
+    return reach + Math.ceil(from / to) + 1;
   }
 
   push(rows: Numbers, isLast: boolean): Numbers {
@@ -114,8 +120,7 @@ export class Intake {
 
   /** The rows that resampling waits for. */
   get delay(): number {
-    const resampler = this.resampling?.resampler;
-    return resampler ? resampler.reach + Math.ceil(resampler.from / resampler.to) + 1 : 0;
+    return this.resampling?.delay ?? 0;
   }
 
   /** The number of rows so far, at the model's rate. */

@@ -13,7 +13,9 @@ export class Queue<A extends FloatArray> {
   /** The row at which the data begins. */
   #first = 0;
 
-  constructor(type: new (length: number) => A, width: number) {
+  /** `start` is the number of its first row. */
+  constructor(type: new (length: number) => A, width: number, start = 0) {
+    this.start = this.end = this.#first = start;
     [this.#type, this.width, this.#data] = [type, width, new type(0)];
   }
 
@@ -38,8 +40,7 @@ export class Queue<A extends FloatArray> {
   }
 
   copy(): Queue<A> {
-    const copy = new Queue(this.#type, this.width);
-    copy.start = copy.end = copy.#first = this.start;
+    const copy = new Queue(this.#type, this.width, this.start);
     copy.append(this.rows());
     return copy;
   }

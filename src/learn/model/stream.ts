@@ -18,7 +18,12 @@ export interface StreamOptions extends Pick<SegmentOptions, "rate" | "switchCost
 const MOST_UNDECIDED = { steps: 2 ** 14, scores: 2 ** 22 };
 
 /** Shares a delay, in the stream's rows, between looking ahead and waiting for the paths to agree. */
-function patienceFor({ classifier }: Predictor, scheme: Scheme, intake: Intake, options: StreamOptions): Patience {
+function patienceFor(
+  { classifier }: Predictor,
+  scheme: Scheme,
+  intake: Intake,
+  options: StreamOptions,
+): Patience & { least: number } {
   const { framing } = classifier.design.preprocessor;
   const { window, stride } = framing;
   const [pool, context] = [poolOf(scheme), scheme.frameWeight ? classifier.context : 0];
@@ -27,13 +32,13 @@ function patienceFor({ classifier }: Predictor, scheme: Scheme, intake: Intake, 
     throw new TempogradError("bad-use", `${message} Use segment, or a network with a finite context.`);
   }
   const longest = Math.min(MOST_UNDECIDED.steps, Math.ceil(MOST_UNDECIDED.scores / scheme.symbols.length));
-  if (options.maxDelay === undefined) return { lookahead: Infinity, lag: longest };
   const ratio = ratioOf(framing, options.rate);
   const firstStep = (pool - 1 + context) * stride + window - Math.ceil((window - stride) / 2);
   const least = Math.ceil(firstStep / ratio) + intake.delay;
+  if (options.maxDelay === undefined) return { lookahead: Infinity, lag: longest, least };
   const steps = Math.floor(((checkInteger("maxDelay", options.maxDelay, least) - least) * ratio) / (pool * stride));
   const lookahead = Math.min(reachOf(scheme), Math.ceil(steps / 2));
-  return { lookahead, lag: Math.min(longest, steps - lookahead) };
+  return { lookahead, lag: Math.min(longest, steps - lookahead), least };
 }
 
 /** One endless recording, cut into intervals as its rows come. Get one from `model.stream()`. */
@@ -41,6 +46,8 @@ export class Stream {
   readonly vocabulary: readonly Group[];
   /** Frames a second, if the rate is known. */
   readonly frameRate?: number;
+  /** The least `maxDelay` that this model can keep. */
+  readonly leastDelay: number;
   readonly #predictor: Predictor;
   readonly #rate?: number;
   readonly #intake: Intake;
@@ -57,7 +64,8 @@ export class Stream {
     this.#intake = new Intake(preprocessor, ratioOf(framing, rate) === 1 ? undefined : rate);
     this.frameRate = framing.frameRate ?? (rate && rate / framing.stride);
     const scheme = schemeOf(predictor, options.switchCost);
-    this.#segmenter = new Segmenter(predictor, scheme, patienceFor(predictor, scheme, this.#intake, options));
+    const patience = patienceFor(predictor, scheme, this.#intake, options);
+    [this.#segmenter, this.leastDelay] = [new Segmenter(predictor, scheme, patience), patience.least];
   }
 
   /** The number of rows so far. */
