@@ -10,12 +10,18 @@ export class Guards {
   readonly #registers: Float64Array;
   /** The first register of each input, and then of the nodes. */
   readonly #firstRegister: number[] = [1];
+  /** Room for the terms of a node, by their number. */
+  readonly #termScores: Float64Array[] = [];
 
   constructor(program: ChainProgram, join: (a: number, b: number) => number) {
     const { cellCounts, nodeStart } = program.graph;
     [this.program, this.#join] = [program, join];
     for (const [input, cells] of cellCounts.entries()) this.#firstRegister.push(this.#firstRegister[input] + cells);
     this.#registers = new Float64Array(this.#firstRegister[cellCounts.length] + nodeStart.length);
+    for (let node = 1; node < nodeStart.length; node++) {
+      const count = nodeStart[node] - nodeStart[node - 1];
+      this.#termScores[count] ??= new Float64Array(count);
+    }
   }
 
   /** The registers, given each variable's log probabilities. Each call reuses the array. */
@@ -44,23 +50,25 @@ export class Guards {
   }
 
   /** Confines each variable that a guard reads to one of its cells, by ruling out its other values in `logs`. */
-  narrow(guard: number, logs: readonly Float64Array[], choose: Choose): void {
+  narrow(guard: number, registers: Float64Array, logs: readonly Float64Array[], choose: Choose): void {
     const { bindings, graph } = this.program;
+    const { nodeStart, termLeft, termRight } = graph;
     const firstNode = this.#firstRegister[bindings.length];
     const pending = [guard];
     for (const register of pending) {
       if (register >= firstNode) {
-        const [first, end] = [graph.nodeStart[register - firstNode], graph.nodeStart[register - firstNode + 1]];
-        const scores: number[] = [];
-        for (let k = first; k < end; k++)
-          scores.push(this.#registers[graph.termLeft[k]] + this.#registers[graph.termRight[k]]);
+        const first = nodeStart[register - firstNode];
+        const scores = this.#termScores[nodeStart[register - firstNode + 1] - first];
+        for (let k = 0; k < scores.length; k++)
+          scores[k] = registers[termLeft[first + k]] + registers[termRight[first + k]];
         const term = first + choose(scores);
-        pending.push(graph.termLeft[term], graph.termRight[term]);
+        pending.push(termLeft[term], termRight[term]);
       } else if (register > 0) {
-        const input = this.#firstRegister.findIndex((first) => first > register) - 1;
+        let input = 0;
+        while (this.#firstRegister[input + 1] <= register) input++;
         const { variable, cellOf } = bindings[input];
-        for (let k = 0; k < cellOf.length; k++)
-          if (this.#firstRegister[input] + cellOf[k] !== register) logs[variable][k] = -Infinity;
+        const cell = register - this.#firstRegister[input];
+        for (let k = 0; k < cellOf.length; k++) if (cellOf[k] !== cell) logs[variable][k] = -Infinity;
       }
     }
   }

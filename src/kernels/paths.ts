@@ -1,15 +1,18 @@
 /** Single paths through a lowered program, the likeliest or a random one: an edge at each step, and a symbol within its guard. */
 import { TempogradError } from "../errors.ts";
 import type { Random } from "../random.ts";
-import { argmax, logAdd } from "../statistics.ts";
+import { argmax, logAdd, sumOf } from "../statistics.ts";
 import { type Choose, Guards } from "./guards.ts";
 import type { ChainProgram, RowLayout } from "./program.ts";
 import { Trellis } from "./trellis.ts";
+import { ONE_THREAD } from "./wasm/forward.ts";
+import type { Machine } from "./wasm/machine.ts";
+import { relaxation } from "./wasm/relaxation.ts";
 
 export interface Path {
   /** [T]: the program's state after each step. */
   readonly states: Int32Array;
-  /** For each step, each variable's value. */
+  /** For each step, each variable's value. Equal symbols share one array. */
   readonly values: readonly number[][];
   /** The log of the product of the path's value probabilities and edge weights. */
   readonly logP: number;
@@ -21,57 +24,133 @@ export type LogProbabilities = (step: number) => readonly Float64Array[];
 /** 2 GiB of float64, for the sampler's backward sweep. */
 const MOST_ENTRIES = 2 ** 28;
 
-/** Reads [T, width] rows of logits or of probabilities. */
+/** Reads [T, width] rows of logits or of probabilities. Each call also leaves the plain probabilities in `plain`. */
 export function logProbabilitiesOf(
   { width, variables }: RowLayout,
   rows: ArrayLike<number>,
   input: "logits" | "probs",
+  plain: readonly Float64Array[] = variables.map(({ size }) => new Float64Array(size)),
 ): LogProbabilities {
   const logs = variables.map(({ size }) => new Float64Array(size));
+  const isLogits = input === "logits";
   return (step) => {
     for (let v = 0; v < variables.length; v++) {
       const { column, size, kind } = variables[v];
-      const [at, out] = [step * width + column, logs[v]];
-      if (kind === "sigmoid") out.set(input === "logits" ? [0, rows[at]] : [Math.log1p(-rows[at]), Math.log(rows[at])]);
-      else for (let k = 0; k < size; k++) out[k] = input === "logits" ? rows[at + k] : Math.log(rows[at + k]);
+      const at = step * width + column;
+      const out = logs[v];
+      const shares = plain[v];
+      if (kind === "sigmoid") {
+        out[0] = isLogits ? 0 : Math.log1p(-rows[at]);
+        out[1] = isLogits ? rows[at] : Math.log(rows[at]);
+      } else for (let k = 0; k < size; k++) out[k] = isLogits ? rows[at + k] : Math.log(rows[at + k]);
       const largest = out[argmax(out)];
       let total = 0;
-      for (let k = 0; k < size; k++) total += Math.exp(out[k] - largest);
+      for (let k = 0; k < size; k++) {
+        shares[k] = Math.exp(out[k] - largest);
+        total += shares[k];
+      }
       const logTotal = Math.log(total);
-      for (let k = 0; k < size; k++) out[k] = out[k] - largest - logTotal;
+      for (let k = 0; k < size; k++) {
+        out[k] = out[k] - largest - logTotal;
+        shares[k] /= total;
+      }
     }
     return logs;
   };
 }
 
-/** Chooses a symbol within the guard of each of a path's edges. `visit` sets `guards` for a step. */
-function pathAlong(edges: Int32Array, guards: Guards, visit: LogProbabilities, choose: Choose): Path {
+/** The symbols met so far, as a tree with a level for each variable. */
+interface Symbols extends Array<Symbols> {
+  symbol?: number[];
+}
+
+/** Chooses a symbol within the guard of each of a path's edges. `registersOf` evaluates the guards on a step's logs. */
+function pathAlong(
+  edges: Int32Array,
+  guards: Guards,
+  logsAt: LogProbabilities,
+  registersOf: (logs: readonly Float64Array[]) => Float64Array,
+  choose: Choose,
+): Path {
   const { edgeTo, edgeGuard, edgeWeight } = guards.program.graph;
-  const logs: Float64Array[] = [];
+  const logWeights = edgeWeight.map(Math.log);
+  const logs = logsAt(0).map((row) => row.slice());
+  const values = new Array<number[]>(edges.length);
+  const chosen = logs.map(() => 0);
+  const known: Symbols = [];
   let logP = 0;
-  const values = Array.from(edges, (edge, step) => {
-    visit(step).forEach((row, variable) => {
-      logs[variable] ??= new Float64Array(row.length);
-      logs[variable].set(row);
-    });
-    guards.narrow(edgeGuard[edge], logs, choose);
-    const chosen = logs.map((scores) => choose(scores));
-    logP += chosen.reduce((sum, value, variable) => sum + logs[variable][value], Math.log(edgeWeight[edge]));
-    return chosen;
-  });
+  for (let step = 0; step < edges.length; step++) {
+    const given = logsAt(step);
+    for (let v = 0; v < logs.length; v++) for (let k = 0; k < logs[v].length; k++) logs[v][k] = given[v][k];
+    guards.narrow(edgeGuard[edges[step]], registersOf(given), logs, choose);
+    let own = logWeights[edges[step]];
+    let branch = known;
+    for (let v = 0; v < logs.length; v++) {
+      chosen[v] = choose(logs[v]);
+      own += logs[v][chosen[v]];
+      branch[chosen[v]] ??= [];
+      branch = branch[chosen[v]];
+    }
+    branch.symbol ??= [...chosen];
+    values[step] = branch.symbol;
+    logP += own;
+  }
   return { states: edges.map((edge) => edgeTo[edge]), values, logP };
+}
+
+/** As the `evaluate` of guards that join by max, several times faster: each term is an edge from one row to itself. */
+function bestScoresOn(
+  machine: Machine,
+  { graph, bindings }: ChainProgram,
+): (logs: readonly Float64Array[]) => Float64Array {
+  const { cellCounts, nodeStart, termLeft, termRight } = graph;
+  const registerCount = nodeStart.length + sumOf(cellCounts);
+  const [from, to, column]: number[][] = [[], [], []];
+  let register = 1;
+  for (const [input, { cellOf }] of bindings.entries()) {
+    for (const cell of cellOf) {
+      // The variables' values follow the registers.
+      from.push(registerCount + from.length);
+      to.push(register + cell);
+      column.push(0);
+    }
+    register += cellCounts[input];
+  }
+  const size = registerCount + from.length;
+  for (let node = 0; node + 1 < nodeStart.length; node++) {
+    for (let k = nodeStart[node]; k < nodeStart[node + 1]; k++) {
+      from.push(termLeft[k]);
+      to.push(register + node);
+      column.push(termRight[k]);
+    }
+  }
+  const relax = relaxation(machine, { from, to, column, logWeights: new Float64Array(from.length) });
+  const row = machine.heap.allocate(8 * size) / 8;
+  let view = new Float64Array(0);
+  return (logs) => {
+    // The memory's growth empties a view.
+    if (view.length === 0) view = machine.heap.floats("f64", 8 * row, size).fill(0, 0, 1) as typeof view;
+    for (let input = 0, at = registerCount; input < bindings.length; input++) {
+      const values = logs[bindings[input].variable];
+      const best = values[argmax(values)];
+      for (let k = 0; k < values.length; k++) view[at++] = values[k] - best;
+    }
+    relax(0, from.length, row, row, row, 1, registerCount);
+    return view;
+  };
 }
 
 /** The likeliest symbols and states together that meet the program's claim, if any do. */
 export function likeliestPath(program: ChainProgram, steps: number, logsAt: LogProbabilities): Path | undefined {
-  const guards = new Guards(program, Math.max);
-  const visit: LogProbabilities = (step) => {
-    const logs = logsAt(step);
-    guards.evaluate(logs);
-    return logs;
-  };
-  const edges = new Trellis(program.graph).viterbi(steps, (step) => guards.evaluate(logsAt(step)));
-  return edges && pathAlong(edges, guards, visit, argmax);
+  const { machine } = ONE_THREAD();
+  machine.enter();
+  try {
+    const registersOf = bestScoresOn(machine, program);
+    const edges = new Trellis(program.graph).viterbi(steps, (step) => registersOf(logsAt(step)));
+    return edges && pathAlong(edges, new Guards(program, Math.max), logsAt, registersOf, argmax);
+  } finally {
+    machine.leave();
+  }
 }
 
 /** Draws paths that meet the claim, if any do, in proportion to `logWeights` and to `logs`, which hold at every step. */
@@ -112,6 +191,12 @@ export function pathSampler(
     for (let step = 0, state = 0; step < steps; state = edgeTo[edges[step++]]) {
       edges[step] = edgesFrom[state][choose(edgesFrom[state].map((edge) => scoreOf(edge, step)))];
     }
-    return pathAlong(edges, guards, () => logs, choose);
+    return pathAlong(
+      edges,
+      guards,
+      () => logs,
+      () => registers,
+      choose,
+    );
   };
 }

@@ -9,9 +9,11 @@ const NEGLIGIBLE = 1e-280;
 export class Filter {
   readonly #program: ChainProgram;
   readonly #start: number;
-  /** Each edge's ends, by the automaton's own state numbers. */
+  /** The automaton's own number for each of the program's states, and for each edge's source. */
+  readonly #states: Int32Array;
   readonly #from: Int32Array;
-  readonly #to: Int32Array;
+  /** Where the edges into each of the program's states end. */
+  readonly #ends: Int32Array;
   readonly #registers: Float64Array;
   readonly #next: Float64Array;
   /** By the automaton's own state numbers. Each step overwrites it. */
@@ -22,10 +24,12 @@ export class Filter {
     const { cellCounts, nodeStart, edgeFrom, edgeTo } = program.graph;
     this.#program = program;
     this.#start = pfsa.start;
+    this.#states = states;
     this.#from = edgeFrom.map((state) => states[state]);
-    this.#to = edgeTo.map((state) => states[state]);
-    this.#registers = new Float64Array(cellCounts.reduce((a, b) => a + b, nodeStart.length));
-    this.#next = new Float64Array(pfsa.stateCount);
+    this.#ends = new Int32Array(states.length);
+    for (let edge = 0; edge < edgeTo.length; edge++) this.#ends[edgeTo[edge]] = edge + 1;
+    this.#registers = new Float64Array(cellCounts.reduce((a, b) => a + b, nodeStart.length)).fill(1);
+    this.#next = new Float64Array(states.length);
     this.distribution = new Float64Array(pfsa.stateCount);
     this.reset();
   }
@@ -34,30 +38,42 @@ export class Filter {
     this.distribution.fill(0)[this.#start] = 1;
   }
 
-  /** Takes each variable's log probabilities. */
-  step(logs: readonly Float64Array[]): void {
-    const { bindings, graph } = this.#program;
-    const { cellCounts, nodeStart, termLeft, termRight, edgeGuard, edgeWeight } = graph;
-    const [from, to, now] = [this.#from, this.#to, this.distribution];
-    const registers = this.#registers.fill(0);
-    const next = this.#next.fill(0);
-    registers[0] = 1;
-    let at = 1;
-    for (let input = 0; input < bindings.length; at += cellCounts[input++]) {
-      const { variable, cellOf } = bindings[input];
-      for (let k = 0; k < cellOf.length; k++) registers[at + cellOf[k]] += Math.exp(logs[variable][k]);
-    }
-    for (let node = 0; node < nodeStart.length - 1; node++, at++) {
-      for (let k = nodeStart[node]; k < nodeStart[node + 1]; k++)
-        registers[at] += registers[termLeft[k]] * registers[termRight[k]];
-    }
+  /** Takes each variable's probabilities. */
+  step(probabilities: readonly Float64Array[]): void {
+    const registers = this.#evaluateGuards(probabilities);
+    const { edgeGuard, edgeWeight } = this.#program.graph;
+    const from = this.#from;
+    const ends = this.#ends;
+    const next = this.#next;
+    const now = this.distribution;
     let total = 0;
-    for (let edge = 0; edge < from.length; edge++) {
-      const mass = now[from[edge]] * edgeWeight[edge] * registers[edgeGuard[edge]];
-      next[to[edge]] += mass;
+    for (let state = 0, edge = 0; state < next.length; state++) {
+      let mass = 0;
+      for (const end = ends[state]; edge < end; edge++)
+        mass += now[from[edge]] * edgeWeight[edge] * registers[edgeGuard[edge]];
+      next[state] = mass;
       total += mass;
     }
     // Dividing keeps rounding from drifting, however long the stream.
-    for (let state = 0; state < now.length; state++) now[state] = next[state] > NEGLIGIBLE ? next[state] / total : 0;
+    for (let state = 0; state < next.length; state++)
+      now[this.#states[state]] = next[state] > NEGLIGIBLE ? next[state] / total : 0;
+  }
+
+  #evaluateGuards(probabilities: readonly Float64Array[]): Float64Array {
+    const { bindings, graph } = this.#program;
+    const { cellCounts, nodeStart, termLeft, termRight } = graph;
+    const registers = this.#registers;
+    let at = 1;
+    for (let input = 0; input < bindings.length; at += cellCounts[input++]) {
+      const { variable, cellOf } = bindings[input];
+      for (let cell = 0; cell < cellCounts[input]; cell++) registers[at + cell] = 0;
+      for (let k = 0; k < cellOf.length; k++) registers[at + cellOf[k]] += probabilities[variable][k];
+    }
+    for (let node = 1, k = 0; node < nodeStart.length; node++) {
+      let sum = 0;
+      for (const end = nodeStart[node]; k < end; k++) sum += registers[termLeft[k]] * registers[termRight[k]];
+      registers[at++] = sum;
+    }
+    return registers;
   }
 }

@@ -83,13 +83,16 @@ class Watch {
   readonly #layout: RowLayout;
   readonly #compile: () => Pfsa;
   readonly #logsOf: (row: Float64Array) => Logs;
+  /** Those of the row that `#logsOf` read last. */
+  readonly #probabilities: readonly Float64Array[];
   #whole: { readonly pfsa: Pfsa; readonly filter: Filter } | TempogradError | undefined;
   #apart: { readonly filter: RuleFilter; belief: Belief } | undefined;
   #rows: Float64Array[] = [];
 
   constructor(layout: RowLayout, input: "probs" | "logits", compileWhole: () => Pfsa, source?: FormulaSource) {
     const buffer = new Float64Array(layout.width);
-    const logsAt = logProbabilitiesOf(layout, buffer, input);
+    this.#probabilities = layout.variables.map(({ size }) => new Float64Array(size));
+    const logsAt = logProbabilitiesOf(layout, buffer, input, this.#probabilities);
     this.#layout = layout;
     this.#compile = compileWhole;
     this.#logsOf = (row) => {
@@ -120,7 +123,7 @@ class Watch {
       if (this.#apart) throw reading;
     }
     const { pfsa, filter } = this.whole();
-    filter.step(this.#logsOf(row));
+    this.#advance(filter, row);
     return readingOf(pfsa, filter);
   }
 
@@ -171,8 +174,13 @@ class Watch {
 
   #caughtUp(pfsa: Pfsa, rows: readonly Float64Array[]): Filter {
     const filter = new Filter(pfsa);
-    for (const row of rows) filter.step(this.#logsOf(row));
+    for (const row of rows) this.#advance(filter, row);
     return filter;
+  }
+
+  #advance(filter: Filter, row: Float64Array): void {
+    this.#logsOf(row);
+    filter.step(this.#probabilities);
   }
 }
 

@@ -41,7 +41,7 @@ export type Relax = (
 /** Copies edges to the machine's heap, where they must stay while the result is in use. */
 export function relaxation(
   { heap, lanes }: Machine,
-  edges: Record<"from" | "to" | "column", Int32Array> & { readonly logWeights: Float64Array },
+  edges: Record<"from" | "to" | "column" | "logWeights", ArrayLike<number>>,
 ): Relax {
   const { from, to, column, logWeights } = edges;
   const table = heap.allocate(EDGE_BYTES * from.length);
