@@ -1,6 +1,6 @@
 import type { Budget } from "./limits.ts";
 import { grown, NOTHING, scratch } from "./scratch.ts";
-import { hash, Triples } from "./triples.ts";
+import { hash, STORAGE_COST, Triples } from "./triples.ts";
 
 /** A node's number or, if negative, a leaf. Equal functions have equal diagrams. */
 export type Diagram = number;
@@ -47,12 +47,11 @@ export class Diagrams extends Triples {
   notedFrom: number = LEAF_LEVEL;
   #origins = NOTHING;
   /** For each node, the first node whose newer branch it is, or 0. See `node`. */
-  #parents: Int32Array;
+  #parents = NOTHING;
 
   constructor(familyEnds: readonly number[], budget: Budget, expected = 0) {
     super(budget, expected);
     this.familyEnds = familyEnds;
-    this.#parents = scratch(this.data.length / 4);
   }
 
   level(diagram: Diagram): number {
@@ -100,9 +99,11 @@ export class Diagrams extends Triples {
     const otherwise = isListed && familyEnds[level] > level + 1 ? this.whenTrue(low, level) : low;
     if (high === otherwise) return low;
     const newer = low > high ? low : high;
+    if (newer >= this.#parents.length) this.#parents = grown(this.#parents, this.data.length / 4);
     const parent = newer < 0 ? 0 : this.#parents[newer];
     let node = count;
     if (newer >= 0 && parent === 0) {
+      this.budget.spend(STORAGE_COST);
       this.#parents[newer] = node;
       this.add(level, low, high);
     } else {
@@ -117,23 +118,13 @@ export class Diagrams extends Triples {
     return node;
   }
 
-  protected override grow(): void {
-    super.grow();
-    this.#parents = grown(this.#parents, this.data.length / 4);
-  }
-
   /** As `node`, but it does not look for an equal node. Such diagrams are fit only to be minimised. */
   append(level: number, low: Diagram, high: Diagram): Diagram {
-    const otherwise = this.whenTrue(low, level);
+    const otherwise = this.familyEnds[level] > level + 1 ? this.whenTrue(low, level) : low;
     if (high === otherwise) return low;
-    const at = 4 * this.count;
-    if (at === this.data.length) this.data = grown(this.data, 0);
-    const { data } = this;
-    data[at] = level;
-    data[at + 1] = low;
-    data[at + 2] = high;
-    data[at + 3] = otherwise;
-    return this.count++;
+    const node = this.add(level, low, high);
+    this.data[4 * node + 3] = otherwise;
+    return node;
   }
 
   test(level: number): Diagram {
@@ -276,6 +267,11 @@ export class Diagrams extends Triples {
   #stop(call: number[]): Diagram {
     this.#stoppedAt = call;
     return this.#deepResults?.get(String(call)) ?? PENDING;
+  }
+
+  override seal(): void {
+    super.seal();
+    this.#parents = NOTHING;
   }
 
   #growCache(): void {

@@ -53,7 +53,11 @@ export class Budget {
   readonly #limits: Limits;
   readonly #advice: () => string;
   #work = 0;
-  /** The work at which to stop: the limit, or less during an attempt. */
+  /** The work at which the present attempt gives up, and that at which `#alarm` is called. */
+  #end = Infinity;
+  #alarmAt = Infinity;
+  #alarm: (() => void) | undefined;
+  /** The least of those and the limit. */
   #most: number;
 
   /** `advice` says what makes this automaton large, and what would shrink it. */
@@ -75,24 +79,60 @@ export class Budget {
     this.#work = 0;
   }
 
+  /** It can throw, so call it only where what has been built so far is consistent. */
   spend(work: number): void {
     this.#work += work;
-    if (this.#work <= this.#most) return;
-    this.check("work", this.#work);
-    throw GIVE_UP;
+    if (this.#work > this.#most) this.#interrupt();
   }
 
-  /** Runs `action`, but gives up with undefined once it has spent `allowance`. Attempts do not nest. */
+  #interrupt(): void {
+    this.check("work", this.#work);
+    if (this.#work > this.#end) throw GIVE_UP;
+    const alarm = this.#alarm;
+    this.setAlarm(Infinity);
+    alarm?.();
+  }
+
+  /** Calls `alarm` once, from within `spend`, when the work passes `at`. */
+  setAlarm(at: number, alarm?: () => void): void {
+    this.#alarmAt = at;
+    this.#alarm = alarm;
+    this.#endAt(this.#end);
+  }
+
+  #endAt(end: number): void {
+    this.#end = end;
+    this.#most = Math.min(this.#limits.work, end, this.#alarmAt);
+  }
+
+  /** Runs `action`, but gives up with undefined once it has spent `allowance`. */
   attempt<T>(allowance: number, action: () => T): T | undefined {
-    this.#most = Math.min(this.#limits.work, this.#work + allowance);
+    const outer = this.#end;
+    this.#endAt(this.#work + allowance);
     try {
       return action();
     } catch (error) {
       if (error === GIVE_UP) return undefined;
       throw error;
     } finally {
-      this.#most = this.#limits.work;
+      this.#endAt(outer);
     }
+  }
+
+  /** An attempt whose work is returned, and not charged. No alarm may be set. */
+  aside(allowance: number, action: () => void): number {
+    const before = this.#work;
+    this.#work = 0;
+    try {
+      this.attempt(allowance, action);
+      return this.#work;
+    } finally {
+      this.#work = before;
+    }
+  }
+
+  get spent(): number {
+    return this.#work;
   }
 
   /** The work that this stage may still spend. */

@@ -6,7 +6,7 @@ import type { Automaton } from "./automaton.ts";
 import { type Diagram, Diagrams, leaf } from "./diagrams.ts";
 import { Distributions } from "./distributions.ts";
 import type { Budget } from "./limits.ts";
-import { scratch } from "./scratch.ts";
+import { scratch, uncleared } from "./scratch.ts";
 
 export interface Minimised {
   /** Its states are numbered in the order in which they are reached, from 0. */
@@ -15,8 +15,9 @@ export interface Minimised {
   readonly origins: readonly number[];
 }
 
-/** A chain of n states takes n rounds. Past this many, Hopcroft's method is the faster. */
-const MOST_ROUNDS = 64;
+/** A chain of n states takes n rounds. After the first few, Hopcroft's method takes over if the end seems far off. */
+const FIRST_ROUNDS = 64;
+const MOST_ROUNDS = 400;
 /** A round costs this share of a step of work for each node and state. */
 const ROUND_COST = 1 / 16;
 
@@ -42,8 +43,8 @@ class Partition {
     this.#seen = scratch(2 * blockOf.length);
   }
 
-  /** Splits each block by its members' signatures, and says whether any split. */
-  refine(signatures: Int32Array): boolean {
+  /** Splits each block by its members' signatures, and returns the number of new blocks. */
+  refine(signatures: Int32Array): number {
     const { blockOf, blockCount: before } = this;
     const seen = this.#seen;
     const round = ++this.#round;
@@ -72,7 +73,7 @@ class Partition {
       }
     }
     this.blockCount = count;
-    return count > before;
+    return count - before;
   }
 }
 
@@ -179,15 +180,19 @@ export function minimiseByHashing(automaton: Automaton, budget: Budget): Minimis
   }
   const partition = new Partition(blockOf, blockCount);
   const zero = -leaf(targets.length);
-  const values = scratch(zero + diagrams.count);
-  const signatures = scratch(count);
+  const values = uncleared(zero + diagrams.count);
+  const signatures = uncleared(count);
   for (let round = 0; round < MOST_ROUNDS; round++) {
     budget.spend(Math.ceil(ROUND_COST * (diagrams.count + 2 * count)));
     for (let d = 0; d < targets.length; d++) values[zero + leaf(d)] = scramble(blockOf[targets[d]] + 1);
     hashNodes(diagrams, values, zero);
     for (let state = 0; state < count; state++) signatures[state] = values[zero + transitions[state]];
-    const isStable = !partition.refine(signatures);
-    if (!isStable && partition.blockCount < count) continue;
+    const gained = partition.refine(signatures);
+    const isStable = gained === 0;
+    if (!isStable && partition.blockCount < count) {
+      if (round >= FIRST_ROUNDS && round + (count - partition.blockCount) / gained > MOST_ROUNDS) break;
+      continue;
+    }
     const first = likeStart(signatures, accepting);
     if (partition.blockCount === count && transitions[first] === transitions[0]) return renumbered(automaton, first);
     if (isStable) return quotient(automaton, partition, first, values, budget);

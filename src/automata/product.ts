@@ -2,7 +2,7 @@ import type { Automaton } from "./automaton.ts";
 import { type Diagram, Diagrams, LEAF_LEVEL, leaf } from "./diagrams.ts";
 import { Distributions } from "./distributions.ts";
 import type { Budget } from "./limits.ts";
-import { grown, NOTHING, scratch } from "./scratch.ts";
+import { grown, NOTHING, scratch, uncleared } from "./scratch.ts";
 import { hash } from "./triples.ts";
 
 export type Connective = "and" | "or" | "xor";
@@ -105,7 +105,7 @@ class ProductBuilder {
   readonly #sinkB: number;
   readonly #settlingA: Diagram;
   readonly #settlingB: Diagram;
-  #frames: Int32Array = scratch(16 * FRAME);
+  #frames: Int32Array = uncleared(16 * FRAME);
   #settled = ABSENT;
   #settledLeaf = ABSENT;
 
@@ -113,7 +113,7 @@ class ProductBuilder {
     this.#a = a;
     this.#b = b;
     this.diagrams = new Diagrams(a.diagrams.familyEnds, budget);
-    this.diagrams.data = scratch(8 * (a.diagrams.count + b.diagrams.count) + 16);
+    this.diagrams.data = uncleared(8 * (a.diagrams.count + b.diagrams.count) + 16);
     this.pairs = [a.start, b.start];
     this.#results = new PairMap(
       leaf(a.distributions.count),
@@ -130,35 +130,42 @@ class ProductBuilder {
 
   /** The diagram of the pairs that `f` and `g` lead to. Like `Diagrams.ite`, it keeps its own stack. */
   pair(f: Diagram, g: Diagram): Diagram {
-    const a = this.#a.diagrams;
-    const b = this.#b.diagrams;
+    const { diagrams } = this;
+    const { data: a, familyEnds } = this.#a.diagrams;
+    const b = this.#b.diagrams.data;
+    const settlingA = this.#settlingA;
+    const settlingB = this.#settlingB;
     const results = this.#results;
     let stack = this.#frames;
     let top = 0;
     for (;;) {
-      let result = f === this.#settlingA || g === this.#settlingB ? this.#settledLeaf : results.get(f, g);
+      const isSettled = f === settlingA || g === settlingB;
+      let result = isSettled ? this.#settledLeaf : results.get(f, g);
       if (result === ABSENT) {
-        if ((f < 0 && g < 0) || f === this.#settlingA || g === this.#settlingB) result = this.#pairLeaves(f, g);
+        if (isSettled || (f < 0 && g < 0)) result = this.#pairLeaves(f, g);
         else {
-          const level = Math.min(a.level(f), b.level(g));
+          const levelF = f < 0 ? LEAF_LEVEL : a[4 * f];
+          const levelG = g < 0 ? LEAF_LEVEL : b[4 * g];
+          const level = Math.min(levelF, levelG);
+          const end = familyEnds[level];
           if (top === stack.length) stack = this.#frames = grown(stack, 0);
           stack[top] = f;
           stack[top + 1] = g;
           stack[top + 2] = level;
           stack[top + 3] = ABSENT;
-          stack[top + 4] = a.whenTrue(f, level);
-          stack[top + 5] = b.whenTrue(g, level);
+          stack[top + 4] = levelF >= end ? f : a[4 * f + (levelF === level ? 2 : 3)];
+          stack[top + 5] = levelG >= end ? g : b[4 * g + (levelG === level ? 2 : 3)];
           top += FRAME;
-          f = a.whenFalse(f, level);
-          g = b.whenFalse(g, level);
+          if (levelF === level) f = a[4 * f + 1];
+          if (levelG === level) g = b[4 * g + 1];
           continue;
         }
       }
       while (top > 0 && stack[top - FRAME + 3] !== ABSENT) {
         top -= FRAME;
-        result = this.diagrams.append(stack[top + 2], stack[top + 3], result);
+        result = diagrams.append(stack[top + 2], stack[top + 3], result);
         results.set(stack[top], stack[top + 1], result);
-        this.diagrams.budget.spend(PAIR_COST);
+        diagrams.budget.spend(PAIR_COST);
       }
       if (top === 0) return result;
       stack[top - FRAME + 3] = result;

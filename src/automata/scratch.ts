@@ -37,9 +37,9 @@ export function scratch(length: number): Int32Array {
   return top === before ? table : table.fill(0);
 }
 
-/** A copy with room for at least `length` entries, and zeros in the new ones. */
-export function grown(array: Int32Array, length: number): Int32Array {
-  const larger = scratch(Math.max(length, 2 * array.length));
+/** A copy with room for at least `length` entries. */
+export function grown(array: Int32Array, length: number, allocate = scratch): Int32Array {
+  const larger = allocate(Math.max(length, 2 * array.length));
   larger.set(array);
   return larger;
 }

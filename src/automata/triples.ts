@@ -1,8 +1,8 @@
 import type { Budget } from "./limits.ts";
-import { NOTHING, scratch, uncleared } from "./scratch.ts";
+import { grown, NOTHING, scratch, uncleared } from "./scratch.ts";
 
 /** The work charged for storing a triple, so that the limit on work bounds memory too. */
-const STORAGE_COST = 3;
+export const STORAGE_COST = 3;
 
 export function hash(a: number, b: number, c: number): number {
   const mixed = (Math.imul(a, 0x9e3779b1) + Math.imul(b, 0x85ebca6b) + Math.imul(c, 0xc2b2ae35)) | 0;
@@ -43,21 +43,21 @@ export class Triples {
       const known = slots[slot] - 1;
       if (data[4 * known] === a && data[4 * known + 1] === b && data[4 * known + 2] === c) return known;
     }
+    this.budget.spend(STORAGE_COST);
     slots[slot] = this.count + 1;
     slots[slot + 1] = key;
     if (3 * ++this.#interned > mask) this.#rehash();
     return this.add(a, b, c);
   }
 
-  /** Numbers a triple that `intern` will not find. */
+  /** Numbers a triple that `intern` will not find. The caller pays for it. */
   protected add(a: number, b: number, c: number): number {
     const at = 4 * this.count;
-    if (at === this.data.length) this.grow();
+    if (at === this.data.length) this.data = grown(this.data, 4 * nextCapacity(this.count), uncleared);
     const { data } = this;
     data[at] = a;
     data[at + 1] = b;
     data[at + 2] = c;
-    this.budget.spend(STORAGE_COST);
     return this.count++;
   }
 
@@ -65,12 +65,6 @@ export class Triples {
   seal(): void {
     this.data = this.data.slice(0, 4 * this.count);
     this.#slots = NOTHING;
-  }
-
-  protected grow(): void {
-    const data = uncleared(4 * nextCapacity(this.count));
-    data.set(this.data);
-    this.data = data;
   }
 
   #rehash(): void {

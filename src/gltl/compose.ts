@@ -13,11 +13,11 @@ import type { Pfsa } from "../automata/pfsa.ts";
 import { type Connective, product } from "../automata/product.ts";
 import { ProductQueue } from "../automata/product-queue.ts";
 import { abridged, describeOwed } from "./describe.ts";
-import { Exploration } from "./exploration.ts";
+import { type Exploration, explorationOf } from "./exploration.ts";
 import { AUTOMATON, BRANCHING, connect, Formula, negated, PAST, TEMPORAL, UNROLLED } from "./formula.ts";
+import { Rival } from "./rival.ts";
 import { formulaOfLiteral, type Literal, split } from "./split.ts";
 import { SYNTAX } from "./syntax.ts";
-import { progressionFor, Translation } from "./translate.ts";
 
 /** A minimal automaton for a part of the formula. */
 interface Part {
@@ -31,8 +31,16 @@ type Task = Generator<[Literal, mayTry: boolean], Part, Part>;
 
 /** Progression is tried first on a formula with up to this many goals, for up to a share of the limit on work. */
 const FEW_GOALS = 4;
-const FIRST_TRY_SHARE = 1 / 4;
-/** If a part is past the limits, the whole may not be. Progression with subsumption then gets this share of the limit on work. */
+const FIRST_TRY_SHARE = 1 / 3;
+/** The share of the work that progression gets beside composition, and that subsumption gets beside plain progression. */
+const WHOLE_SHARE = 1;
+const SUBSUMING_SHARE = 1 / 8;
+/** Rivals get their first turn after this much work for each operator, and another whenever the work has grown by a factor. */
+const WORK_BEFORE_TURNS = 128;
+const TURN_FACTOR = 1.25;
+/** Fixed costs make a formula as dear as if it had this many more operators. */
+const SIZE_OFFSET = 24;
+/** If a part is past the limits, the whole may not be. Each rival may then go on to this share of the limit on work. */
 const LAST_TRY_SHARE = 1 / 8;
 
 /** Whether few of its operators can be pending at once. Rules that look only a fixed way ahead count as none. */
@@ -87,22 +95,49 @@ class Composer {
     const formula = this.#formula;
     const budget = this.#budget;
     const whole = { formula, holds: true };
+    if (formula.features & AUTOMATON) return this.#compose(whole, true);
+    const rival = (subsumes: boolean, share: number): Rival =>
+      new Rival(formula, this.#alphabet, budget, subsumes, share);
+    const rivals = isTangled(formula) ? [rival(true, SUBSUMING_SHARE)] : [];
+    const splits = formula.features & TEMPORAL && split(whole);
+    if (splits) rivals.unshift(rival(!isTangled(formula), WHOLE_SHARE));
+    const tries = splits && hasFewGoals(formula);
+    const early = tries && rivals[0].advance(this.#firstAllowance(formula));
+    return early ? this.#minimal(early) : this.#race(rivals, () => this.#compose(whole, Boolean(splits) && !tries));
+  }
+
+  #firstAllowance({ size }: Formula): number {
+    return Math.min(this.#workPerOperator * (size + SIZE_OFFSET), FIRST_TRY_SHARE * this.#budget.left);
+  }
+
+  /** Runs `favourite`, and interrupts it now and then to give each rival a turn. The first to finish gives the result. */
+  #race(rivals: readonly Rival[], favourite: () => Part): Part {
+    const budget = this.#budget;
+    const lastAllowance = LAST_TRY_SHARE * budget.left;
+    let winner: Exploration | undefined;
+    const takeTurns = (): void => {
+      for (const rival of rivals) winner ??= rival.advanceIfPromising(rival.share * budget.spent);
+      if (winner) throw winner;
+      budget.setAlarm(TURN_FACTOR * budget.spent, takeTurns);
+    };
+    budget.setAlarm(budget.spent + WORK_BEFORE_TURNS * (this.#formula.size + SIZE_OFFSET), takeTurns);
     try {
-      return this.#compose(whole);
+      return favourite();
     } catch (error) {
-      const hasOtherWay = !(formula.features & AUTOMATON) && (isTangled(formula) || split(whole));
-      if (!isPastLimit(error) || !hasOtherWay) throw error;
-      budget.renew();
-      this.labelling?.splice(0);
-      const part = budget.attempt(LAST_TRY_SHARE * budget.left, () => this.#progress(formula, true));
-      if (part) return part;
-      throw error;
+      budget.setAlarm(Infinity);
+      if (isPastLimit(error)) for (const rival of rivals) winner ??= rival.advance(lastAllowance);
+      if (!winner) throw error;
+    } finally {
+      budget.setAlarm(Infinity);
     }
+    budget.renew();
+    this.labelling?.splice(0);
+    return this.#minimal(winner);
   }
 
   /** Runs tasks on a stack of its own, since connectives can nest deeply. */
-  #compose(whole: Literal): Part {
-    const tasks = [this.#task(whole, true)];
+  #compose(whole: Literal, mayTry: boolean): Part {
+    const tasks = [this.#task(whole, mayTry)];
     for (let step = tasks[0].next(); ; ) {
       if (step.done) {
         tasks.pop();
@@ -119,8 +154,7 @@ class Composer {
     const formula = formulaOfLiteral(literal);
     const budget = this.#budget;
     const tries = mayTry && !(formula.features & AUTOMATON) && hasFewGoals(formula);
-    const allowance = Math.min(this.#workPerOperator * (formula.size + 24), FIRST_TRY_SHARE * budget.left);
-    const whole = tries && budget.attempt(allowance, () => this.#progress(formula));
+    const whole = tries && budget.attempt(this.#firstAllowance(formula), () => this.#progress(formula));
     if (whole) return whole;
     const { connective, parts } = (formula.features & TEMPORAL && split(literal)) || {};
     if (!connective || !parts) return formula.features & AUTOMATON ? this.#adopt(formula) : this.#progress(formula);
@@ -138,9 +172,12 @@ class Composer {
     }
   }
 
-  #progress(formula: Formula, subsumes = !isTangled(formula)): Part {
-    const progression = progressionFor(formula, this.#alphabet, this.#budget, subsumes);
-    const explored = new Exploration(progression, new Translation(progression).of(formula)).finish();
+  #progress(formula: Formula): Part {
+    return this.#minimal(explorationOf(formula, this.#alphabet, this.#budget, !isTangled(formula)).finish());
+  }
+
+  #minimal(explored: Exploration): Part {
+    const { progression } = explored;
     const { automaton, origins } = minimise(explored, this.#budget);
     const owed = (origin: number): Diagram => progression.owedBy(explored.owed[origin]);
     return this.#part(automaton, () => describeOwed(progression, origins.map(owed)));

@@ -1,8 +1,12 @@
+import type { Alphabet } from "../automata/alphabet.ts";
 import type { Automaton } from "../automata/automaton.ts";
 import { type Diagram, Diagrams, leaf, TRUE } from "../automata/diagrams.ts";
 import { Distributions } from "../automata/distributions.ts";
 import { Fold } from "../automata/folds.ts";
+import type { Budget } from "../automata/limits.ts";
+import type { Formula } from "./formula.ts";
 import type { Progression } from "./progression.ts";
+import { progressionFor, Translation } from "./translate.ts";
 
 /**
  * A formula's automaton, with the clocks summed out, built a state at a time. It is not minimal, and no transition leads
@@ -16,8 +20,9 @@ export class Exploration implements Automaton {
   readonly distributions: Distributions = new Distributions();
   /** Each state, as the progression holds it. */
   readonly owed: Diagram[];
-  readonly #progression: Progression;
+  readonly progression: Progression;
   readonly #summed: Fold;
+  #finished = 0;
 
   constructor(progression: Progression, formula: Diagram) {
     const { diagrams: inner, ending, alphabet, expiries } = progression;
@@ -41,7 +46,7 @@ export class Exploration implements Automaton {
     };
     this.diagrams = diagrams;
     this.owed = owed;
-    this.#progression = progression;
+    this.progression = progression;
     this.#summed = new Fold(inner, ending, reach, (level, low, high) => {
       if (level < firstClock) return diagrams.node(level, low, high);
       const mixed = distributions.mix(expiries[level - firstClock], leaf(high), leaf(low));
@@ -51,13 +56,23 @@ export class Exploration implements Automaton {
   }
 
   transitionOf(state: number): Diagram {
-    this.transitions[state] ??= this.#summed.of(this.#progression.successors(this.owed[state]));
+    this.transitions[state] ??= this.#summed.of(this.progression.successors(this.owed[state]));
     return this.transitions[state];
   }
 
-  /** Builds every state. */
+  /** Builds every state. If the budget interrupts it, it can be called again. */
   finish(): this {
-    for (let state = 0; state < this.owed.length; state++) this.transitionOf(state);
+    for (; this.#finished < this.owed.length; this.#finished++) this.transitionOf(this.#finished);
     return this;
   }
+
+  /** The share of the states reached so far that `finish` has built. */
+  get progress(): number {
+    return this.#finished / this.owed.length;
+  }
+}
+
+export function explorationOf(formula: Formula, alphabet: Alphabet, budget: Budget, subsumes = true): Exploration {
+  const progression = progressionFor(formula, alphabet, budget, subsumes);
+  return new Exploration(progression, new Translation(progression).of(formula));
 }

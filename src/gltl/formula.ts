@@ -79,26 +79,30 @@ export class Formula {
 
   /** Computes a value from those of the operands, without recursion. It visits them from the left unless told otherwise. */
   fold<T>(combine: (formula: Formula, operands: T[]) => T, fromRight = false): T {
-    const path: Formula[] = [this];
-    const values: T[][] = [[]];
     const none: T[] = [];
-    for (;;) {
-      const formula = path[path.length - 1];
-      const operands = values[values.length - 1];
-      if (operands.length < formula.operands.length) {
-        const operand = formula.operands[fromRight ? formula.operands.length - 1 - operands.length : operands.length];
-        if (operand.size === 1) operands.push(combine(operand, none));
-        else {
-          path.push(operand);
-          values.push([]);
-        }
-        continue;
+    const path: Formula[] = [];
+    /** For each formula on the path, its operands' values and how many of those are known. */
+    const values: T[][] = [];
+    const counts: number[] = [];
+    for (let formula: Formula = this; ; ) {
+      for (; formula.size > 1; formula = formula.operands[fromRight ? formula.operands.length - 1 : 0]) {
+        path.push(formula);
+        values.push(new Array(formula.operands.length));
+        counts.push(0);
       }
-      const value = combine(formula, fromRight ? operands.reverse() : operands);
-      path.pop();
-      values.pop();
-      if (path.length === 0) return value;
-      values[values.length - 1].push(value);
+      for (let value = combine(formula, none); ; counts.pop()) {
+        const top = path.length - 1;
+        if (top < 0) return value;
+        const { operands } = path[top];
+        const known = counts[top]++;
+        const at = fromRight ? operands.length - 1 - known : known;
+        values[top][at] = value;
+        if (known + 1 < operands.length) {
+          formula = operands[fromRight ? at - 1 : at + 1];
+          break;
+        }
+        value = combine(path.pop() as Formula, values.pop() as T[]);
+      }
     }
   }
 
@@ -111,10 +115,13 @@ export class Formula {
 /** The propositions of a formula, in order of first mention. */
 export function namesOf(formula: Formula): string[] {
   const names = new Set<string>();
-  formula.fold<void>(({ op, name, automaton }) => {
-    if (op === "name") names.add(name);
+  const pending = [formula];
+  for (let part = pending.pop(); part; part = pending.pop()) {
+    const { op, operands, automaton } = part;
+    if (op === "name") names.add(part.name);
     else if (automaton) for (const own of automaton.names) names.add(own.normalize());
-  });
+    for (let i = operands.length - 1; i >= 0; i--) pending.push(operands[i]);
+  }
   return [...names];
 }
 

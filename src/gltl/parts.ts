@@ -3,10 +3,9 @@ import type { Budget } from "../automata/limits.ts";
 import { Runner } from "../automata/runner.ts";
 import type { FormulaSource } from "./compile.ts";
 import { automatonOf } from "./compose.ts";
-import { Exploration } from "./exploration.ts";
+import { explorationOf } from "./exploration.ts";
 import { AUTOMATON, TEMPORAL } from "./formula.ts";
 import { conjuncts, formulaOfLiteral, type Literal, type Split, split } from "./split.ts";
-import { progressionFor, Translation } from "./translate.ts";
 
 /** A connective of the `count` results before it, or a part that gives a result. */
 export type Instruction = Runner | { readonly connective: Split["connective"]; readonly count: number };
@@ -14,8 +13,7 @@ export type Instruction = Runner | { readonly connective: Split["connective"]; r
 function runnerOf(literal: Literal, { alphabet }: FormulaSource, budget: Budget): Runner {
   const formula = formulaOfLiteral(literal);
   if (formula.features & AUTOMATON) return new Runner(automatonOf(formula, alphabet, budget), alphabet);
-  const progression = progressionFor(formula, alphabet, budget);
-  return new Runner(new Exploration(progression, new Translation(progression).of(formula)), alphabet);
+  return new Runner(explorationOf(formula, alphabet, budget), alphabet);
 }
 
 /** The conjuncts of a formula, with `G` and its kin distributed over them. */

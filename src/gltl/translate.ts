@@ -188,11 +188,17 @@ export class Translation implements RunBuilder<Diagram, Diagram> {
   #unary(op: Unary, body: Diagram, formula: Formula): Diagram {
     const { expiry, operands } = formula;
     const label = (): Formula => formula;
+    const [inner] = operands;
+    // G F φ and F G φ both say that φ holds on the final step, so nothing else is ever pending.
+    if (inner.op === (op === "always" ? "eventually" : "always") && expiry + inner.expiry === 0 && !inner.bounds) {
+      const last = this.#weakNext(FALSE, () => new Formula("last"));
+      return this.#progression.until(TRUE, this.#diagrams.and(last, body), 0, label);
+    }
     const diagram =
       op === "always" ? this.#release(FALSE, body, expiry, label) : this.#progression.until(TRUE, body, expiry, label);
-    // One that subsumes part of its operand, such as G F a, is smaller when it stays apart.
+    // One that subsumes part of its operand, such as G(a | F b), is smaller when it stays apart.
     if (expiry === 0 && this.#diagrams.isTest(diagram))
-      this.#bodies[op].set(diagram, { diagram: body, formula: operands[0] });
+      this.#bodies[op].set(diagram, { diagram: body, formula: inner });
     return diagram;
   }
 

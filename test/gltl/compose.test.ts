@@ -5,10 +5,9 @@ import { minimise } from "../../src/automata/minimise.ts";
 import { Pfsa } from "../../src/automata/pfsa.ts";
 import { check } from "../../src/check.ts";
 import { equivalent } from "../../src/gltl/equivalent.ts";
-import { Exploration } from "../../src/gltl/exploration.ts";
+import { explorationOf } from "../../src/gltl/exploration.ts";
 import { PAST } from "../../src/gltl/formula.ts";
 import { always, and, compile, definePfsa, eventually, iff, loadPfsa, not, or, xor } from "../../src/gltl/public.ts";
-import { progressionFor, Translation } from "../../src/gltl/translate.ts";
 import { DenseAutomaton } from "../../src/testing/dense.ts";
 import { evaluateDirectly, formulas, traces, vocabularies } from "../../src/testing/index.ts";
 import { refusal } from "./refusal.ts";
@@ -39,11 +38,7 @@ describe("compiling by parts", () => {
     const agrees = fc.property(fc.oneof(combinations(0), combinations(1)), vocabularies(), (formula, vocabulary) => {
       const pfsa = compile(formula, vocabulary);
       const budget = new Budget(DEFAULT_LIMITS);
-      const progression = progressionFor(formula, pfsa.alphabet, budget);
-      const { automaton } = minimise(
-        new Exploration(progression, new Translation(progression).of(formula)).finish(),
-        budget,
-      );
+      const { automaton } = minimise(explorationOf(formula, pfsa.alphabet, budget).finish(), budget);
       expect(equivalent(pfsa, new Pfsa(automaton, pfsa.alphabet, pfsa.source))).to.be.true;
       expect(pfsa.stateCount).to.equal(automaton.accepting.length);
       if (pfsa.stateCount < 20) expect(new DenseAutomaton(pfsa).classCount()).to.equal(pfsa.stateCount);
