@@ -159,6 +159,12 @@ export function openText(path: string, encoding?: string): TextFile {
   return { bytes, pieces };
 }
 
+/** The first lines of a text. The last line of a short file is a piece of its own unless it has a line end. */
+export function readOpening(path: string, encoding?: string): string {
+  const [first = "", second = ""] = openText(path, encoding).pieces();
+  return first + second;
+}
+
 /** Text without a byte-order mark, and with "\n" at the end of every line. */
 export function readText(path: string, encoding?: string): string {
   const { bytes, pieces } = openText(path, encoding);

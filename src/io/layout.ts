@@ -81,19 +81,24 @@ function standsOut(rows: readonly Row[], columns: readonly number[]): boolean {
   return rest.length > 2 && first.every(isFar);
 }
 
+/** DeepLabCut: below the network's name come the animal, which may be a number, the body part and the coordinate. */
+function readTrackerHeader(rows: readonly Row[]): Layout | undefined {
+  const top = rows.findIndex(({ cells }) => cells.some((cell) => fold(cell) === "scorer"));
+  const index = rows[top]?.cells.map(fold).indexOf("scorer");
+  const block = rows.slice(top + 1, top + 4).map(({ cells }) => cells.map((cell) => cell.trim()));
+  const depth = block.findIndex((cells) => fold(cells[index] ?? "") === "coords") + 1;
+  if (depth === 0) return undefined;
+  const nameAt = (i: number): string =>
+    block
+      .slice(0, depth)
+      .map((cells) => cells[i] ?? "")
+      .join(" ")
+      .trim();
+  return { names: rows[top].cells.map((_, i) => (i === index ? "frame" : nameAt(i))), top, body: top + 1 + depth };
+}
+
 /** The names in a header of several rows, which may also hold units, groups or a title. */
 function readHeader(block: readonly (readonly string[])[], isExpected: (cell: string) => boolean): Partial<Layout> {
-  const index = block[0].map(fold).indexOf("scorer");
-  if (index >= 0 && block.length > 1) {
-    // DeepLabCut: below the network's name come the animal, the body part and the coordinate.
-    const nameAt = (i: number): string =>
-      block
-        .slice(1)
-        .map((row) => row[i] ?? "")
-        .join(" ")
-        .trim();
-    return { names: block[0].map((_, i) => (i === index ? "frame" : nameAt(i))) };
-  }
   const isDistinct = (row: readonly string[]): boolean => {
     const names = row.filter(Boolean);
     return new Set(names).size === names.length;
@@ -140,6 +145,8 @@ function readOddHeader({ path, delimiter, rows, lines }: Opening, body: number):
 export function findLayout(opening: Opening, header: boolean | undefined, expected: readonly string[]): Layout {
   const { path, rows, delimiter } = opening;
   const trimmed = (index: number): string[] => rows[index].cells.map((cell) => cell.trim());
+  const tracked = readTrackerHeader(rows);
+  if (tracked && header !== false) return tracked;
   const tail = tailOf(rows);
   const width = tail.map(({ cells }) => reachOf(cells)).sort((a, b) => a - b)[tail.length >> 1];
   const numeric = Array.from({ length: width }, (_, column) => column).filter((column) => {

@@ -223,11 +223,13 @@ function chooseFeatures({ path, columns }: Table, tallies: readonly Tally[], par
   }
   const steps = parts.reduce((sum, { shape }) => sum + shape[0] - 1, 0);
   const isJudged = steps >= FEWEST_STEPS && !measured.some(({ fault }) => fault);
-  const suspect = isJudged ? findSuspect(measured.map(({ profile }) => profile)) : undefined;
+  // A tracker's confidence may be 1 throughout.
+  const judged = measured.filter(({ name }) => !name.endsWith(" likelihood"));
+  const suspect = isJudged ? findSuspect(judged.map(({ profile }) => profile)) : undefined;
   if (!suspect) return measured.map(({ i }) => i);
   throw new TempogradError(
     "bad-option",
-    `${placeOf(path)}: Column ${show(measured[suspect.column].name)} ${suspect.reason}.`,
+    `${placeOf(path)}: Column ${show(judged[suspect.column].name)} ${suspect.reason}.`,
     {
       advice: "Leave it out with `ignore`, name it as `time` or `labels`, or list the columns to read with `features`.",
     },

@@ -9,9 +9,12 @@ const UNKNOWN_LENGTHS = [0, 0x7ffff000, 0x7fffffff, 0x80000000, 0xffffffff];
 /** Integer samples of `size` bytes, scaled to [−1, 1). Only single bytes are unsigned. */
 function scaleIntegers(body: Buffer, size: number, isBig: boolean): Float32Array {
   const samples = new Float32Array(body.length / size);
-  const scale = 2 ** (1 - 8 * size);
+  // The four highest bytes hold more than a float keeps.
+  const kept = Math.min(size, 4);
+  const scale = 2 ** (1 - 8 * kept);
   for (let i = 0; i < samples.length; i++) {
-    const value = size === 1 ? body[i] - 128 : isBig ? body.readIntBE(i * size, size) : body.readIntLE(i * size, size);
+    const value =
+      size === 1 ? body[i] - 128 : isBig ? body.readIntBE(i * size, kept) : body.readIntLE((i + 1) * size - kept, kept);
     samples[i] = value * scale;
   }
   return samples;
@@ -35,13 +38,16 @@ export function readWav(path: string, note: Note): Series {
   const [format, start, large] = ["fmt ", "data", "ds64"].map((tag) => chunks.get(tag));
   const damaged = "Its header is damaged. Save or copy the file again.";
   if (format === undefined || start === undefined) throw badFile(place, damaged);
-  const coding = integerAt(format + (integerAt(format, 2) === EXTENSIBLE ? 24 : 0), 2);
+  // Big-endian writers disagree on whether the extended coding has two bytes or four.
+  const coding =
+    integerAt(format, 2) === EXTENSIBLE ? integerAt(format + 24, 2) || integerAt(format + 24, 4) : integerAt(format, 2);
   const [channels, rate, rowSize] = [integerAt(format + 2, 2), integerAt(format + 4, 4), integerAt(format + 12, 2)];
   if (coding !== INTEGER && coding !== FLOAT) {
     throw badFile(place, `Its sound is compressed (format ${coding}). Export it with 16-bit or float samples.`);
   }
   const size = rowSize / channels;
-  if (rate === 0 || !(coding === FLOAT ? [4, 8] : [1, 2, 3, 4]).includes(size)) throw badFile(place, damaged);
+  if (rate === 0 || !(coding === FLOAT ? [4, 8] : [1, 2, 3, 4, 5, 6, 7, 8]).includes(size))
+    throw badFile(place, damaged);
 
   const [promised, held] = [large ? integerAt(large + 8, 4) : integerAt(start - 4, 4), bytes.length - start];
   const isOpenEnded = UNKNOWN_LENGTHS.includes(promised) && integerAt(4, 4) + 8 !== bytes.length;

@@ -1,4 +1,6 @@
 import type { Claim } from "../../gltl/claim.ts";
+import { show } from "../../text.ts";
+import { badFile } from "../files.ts";
 
 /** A time as a file writes it. */
 export interface Stamp {
@@ -51,6 +53,12 @@ export interface TimedLabel {
 /** "-" says that no name holds, and several names are joined by "&". */
 export function labelOf(names: readonly string[]): string {
   return names.join(" & ") || "-";
+}
+
+/** The last part of 00:01:02:12 counts frames, at a rate that the file does not give. */
+export function checkNoTimecode(text: string, place: string): void {
+  if (/^\d+:\d\d:\d\d[:;]\d\d$/.test(text))
+    throw badFile(place, `${show(text)} counts frames of video. Export the times in seconds or milliseconds.`);
 }
 
 export function elapsed(start: number, end: number): Extent {

@@ -3,20 +3,18 @@ import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { show, suggest } from "../../text.ts";
 import { fold, NumberReader } from "../cells.ts";
-import { badFile, extensionOf, isJson, openText, placeOf, readJsonItems } from "../files.ts";
-import { isFolder, listRecordings, RECORDINGS_IN_FOLDERS, stemOf, TABLE_EXTENSIONS } from "../formats.ts";
-import { listFolder } from "../images.ts";
+import { badFile, extensionOf, isJson, placeOf, readJsonItems, readOpening } from "../files.ts";
+import { isFolder, listRecordings, stemOf, TABLE_EXTENSIONS } from "../formats.ts";
 import type { ReadOptions } from "../options.ts";
 import type { RecordingReader } from "../recordings.ts";
 import { openTable, type Table } from "../table.ts";
+import { Neighbours } from "./beside.ts";
 import type { Entry } from "./entry.ts";
 import { isLabelList, readLabelList, readTranscript } from "./plain.ts";
-import { CLAIM_ROLES, checkNoneIgnored, hasEdge, isKey, type Roles, rolesOf } from "./roles.ts";
+import { CLAIM_ROLES, checkNoneIgnored, hasEdge, isFromTool, isKey, type Roles, rolesOf } from "./roles.ts";
 import { areBoundsTimes, type Listed, pairEvents, readRow } from "./rows.ts";
 import { readTextGrid } from "./textgrid.ts";
 
-/** What may follow a recording's name in that of its annotation, best first. */
-const BESIDE = [".textgrid", ".table.1.selections.txt", ".labels.txt", "_labels.txt", ".lab", ".txt", ".tsv", ".csv"];
 const NO_FILE = 'Give each a path under "file", or name one file for all with `data`.';
 
 export function isManifestName(path: string): boolean {
@@ -52,7 +50,9 @@ function readOwnClaims(table: Table, all: Roles): Entry[] {
 /** ELAN can give each tier a column, and Raven lets the user name the column of labels. */
 function withLabelColumn({ path, columns }: Table, roles: Roles, { tier }: ReadOptions): Roles {
   if ([...CLAIM_ROLES, "label", "annotations"].some((role) => roles.has(role as "label"))) return roles;
-  const others = columns.filter((name) => name && !isKey(name) && !/^(selection|view|channel)$|\)$/.test(fold(name)));
+  const others = columns.filter(
+    (name) => name && !isKey(name) && !/^(selection|view|channel|file offset|end (file|path))$|\)$/.test(fold(name)),
+  );
   const [only, rival] = tier ? others.filter((name) => tier.map(fold).includes(fold(name))) : others;
   if (only && !rival && roles.has("start time")) return new Map([...roles, ["label", columns.indexOf(only)]]);
   if (!roles.has("start time")) return roles;
@@ -102,8 +102,7 @@ function readFields(object: object, place: string, options: ReadOptions): Listed
 class ManifestReader {
   readonly #reader: RecordingReader;
   readonly #options: ReadOptions;
-  /** For each folder, its files by their names in lower case. */
-  readonly #folders = new Map<string, Map<string, string>>();
+  readonly #neighbours = new Neighbours();
 
   constructor(reader: RecordingReader) {
     [this.#reader, this.#options] = [reader, reader.options];
@@ -114,14 +113,11 @@ class ManifestReader {
     this.#reader.paths.add(path);
     const entries = this.#chooseTiers(path, pairEvents(this.#parse(path, recording !== undefined)));
     if (entries.length === 0) throw badFile(placeOf(path), "It is empty.");
-    const [media, rival] = new Set(entries.map((entry) => entry.media));
-    if (rival && (recording ?? this.#options.data)) {
-      throw badFile(placeOf(path), `It is about both ${show(media)} and ${show(rival)}.`, "Read it without `data`.");
-    }
+    const isAlone = isAboutOne(path, entries, recording ?? this.#options.data);
     return entries.flatMap(({ annotations, ...listed }) => {
       const entry = { ...listed, video: listed.video && beside(path, listed.video) };
       const found =
-        entry.isLog || entry.file === path ? entry : { ...entry, ...this.#sourceOf(entry, path, recording) };
+        entry.isLog || entry.file === path ? entry : { ...entry, ...this.#sourceOf(entry, path, isAlone, recording) };
       if (annotations === undefined || recording !== undefined) return found;
       const labels = this.read(beside(path, annotations), found.file);
       return [
@@ -133,9 +129,10 @@ class ManifestReader {
 
   readFolder(folder: string): Entry[] {
     const entries = listRecordings(folder).flatMap((file) => {
-      const annotation = this.#findBeside(stemOf(file), BESIDE, file) ?? this.#findBeside(file, BESIDE, file);
-      if (!annotation) this.#reader.note(file, "It has no transcript or labels beside it, and is passed over.");
-      return annotation ? this.read(annotation, file) : [];
+      const annotation = this.#neighbours.annotationOf(file);
+      if (annotation && !isBlank(annotation, this.#options.encoding)) return this.read(annotation, file);
+      this.#reader.note(file, "It has no transcript or labels beside it, and is passed over.");
+      return [];
     });
     if (entries.length > 0) return entries;
     throw badFile(
@@ -150,7 +147,8 @@ class ManifestReader {
     if (isJson(path)) return readJsonItems(path).flatMap(({ value, place }) => readObject(value, place, options));
     if (extension === ".textgrid") return readTextGrid(path, encoding);
     if (isLabelList(path, encoding)) return readLabelList(path, encoding);
-    const mayBeWords = extension === ".lab" || (extension === ".txt" && (isBeside || this.#recordingOf(path)));
+    const mayBeWords =
+      extension === ".lab" || (extension === ".txt" && (isBeside || this.#neighbours.recordingOf(path)));
     if (mayBeWords && !hasHeader(path, encoding)) return readTranscript(path, encoding);
     // The options that describe the recordings need not fit their manifest, whose own names show how it is written.
     const table = openTable(path, { encoding, header: true }, { isKey });
@@ -184,7 +182,7 @@ class ManifestReader {
     const isKnown = columns.every((name) => name === "" || isKey(name));
     const isListing =
       roles.has("file") || roles.has("media") || (isKnown && roles.has("trajectory") && hasEdge(roles, "moment"));
-    const isMoments = isKnown && this.#recordingOf(path) !== undefined;
+    const isMoments = isKnown && this.#neighbours.recordingOf(path) !== undefined;
     return this.#options.data === undefined && !hasSpans && !isListing && !isMoments;
   }
 
@@ -201,6 +199,7 @@ class ManifestReader {
   #sourceOf(
     { file, media, trajectory, place }: Listed,
     path: string,
+    isAlone: boolean,
     recording?: string,
   ): Pick<Entry, "file" | "trajectory"> {
     if (file !== undefined && recording === undefined) return { file: beside(path, file) };
@@ -208,11 +207,11 @@ class ManifestReader {
     // `segment` writes "log.csv#take0" under "recording".
     const named = trajectory === undefined ? undefined : findNamed(path, trajectory, given);
     if (named && (recording ?? named.file) === named.file) return named;
-    const sharing = (name: string): string | undefined =>
-      this.#findBeside(join(dirname(path), basename(name.replaceAll("\\", "/"))), RECORDINGS_IN_FOLDERS.flat(), path);
+    const sharing = (name: string): string | undefined => this.#neighbours.named(path, name);
     const own = given === undefined && trajectory !== undefined && sharing(trajectory);
     if (own) return { file: own, trajectory: undefined };
-    const found = given ?? (media && sharing(stemOf(media))) ?? this.#recordingOf(path);
+    const found =
+      given ?? (media && sharing(stemOf(media))) ?? (isAlone ? this.#neighbours.recordingOf(path) : undefined);
     if (found) return { file: found };
     if (media && existsSync(media)) return { file: media };
     throw badFile(
@@ -221,28 +220,37 @@ class ManifestReader {
       NO_FILE,
     );
   }
+}
 
-  /** The recording that shares an annotation's name, as a.wav does with a.Table.1.selections.txt. */
-  #recordingOf(path: string): string | undefined {
-    const suffix = BESIDE.find((ending) => path.toLowerCase().endsWith(ending));
-    const stem = suffix ? path.slice(0, -suffix.length) : stemOf(path);
-    return this.#findBeside(stem, RECORDINGS_IN_FOLDERS.slice(0, 2).flat(), path);
-  }
-
-  #findBeside(stem: string, endings: readonly string[], except: string): string | undefined {
-    const folder = dirname(stem);
-    const names = this.#folders.get(folder) ?? new Map(listFolder(folder).map((name) => [fold(name), name]));
-    this.#folders.set(folder, names);
-    const found = endings.flatMap((ending) =>
-      ["", ".gz"].flatMap((gz) => names.get(fold(basename(stem) + ending + gz)) ?? []),
+/** Whether the entries name at most one recording's media. `given` is the recording that they are said to be about. */
+function isAboutOne(path: string, entries: readonly Listed[], given?: string): boolean {
+  const firsts = new Map<string | undefined, string | undefined>();
+  for (const { observation, media, place } of entries) {
+    const key = observation === undefined ? media : `observation ${observation}`;
+    if (!firsts.has(key)) firsts.set(key, media);
+    if (given !== undefined || firsts.get(key) === media) continue;
+    const cause = `Its times run on from ${show(firsts.get(key))} into ${show(media)}.`;
+    throw badFile(
+      place,
+      cause,
+      'Join the recordings in that order, and name the whole with `data`; or in Raven add "File Offset".',
     );
-    return found.filter((name) => name !== basename(except)).map((name) => join(folder, name))[0];
   }
+  const [media, rival] = new Set(firsts.values());
+  if (!rival || given === undefined) return !rival;
+  throw badFile(placeOf(path), `It is about both ${show(media)} and ${show(rival)}.`, "Read it without `data`.");
+}
+
+/** What a tool exports for a recording in which nothing was marked: no text, or only its header. */
+function isBlank(path: string, encoding?: string): boolean {
+  const opening = readOpening(path, encoding);
+  const [first, second] = opening.trim().split("\n", 2);
+  return second === undefined && (first === "" || isFromTool(first.split(/[\t,]/)));
 }
 
 /** Tells a table from a transcript, which may well say "start, stop" but hardly with numbers below. */
 function hasHeader(path: string, encoding?: string): boolean {
-  const [opening = ""] = openText(path, encoding).pieces();
+  const opening = readOpening(path, encoding);
   const lines = opening.split("\n", 64);
   return lines.some((line, i) => line.split(/[\t,;]/).filter(isKey).length > 1 && /[\d.]/.test(lines[i + 1]));
 }

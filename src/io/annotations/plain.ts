@@ -1,14 +1,15 @@
 /** Annotations without a header: Audacity's labels, ELAN's tab-delimited export, and transcripts. */
 import { show } from "../../text.ts";
 import { fold, NUMBER } from "../cells.ts";
-import { badFile, openText, placeOf, readText } from "../files.ts";
+import { badFile, placeOf, readOpening, readText } from "../files.ts";
 import { isStamp, stampReader } from "../stamps.ts";
 import { textOf } from "../table.ts";
-import { type Entry, elapsed } from "./entry.ts";
+import { checkNoTimecode, type Entry, elapsed } from "./entry.ts";
 import { CLAIM_ROLES, type Role } from "./roles.ts";
+import type { Listed } from "./rows.ts";
 
-/** Audacity gives a label's frequencies on a line that starts with a backslash. */
-const NO_LABEL = /^([\s,;]*$|\\|# |```|sep=.$)/;
+/** Audacity gives a label's frequencies on a line that starts with a backslash, and ELAN its media on lines at the top. */
+const NO_LABEL = /^([\s,;]*$|\\|# |"?#file:|```|sep=.$)/;
 
 function isTime(cell: string): boolean {
   return NUMBER.test(cell) || isStamp(cell);
@@ -28,8 +29,11 @@ function linesOf(text: string): [string, number][] {
   return first < 0 ? [] : lines.slice(first);
 }
 
-function readLine(line: string): Omit<Entry, "place"> | undefined {
-  const cells = cellsOf(line);
+function readLine(line: string): Omit<Listed, "place"> | undefined {
+  const all = cellsOf(line);
+  // An export of several ELAN files ends each line with its own.
+  const media = all.findIndex((cell, i) => i > 2 && /\.eaf$/i.test(cell));
+  const cells = media < 0 ? all : all.slice(0, media);
   const seconds = (cell: string, unit = 1): number =>
     isStamp(cell) ? stampReader("dmy", true)(cell) : unit * Number(cell.replace(",", "."));
   if (cells.length >= 2 && !cells.slice(3).some(Boolean) && cells.slice(0, 2).every(isTime)) {
@@ -38,17 +42,23 @@ function readLine(line: string): Omit<Entry, "place"> | undefined {
   // ELAN gives the tier, the participant, and then the start, the end and the duration, each in up to four forms.
   const first = cells.findIndex(isTime);
   const formOf = (cell: string): string => (isTime(cell) ? cell.replace(/^.*e.*/i, ".").replace(/\d+/g, "") : "none");
-  const second = cells.findIndex((cell, i) => first > 0 && i > first && formOf(cell) === formOf(cells[first]));
+  const second = cells.findIndex((cell, i) => first >= 0 && i > first && formOf(cell) === formOf(cells[first]));
   const words = cells.findIndex((cell, i) => i > second && !isTime(cell));
   if (first > 2 || (first === 1 && !line.includes("\t")) || second < 0 || second === cells.length - 1) return undefined;
-  const unit = formOf(cells[first]) === "" ? 1e-3 : 1;
+  if (first === 0 && (words < 0 || !line.includes("\t"))) return undefined;
+  const unit = formOf(cells[first]) === "" && first > 0 ? 1e-3 : 1;
   const label = textOf(cells.at(words) as string);
-  return { extent: elapsed(seconds(cells[first], unit), seconds(cells[second], unit)), label, tier: cells[0] };
+  return {
+    extent: elapsed(seconds(cells[first], unit), seconds(cells[second], unit)),
+    label,
+    tier: first > 0 ? cells[0] : undefined,
+    media: all[media],
+  };
 }
 
 /** A header has no times in it, and a slip in the first line must not make it one. */
 export function isLabelList(path: string, encoding?: string): boolean {
-  const [opening = ""] = openText(path, encoding).pieces();
+  const opening = readOpening(path, encoding);
   const [first = "", second = first] = linesOf(opening).map(([line]) => line);
   const cells = cellsOf(first);
   // A transcript may be "1, 2, 3", and a log's header "id,0,1,2,satisfies".
@@ -57,9 +67,10 @@ export function isLabelList(path: string, encoding?: string): boolean {
   return cells.some(isTime) && (readLine(first) ?? readLine(second)) !== undefined;
 }
 
-export function readLabelList(path: string, encoding?: string): Entry[] {
+export function readLabelList(path: string, encoding?: string): Listed[] {
   return linesOf(readText(path, encoding)).map(([line, number]) => {
     const [entry, place] = [readLine(line), placeOf(path, number)];
+    checkNoTimecode(cellsOf(line).find(isTime) ?? "", place);
     if (entry?.extent?.times?.every((time) => Number.isFinite(time?.value))) return { ...entry, place };
     throw badFile(place, `${show(line)} is not a start, an end and a label, with tabs between them.`);
   });
@@ -75,6 +86,12 @@ export function readTranscript(path: string, encoding?: string): Entry[] {
     throw badFile(
       placeOf(path),
       "It has times of no stated unit. Put the line start_row,end_row,label above them, and commas between.",
+    );
+  const timed = text.split("\n").findIndex((line) => /\d[.:]\d+\s*(\t|-->)|\t\d+[.:]\d/.test(line));
+  if (timed >= 0)
+    throw badFile(
+      placeOf(path, timed + 1),
+      "It has times in a layout that is not known. Give it a header with start_time, end_time and label.",
     );
   return [{ place: placeOf(path), words }];
 }

@@ -5,6 +5,7 @@ import { fold } from "../cells.ts";
 import { findTrajectory } from "../columns.ts";
 import { badFile } from "../files.ts";
 import { unitOf } from "../stamps.ts";
+import { isElanTime, type ToolRole, toolRoles } from "./tools.ts";
 
 /** By their names in lower case, with single spaces between words. */
 const NAMED = {
@@ -21,8 +22,6 @@ const NAMED = {
   guess: /^guess$/,
   answered: /^answered$/,
   video: /^video( file)?$/,
-  // Raven's, where one table covers several files.
-  fileOffset: /^file offset s$/,
 };
 /** These give the label only in a table that has no claims and no column "label". Best first. */
 const LABELS = [
@@ -51,7 +50,7 @@ const LOOKALIKE = /^(start|begin|onset|end|stop|finish|offset|weight)(s|ed|ing)?
 type Edge = keyof typeof EDGES | "moment";
 /** A "bare" bound, such as "start", does not say whether it counts rows or seconds. */
 export type Role =
-  keyof typeof NAMED | (typeof CLAIM_KINDS)[number] | "trajectory" | `${Edge} ${"row" | "time" | "bare"}`;
+  keyof typeof NAMED | (typeof CLAIM_KINDS)[number] | ToolRole | "trajectory" | `${Edge} ${"row" | "time" | "bare"}`;
 export type Roles = ReadonlyMap<Role, number>;
 
 export const CLAIM_ROLES: readonly Role[] = [...CLAIM_KINDS, "claim", "formula"];
@@ -84,7 +83,8 @@ function roleOf(column: string): Role | undefined {
 /** Whether a cell marks its row as a header. */
 export function isKey(cell: string): boolean {
   return (
-    !/[,;\t|]/.test(cell) && (roleOf(cell) !== undefined || findTrajectory([cell]) === 0 || LABELS.includes(fold(cell)))
+    !/[,;\t|]/.test(cell) &&
+    (roleOf(cell) !== undefined || findTrajectory([cell]) === 0 || LABELS.includes(fold(cell)) || isElanTime(cell))
   );
 }
 
@@ -94,25 +94,30 @@ export function hasEdge(roles: Roles, edge: Edge): boolean {
 
 /** BORIS, Raven and ELAN count time from the start of what was annotated. */
 export function isFromTool(columns: readonly string[]): boolean {
-  return columns.some((column) => /^(observation id|media file|selection$|begin time \W)/.test(fold(column)));
+  return columns.some(
+    (column) => isElanTime(column) || /^(observation id|media file|selection$|begin time \W)/.test(fold(column)),
+  );
 }
 
 /** For each role, the index of its column. Other columns are the user's own notes. */
 export function rolesOf(
   place: string,
   columns: readonly string[],
-  { trajectory, labels }: { trajectory?: string; labels?: string },
+  { trajectory, labels, ignore = [] }: { trajectory?: string; labels?: string; ignore?: readonly string[] },
 ): Roles {
   const names = columns.map((column) => wordsIn(column).join(" "));
   const indexOf = (name?: string): number => (name === undefined ? -1 : columns.map(fold).indexOf(fold(name)));
   const id = trajectory === undefined ? findTrajectory(columns) : indexOf(trajectory);
-  const roles = new Map<Role, number>(id < 0 ? [] : [["trajectory", id]]);
-  const isTool = isFromTool(columns);
+  const [own, isTool] = [toolRoles(columns), isFromTool(columns)];
+  const roles = new Map<Role, number>(own);
+  if (id >= 0) roles.set("trajectory", id);
+  if (ignore.some((name) => indexOf(name) === roles.get("shift"))) roles.delete("shift");
   for (const [i, column] of columns.entries()) {
     const role = i === id ? undefined : isTool && names[i] === "subject" ? "tier" : roleOf(column);
+    if (own && (role?.includes(" ") || (role === "file" && own.has("media")))) continue;
     const rival = role && roles.get(role);
     if (role && rival === undefined) roles.set(role, i);
-    // ELAN writes each time in several forms, and a file may well have a name and a path.
+    // A file may well have a name and a path.
     else if (role && !isTool && !/^(file|moment)/.test(role)) {
       throw badFile(
         place,

@@ -5,12 +5,14 @@ import { fold, MISSING, NUMBER, type NumberReader } from "../cells.ts";
 import { badFile } from "../files.ts";
 import { isStamp, stampReader, unitOf } from "../stamps.ts";
 import { textOf } from "../table.ts";
-import type { Entry, Extent, Stamp } from "./entry.ts";
+import { checkNoTimecode, type Entry, type Extent, type Stamp } from "./entry.ts";
 import { hasEdge, isFromTool, type Role, type Roles } from "./roles.ts";
 
 /** An entry whose files are still as the table names them. */
 export interface Listed extends Entry {
   readonly media?: string;
+  /** Where times run on from one file of media to the next: the observation that those files make up. */
+  readonly observation?: string;
   readonly annotations?: string;
   readonly status?: string;
 }
@@ -100,6 +102,7 @@ class RowReader {
   #time(role?: Role): Stamp | undefined {
     if (!role) return undefined;
     const text = this.field(role);
+    checkNoTimecode(text, this.#place);
     if (isStamp(text)) return { text };
     const [value, unit] = [this.#header.numbers.read(text, this.#line), unitOf(this.#nameOf(role))];
     if (value === undefined || Number.isNaN(value)) this.#refuse(role, "a time, such as 12.5 or 0:00:12.5");
@@ -153,10 +156,18 @@ export function readRow(header: Header, cells: readonly string[], place: string,
   const isTimed = hasEdge(header.roles, "moment") || header.roles.has("start time");
   if (label && claims.length === 0 && !extent && isTimed)
     throw badFile(place, "It has a label and no time. Fill that in.");
+  if (/[1-9]/.test(field("shift"))) {
+    const advice =
+      "If its times count from the recording's start as they stand, list that column in `ignore`. Otherwise export them with no offset.";
+    throw badFile(place, `Its "Time offset (s)" is ${field("shift")}.`, advice);
+  }
+  const isRunning = header.columns.some((column) => /^(observation id|total length|selection)$/i.test(column));
   const entry = {
     ...{ place, extent, weight, label },
     file: field("file") || undefined,
-    media: field("media") || undefined,
+    // A live observation has no media, and may be named after its recording.
+    media: (MISSING.test(field("media")) ? field("observation") : field("media")) || undefined,
+    observation: isRunning && !header.roles.has("fileOffset") ? field("observation") : undefined,
     annotations: field("annotations") || undefined,
     trajectory: field("trajectory").normalize() || undefined,
     tier: header.roles.has("tier") ? field("tier") : undefined,
@@ -173,7 +184,7 @@ export function pairEvents(entries: readonly Listed[]): Listed[] {
   const paired = entries.flatMap((entry): Listed[] => {
     const { status, extent, place, label } = entry;
     if (extent?.duration !== 0 || (status !== "start" && status !== "stop")) return [entry];
-    const key = JSON.stringify([entry.tier, label]);
+    const key = JSON.stringify([entry.observation, entry.tier, label]);
     const started = open.get(key);
     if (status === "start" ? started : !started) {
       throw badFile(place, `${show(label)} ${status}s, but has ${started ? "started already" : "not started"}.`);
