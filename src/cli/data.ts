@@ -100,12 +100,15 @@ export interface TrainingFiles {
 
 /** The files of a command that has no model yet. It says what it read from them. */
 export function readTrainingFiles(args: Arguments, terminal: Terminal): TrainingFiles {
-  const [isAuto, given] = [args.text("window") === "auto", readOptionsOf(args)];
-  const window = isAuto ? undefined : args.integer("window");
+  const earlier = args.text("from");
+  const from = earlier === undefined ? undefined : readModel(earlier);
+  const isAuto = args.text("window") === "auto" && !from;
+  const given = { ...(from && { ...recall(from, earlier as string), missing: from.missing }), ...readOptionsOf(args) };
+  const window = (args.text("window") === "auto" ? undefined : args.integer("window")) ?? from?.window;
   const resampling = isAuto || args.has("audio") ? undefined : (window ?? 1) > 1 ? "filter" : "nearest";
   const reader = new RecordingReader({
     ...given,
-    vocabulary: vocabularyOf(args),
+    vocabulary: vocabularyOf(args) ?? from?.vocabulary,
     rate: args.positive("rate"),
     resampling,
   });
@@ -114,11 +117,11 @@ export function readTrainingFiles(args: Arguments, terminal: Terminal): Training
   if (!reader.options.vocabulary) terminal.note(`Classes: ${resolveVocabulary(vocabulary).names.join(", ")}.`);
   const load = (own: readonly Entry[], target?: Target): Dataset => {
     checkFormulas(own, vocabulary);
-    return loadDataset(own, reader, { vocabulary, window, target });
+    return loadDataset(own, reader, { vocabulary, window, target, rowShape: from?.featureShape });
   };
   const examplesOf = ({ recordings }: Dataset): Example[] =>
     recordings.flatMap((known) => trainingExamples(known, window));
-  const [dataset, held] = [load(entries), args.text("validation")];
+  const [dataset, held] = [load(entries, from && targetOf(from)), args.text("validation")];
   const validation = held === undefined ? undefined : examplesOf(load(readEntries(held, reader), dataset.target));
 
   if (args.has("features") && !reader.columns)
@@ -127,16 +130,25 @@ export function readTrainingFiles(args: Arguments, terminal: Terminal): Training
   const idle = hasPictures ? undefined : ["resize", "gray"].find((flag) => args.has(flag));
   if (idle) throw usageError(`--${idle} is for folders of pictures, and the manifest lists none.`);
   terminal.note(describeDataset(dataset, reader).join("\n"));
-  const metadata = { files: rememberedOf({ ...given, features: reader.columns?.features }) };
-  const audio = args.has("audio") || (dataset.audio && !args.has("no-audio"));
+  const metadata = { ...from?.metadata, files: rememberedOf({ ...given, features: reader.columns?.features }) };
+  const audio = args.has("audio") || ((from?.audio ?? dataset.audio) && !args.has("no-audio"));
   const framing = {
     window: isAuto ? ("auto" as const) : window,
     stride: args.integer("stride"),
-    rate: dataset.target.rate,
+    rate: args.positive("rate") ?? dataset.target.rate,
     audio,
   };
-  const options = { vocabulary, ...framing, missing: given.missing, validation, metadata };
+  const options = { vocabulary, ...framing, missing: given.missing, validation, metadata, from };
   return { recordings: dataset.recordings, examples: examplesOf(dataset), options, reader };
+}
+
+function readModel(path: string): Model {
+  const bytes = readBytes(path);
+  return within(placeOf(path), () => loadModel(bytes));
+}
+
+function targetOf({ rate, window, featureShape }: Model): Target {
+  return { rate, resampling: window > 1 ? "filter" : "nearest", channels: featureShape[0] ?? 1 };
 }
 
 function recall({ metadata }: Model, path: string): ReadOptions {
@@ -156,17 +168,11 @@ export class ModelFiles {
 
   constructor(args: Arguments, defaults: ReadOptions = {}) {
     const [path] = args.operands;
-    const bytes = readBytes(path);
-    const model = within(placeOf(path), () => loadModel(bytes));
+    const model = readModel(path);
     const { vocabulary, missing } = model;
     const options = { ...defaults, ...recall(model, path), ...readOptionsOf(args), vocabulary, missing };
     this.reader = new RecordingReader({ ...options, fileRate: args.positive("rate") });
-    this.target = {
-      rate: model.rate,
-      resampling: model.window > 1 ? "filter" : "nearest",
-      channels: model.featureShape[0] ?? 1,
-    };
-    [this.model, this.#args] = [model, args];
+    [this.model, this.target, this.#args] = [model, targetOf(model), args];
   }
 
   recordings(path: string): Excerpt[] {

@@ -5,7 +5,7 @@ import { placeOf } from "../io/files.ts";
 import { type Content, checkWritable, reserveName, versionOf, writeAtomically } from "../io/write.ts";
 import { type Arguments, usageError } from "./command.ts";
 
-const INPUT_FLAGS = ["data", "trace", "validation", "vocabulary"];
+const INPUT_FLAGS = ["data", "from", "trace", "validation", "vocabulary"];
 
 /** The files that a command line names to be read. */
 export function inputsOf({ operands, given }: Arguments): string[] {

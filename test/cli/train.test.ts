@@ -64,6 +64,23 @@ describe("training from files", () => {
     expect(readFileSync("explanation.html", "utf8")).to.include("Trajectory: log.csv#2");
   });
 
+  it("continues a model on files of another rate and order of columns, with a new name", async () => {
+    const level = { a: 3, b: -3, c: 9 };
+    const rows = [..."abcbca"]
+      .flatMap((name) => Array(60).fill(name))
+      .map((name, t) => [Math.sin(t), level[name] + Math.cos(3 * t), t / 20, t % 7, name]);
+    write("more.csv", `y,x,time,spare,label\n${rows.join("\n")}`);
+    const line = "train more.csv --labels label --from model.safetensors";
+    const { features } = await succeed(`${line} --exclusive a,b,c --out more.bin --json`);
+    expect(features).to.eql(["x", "y"]);
+    const intervals = await succeed("segment more.bin more.csv --json");
+    expect(intervals.map(({ names, start }) => `${names}${start}`).join(" ")).to.equal("a0 b60 c120 b180 c240 a300");
+    expect((await tempograd(`${line} --exclusive a,b,c --window 8 --out no.bin`)).err).to.include(
+      "the earlier model's is 1",
+    );
+    expect((await tempograd(`${line} --out model.safetensors`)).err).to.include("Write somewhere else");
+  });
+
   it("resumes after a signal, to the model of an unbroken run", async () => {
     const line = `${TRAIN} --epochs 200 --out`;
     await succeed(`${line} whole`);

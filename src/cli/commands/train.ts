@@ -59,6 +59,7 @@ export const train: Command = {
   operands: ["MANIFEST..."],
   flags: {
     ...TRAINING_FLAGS,
+    from: ["MODEL", "continue from this model, with its columns, windows and rate; the vocabulary may add names"],
     report: ["FILE", "also write an HTML report"],
     resume: ["", "continue the same command from the checkpoint that Ctrl-C left"],
   },
@@ -66,6 +67,7 @@ export const train: Command = {
     "claims.csv --exclusive walk,sit,stand --features ax,ay,az --window 100 --stride 50 --report report.html",
     "clips.jsonl --independent door,person --resize 32x24 --out camera.safetensors",
     "claims.csv answers.csv --exclusive walk,sit,stand --window auto",
+    "old.csv new.csv --from model.safetensors --out continued.safetensors",
     "folder-of-wav-and-txt",
   ],
   async run(args, terminal) {
