@@ -62,7 +62,8 @@ class PairMap {
   #find(a: number, b: number): number {
     const table = this.#table;
     const mask = this.#mask;
-    let slot = hash(a, b, 0) & mask;
+    // Neighbouring nodes are visited together, so each 4 × 4 tile of pairs gets neighbouring slots.
+    let slot = (hash(a >> 2, b >> 2, 0) + 4 * (a & 3) + (b & 3)) & mask;
     while (table[3 * slot] !== 0 && (table[3 * slot + 1] !== a || table[3 * slot + 2] !== b)) slot = (slot + 1) & mask;
     return 3 * slot;
   }
