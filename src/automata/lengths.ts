@@ -9,15 +9,23 @@ class Lengths {
   /** The states that the longest length so far reaches, and whether longer ones all reach the same. */
   #reached: Set<number>;
   #settled = false;
+  /** Every length from this one on is possible, by waiting in a final state. It spares a long claim quadratic time. */
+  readonly #enough: number;
 
   constructor({ stateCount, edgeFrom, edgeTo, final }: ChainGraph) {
     this.#final = final;
     this.#successors = Array.from({ length: stateCount }, () => new Set());
     for (let edge = 0; edge < edgeFrom.length; edge++) this.#successors[edgeFrom[edge]].add(edgeTo[edge]);
     this.#reached = new Set(stateCount > 0 ? [0] : []);
+    const distances = new Map([...this.#reached].map((state) => [state, 0]));
+    for (const [state, distance] of distances)
+      for (const next of this.#successors[state]) if (!distances.has(next)) distances.set(next, distance + 1);
+    const waiting = [...distances].find(([state]) => final[state] && this.#successors[state].has(state));
+    this.#enough = Math.max(1, waiting?.[1] ?? Infinity);
   }
 
   allow(length: number): boolean {
+    if (length >= this.#enough) return true;
     while (length >= this.#possible.length && !this.#settled) {
       const before = this.#reached;
       this.#reached = new Set();
