@@ -65,7 +65,8 @@ export class Loader {
   async load(excerpts: readonly Excerpt[], held?: Held): Promise<Forward> {
     const design = this.#design;
     const { context } = design.network;
-    const { stretches, rows } = context === undefined ? { stretches: excerpts } : withContext(excerpts, context);
+    const { stretches, rows } =
+      context === undefined ? { stretches: excerpts } : withContext(excerpts.flatMap(cutAtGaps), context);
     const lengths = stretches.map(({ start, end }) => end - start);
     const copied = held ? undefined : await this.#copy(stretches);
     return (weights, random) => {
@@ -110,17 +111,24 @@ function gatherFrom({ frames, firsts }: Held, stretches: readonly Excerpt[]): Te
   return gather(frames, rows);
 }
 
+/** The parts of an excerpt between gaps, each with the frames that its context may reach. */
+function cutAtGaps({ recording, start, end }: Excerpt): (Excerpt & { readonly reach: Extent })[] {
+  return recording.unbroken
+    .filter((reach) => reach.start < end && start < reach.end)
+    .map((reach) => ({ recording, reach, start: Math.max(start, reach.start), end: Math.min(end, reach.end) }));
+}
+
 /** Widens each excerpt by `context` frames and joins those that overlap. `rows` finds the excerpts' own frames in them. */
 function withContext(
-  excerpts: readonly Excerpt[],
+  excerpts: ReturnType<typeof cutAtGaps>,
   context: number,
 ): { stretches: readonly Excerpt[]; rows?: number[] } {
   const stretches: { recording: Recording; start: number; end: number }[] = [];
   const firstRows = new Map<Excerpt, number>();
   let filled = 0;
   for (const excerpt of excerpts.toSorted((a, b) => a.recording.index - b.recording.index || a.start - b.start)) {
-    const { recording } = excerpt;
-    const [start, end] = [Math.max(0, excerpt.start - context), Math.min(recording.length, excerpt.end + context)];
+    const { recording, reach } = excerpt;
+    const [start, end] = [Math.max(reach.start, excerpt.start - context), Math.min(reach.end, excerpt.end + context)];
     let last = stretches.at(-1);
     if (last?.recording === recording && start < last.end) last.end = Math.max(last.end, end);
     else {
