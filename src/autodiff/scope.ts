@@ -127,7 +127,7 @@ const operandName = (op: string, index: number): string => `${op}'s operand ${in
 const isHere = (x: Operand): x is Tensor => x instanceof Tensor && x.home === current;
 
 function placeAll(name: string, operands: readonly Operand[]): readonly Tensor[] {
-  return operands.every(isHere) ? operands : operands.map((x, i) => place(x, operandName(name, i)));
+  return operands.every(isHere) ? operands : operands.map((x, i) => (isHere(x) ? x : place(x, operandName(name, i))));
 }
 
 /** Runs `body` with the tape off, as an op with a gradient rule of its own does. */

@@ -22,6 +22,7 @@ interface HeapArray extends DeviceArray {
   readonly address: number;
 }
 
+const FLAT = [1];
 const positionsOf = ({ batch, rows, columns }: Windows): number => batch * rows.output * columns.output;
 
 function kernelsOf(machine: ThreadedMachine, multiply = matmul): Kernels<HeapArray> {
@@ -29,7 +30,9 @@ function kernelsOf(machine: ThreadedMachine, multiply = matmul): Kernels<HeapArr
   const fill = (length: number, value: number): HeapArray => ({ length, address: filled(machine, length, value) });
   /** Has `write` fill in a new array, unless it is empty, and frees the scratch that it takes. */
   const written = (array: HeapArray, write: (address: number) => void): HeapArray => {
-    if (array.length > 0) machine.withScratch(() => write(array.address));
+    const { top } = machine.heap;
+    if (array.length > 0) write(array.address);
+    machine.heap.top = top;
     return array;
   };
   const addresses = (...arrays: HeapArray[]): number[] => arrays.map(({ address }) => address);
@@ -50,10 +53,12 @@ function kernelsOf(machine: ThreadedMachine, multiply = matmul): Kernels<HeapArr
   return {
     fill,
     unary: (op, x) => written(blank(x.length), (y) => sweepFlat(machine, UNARY[op], x.length, [y, x.address])),
-    binary: (op, a, b, { shape, aStrides, bStrides }) =>
-      written(blank(sizeOf(shape)), (y) =>
-        sweep(machine, BINARY[op], shape, [y, rowMajorStrides(shape)], [a.address, aStrides], [b.address, bStrides]),
-      ),
+    binary(op, a, b, { shape, aStrides, bStrides }): HeapArray {
+      const y = blank(sizeOf(shape));
+      const strides = shape.length === 1 ? FLAT : rowMajorStrides(shape);
+      sweep(machine, BINARY[op], shape, [y.address, strides], [a.address, aStrides], [b.address, bStrides]);
+      return y;
+    },
     reduce: (op, x, axis) => written(blank(axis.outer * axis.inner), (y) => reduce(machine, op, y, x.address, axis)),
     softmax: (x, width, log) =>
       written(blank(x.length), (y) => softmax(machine, y, x.address, x.length / width, width, log)),

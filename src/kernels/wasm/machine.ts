@@ -23,6 +23,9 @@ export function kernelFamily(emit: (lanes: Lanes, variant: number) => WasmFuncti
 
 export const range = (count: number): number[] => Array.from({ length: count }, (_, i) => i);
 
+/** Handing out a task costs a few microseconds, so each must take this many cycles. */
+export const LEAST_TASK = 20_000;
+
 /** A machine of one thread. `ThreadedMachine` shares its splits out. */
 export class Machine {
   readonly heap: Heap;

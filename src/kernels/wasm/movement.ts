@@ -1,7 +1,7 @@
 import { rowMajorStrides, sizeOf } from "../../arrays.ts";
 import type { Axis, View } from "../backend.ts";
 import { COPY } from "./accumulate.ts";
-import { type Code, func, type NewLocal } from "./assembler.ts";
+import { type Code, call, func, type NewLocal, select } from "./assembler.ts";
 import { advance, forRange, i32, type Lanes, v128 } from "./instructions.ts";
 import { kernelFamily, type Machine, range } from "./machine.ts";
 import { overRow, sweep } from "./sweep.ts";
@@ -42,29 +42,34 @@ export function transposed(
   ];
 }
 
-/** Transposes squares of one vector's side, in registers. `rows` and `columns` count whole squares. */
-const TRANSPOSE = kernelFamily((lanes) =>
-  func(
-    { y: "i32", yStride: "i32", x: "i32", xStride: "i32", rows: "i32", columns: "i32" },
-    ({ y, yStride, x, xStride, rows, columns }, local) => {
-      const [i, j, from, to] = range(4).map(() => local("i32"));
-      const times = (value: Code, factor: number): Code => i32.mul(value, i32.const(factor));
-      const side = range(lanes.count);
-      const loaded = side.map(() => local("v128"));
-      return forRange(j, i32.const(0), columns, i32.const(1), [
-        from.set(i32.add(x, times(j, 16))),
-        to.set(i32.add(y, i32.mul(times(j, lanes.count), yStride))),
-        forRange(i, i32.const(0), rows, i32.const(1), [
-          loaded.map((vector) => [vector.set(v128.load(from)), advance(from, xStride)]),
-          transposed(lanes, local, loaded, (turned) =>
-            turned.map((vector, k) => v128.store(i32.add(to, times(yStride, k)), vector)),
-          ),
-          advance(to, i32.const(16)),
-        ]),
-      ]);
-    },
-  ),
-);
+/** Transposes squares of one vector's side, in registers, a tile at a time. `rows` and `columns` count whole squares. */
+const TRANSPOSE = kernelFamily((lanes) => {
+  const parameters = { y: "i32", yStride: "i32", x: "i32", xStride: "i32", rows: "i32", columns: "i32" } as const;
+  const times = (value: Code, factor: number): Code => i32.mul(value, i32.const(factor));
+  const tile = func(parameters, ({ y, yStride, x, xStride, rows, columns }, local) => {
+    const [i, j, from, to] = range(4).map(() => local("i32"));
+    const loaded = range(lanes.count).map(() => local("v128"));
+    return forRange(j, i32.const(0), columns, i32.const(1), [
+      from.set(i32.add(x, times(j, 16))),
+      to.set(i32.add(y, i32.mul(times(j, lanes.count), yStride))),
+      forRange(i, i32.const(0), rows, i32.const(1), [
+        loaded.map((vector) => [vector.set(v128.load(from)), advance(from, xStride)]),
+        transposed(lanes, local, loaded, (turned) =>
+          turned.map((vector, k) => v128.store(i32.add(to, times(yStride, k)), vector)),
+        ),
+        advance(to, i32.const(16)),
+      ]),
+    ]);
+  });
+  return func(parameters, ({ y, yStride, x, xStride, rows, columns }, local) => {
+    const [i, j, side] = [local("i32"), local("i32"), i32.const(TILE / lanes.count)];
+    const corner = (base: Code, stride: Code, row: Code, column: Code): Code =>
+      i32.add(base, i32.add(i32.mul(times(row, lanes.count), stride), times(column, 16)));
+    const extents = [i32.sub(rows, i), i32.sub(columns, j)].map((left) => select(i32.lt(left, side), left, side));
+    const oneTile = call(tile, corner(y, yStride, j, i), yStride, corner(x, xStride, i, j), xStride, ...extents);
+    return forRange(j, i32.const(0), columns, side, forRange(i, i32.const(0), rows, side, oneTile));
+  });
+});
 
 /** Writes the transpose of x, which is [rows, columns]. */
 export function transpose(
@@ -75,23 +80,37 @@ export function transpose(
   columns: number,
 ): void {
   const { count, bytes } = machine.lanes;
-  const target = (i: number, j: number): number => machine.at(y, j * yStride + i);
-  const source = (i: number, j: number): number => machine.at(x, i * xStride + j);
   const tall = rows - (rows % count);
   const wide = columns - (columns % count);
   machine.split(Math.ceil(wide / TILE), tall * wide, (from, to) => {
-    for (let j = from * TILE; j < to * TILE; j += TILE) {
-      for (let i = 0; i < tall; i += TILE) {
-        const down = Math.min(TILE, tall - i) / count;
-        const across = Math.min(TILE, wide - j) / count;
-        machine.run(TRANSPOSE, 0, [target(i, j), yStride * bytes, source(i, j), xStride * bytes, down, across]);
-      }
-    }
+    const first = from * TILE;
+    const across = (Math.min(to * TILE, wide) - first) / count;
+    const args = [
+      y + first * yStride * bytes,
+      yStride * bytes,
+      x + first * bytes,
+      xStride * bytes,
+      tall / count,
+      across,
+    ];
+    machine.run(TRANSPOSE, 0, args);
   });
   if (tall < rows)
-    sweep(machine, COPY, [rows - tall, wide], [target(tall, 0), [1, yStride]], [source(tall, 0), [xStride, 1]]);
+    sweep(
+      machine,
+      COPY,
+      [rows - tall, wide],
+      [y + tall * bytes, [1, yStride]],
+      [x + tall * xStride * bytes, [xStride, 1]],
+    );
   if (wide < columns)
-    sweep(machine, COPY, [columns - wide, rows], [target(0, wide), [yStride, 1]], [source(0, wide), [1, xStride]]);
+    sweep(
+      machine,
+      COPY,
+      [columns - wide, rows],
+      [y + wide * yStride * bytes, [yStride, 1]],
+      [x + wide * bytes, [1, xStride]],
+    );
 }
 
 export function copy(machine: Machine, y: number, x: number, { shape, strides, offset }: View): void {

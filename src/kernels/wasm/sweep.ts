@@ -2,7 +2,7 @@
 import { sizeOf } from "../../arrays.ts";
 import { type Code, doWhile, func, type NewLocal, type ValueType, whileLoop } from "./assembler.ts";
 import { advance, i32, type Lanes, v128 } from "./instructions.ts";
-import { type KernelFamily, kernelFamily, type Machine, range } from "./machine.ts";
+import { type KernelFamily, kernelFamily, LEAST_TASK, type Machine, range } from "./machine.ts";
 
 /** A vector of an operand, or one number of it at the end of a row. */
 export interface Cell {
@@ -16,6 +16,7 @@ export type Strided = readonly [address: number, strides: readonly number[]];
 /** Short rows get straight-line code when there are enough of them to repay emitting it. */
 const UNROLLED_WIDTH = 32;
 const UNROLLED_ROWS = 1024;
+const CYCLES_PER_BYTE = 1 / 12;
 
 /**
  * Covers a row of each of `rows`, by vectors and then by single numbers, so that nothing past its end is written. A row
@@ -90,19 +91,26 @@ export function sweeper(
  * first axis, unless that operand's stride there is 0, so no other overlap may lie along it.
  */
 export function sweep(machine: Machine, kernel: KernelFamily, shape: readonly number[], ...operands: Strided[]): void {
-  const size = sizeOf(shape);
-  if (size === 0) return;
   const { bytes } = machine.lanes;
   const last = shape.length - 1;
+  const size = sizeOf(shape);
+  if (size === 0) return;
+  let jumps = false;
+  let repeats = 0;
+  for (let i = 0; i < operands.length; i++) {
+    const stride = operands[i][1][last];
+    if (stride > 1) jumps = true;
+    else if (stride === 0 && i > 0) repeats += 1 << i;
+  }
   // Where an operand jumps along the last axis, that axis becomes a loop around rows of one number.
-  const jumps = operands.some((operand) => operand[1][last] > 1);
   const depth = jumps ? last + 1 : last;
   const width = jumps ? 1 : shape[last];
-  let variant = (depth << 4) + (width <= UNROLLED_WIDTH && size >= UNROLLED_ROWS * width ? width << 10 : 0);
-  for (let i = 1; i < operands.length; i++) if (!jumps && operands[i][1][last] === 0) variant += 1 << i;
+  const unrolled = width <= UNROLLED_WIDTH && size >= UNROLLED_ROWS * width ? width : 0;
+  const variant = (jumps ? 0 : repeats) + (depth << 4) + (unrolled << 10);
 
-  machine.split(shape[0], operands[0][1][0] ? cyclesOf(size * bytes, operands.length) : 0, (from, to) => {
-    const args = operands.map((operand) => operand[0] + from * operand[1][0] * bytes);
+  const part = (from: number, to: number): void => {
+    const args: number[] = [];
+    for (let i = 0; i < operands.length; i++) args.push(operands[i][0] + from * operands[i][1][0] * bytes);
     for (let axis = 0; axis < depth; axis++) {
       args.push(axis === 0 ? to - from : shape[axis]);
       for (let i = 0; i < operands.length; i++) {
@@ -113,7 +121,10 @@ export function sweep(machine: Machine, kernel: KernelFamily, shape: readonly nu
     }
     args.push((depth === 0 ? to - from : width) * bytes);
     machine.run(kernel, variant, args);
-  });
+  };
+  const cycles = size * bytes * operands.length * CYCLES_PER_BYTE;
+  if (cycles < LEAST_TASK || !operands[0][1][0]) part(0, shape[0]);
+  else machine.split(shape[0], cycles, part);
 }
 
 /** `sweep` over contiguous operands of one length, and with the kernel's constants. */
@@ -125,15 +136,15 @@ export function sweepFlat(
   ...constants: number[]
 ): void {
   const { bytes } = machine.lanes;
-  machine.split(length, cyclesOf(length * bytes, addresses.length), (from, to) => {
-    const args = addresses.map((address) => address + from * bytes);
-    args.push((to - from) * bytes, ...constants);
-    machine.run(kernel, 0, args);
-  });
-}
-
-function cyclesOf(bytes: number, operandCount: number): number {
-  return (bytes * operandCount) / 12;
+  const cycles = length * bytes * addresses.length * CYCLES_PER_BYTE;
+  // Most arrays of a training step are small, and there the calls on the way cost more than the kernel.
+  if (cycles < LEAST_TASK) machine.run(kernel, 0, addresses.concat(length * bytes, constants));
+  else {
+    machine.split(length, cycles, (from, to) => {
+      const shifted = addresses.map((address) => address + from * bytes);
+      machine.run(kernel, 0, shifted.concat((to - from) * bytes, constants));
+    });
+  }
 }
 
 const FILL = sweeper(1, (_, [y], __, [value]) => y.set(value), 1);

@@ -1,9 +1,7 @@
 import { Governor } from "./governor.ts";
-import { type KernelFamily, Machine } from "./machine.ts";
+import { type KernelFamily, LEAST_TASK, Machine } from "./machine.ts";
 import { MOST_TASKS, Pool } from "./threads.ts";
 
-/** Handing out a task costs a few microseconds, so each must take this many cycles. */
-const LEAST_TASK = 20_000;
 /** Longer shares are cut again, so that a slow thread does not hold up the rest. */
 const LONGEST_TASK = 4_000_000;
 /** A worker takes about this many cycles to start, so none starts until as many could have been shared. */
@@ -13,25 +11,25 @@ const STARTUP = 100_000_000;
 export class ThreadedMachine extends Machine {
   #pool: Pool | undefined;
   readonly #governor = new Governor();
-  /** Cycles of work to do before the workers start. */
-  #untilStart = STARTUP;
-  /** Of the outermost arena: when it was opened, and its cycles that could be shared. */
-  #opened = 0;
-  #shareable = 0;
+  /**
+   * The cycles of work to do before the workers start; and of the outermost arena, when it was opened and its cycles
+   * that could be shared. A field that turned fractional would make V8 discard all code that had met a machine.
+   */
+  readonly #tally = { untilStart: STARTUP, opened: 0, shareable: 0 };
   #state: "free" | "sharing" | "recording" = "free";
 
   override enter(): void {
     super.enter();
     if (this.marks.length > 1 || !this.#pool) return;
-    this.#opened = performance.now();
-    this.#shareable = 0;
+    this.#tally.opened = performance.now();
+    this.#tally.shareable = 0;
   }
 
   override leave(): void {
     super.leave();
-    if (this.marks.length > 0 || !this.#opened || !this.#shareable) return;
-    this.#governor.note(performance.now() - this.#opened, this.#shareable);
-    this.#opened = 0;
+    if (this.marks.length > 0 || !this.#tally.opened || !this.#tally.shareable) return;
+    this.#governor.note(performance.now() - this.#tally.opened, this.#tally.shareable);
+    this.#tally.opened = 0;
   }
 
   override run(family: KernelFamily, variant: number, args: readonly number[]): void {
@@ -55,12 +53,12 @@ export class ThreadedMachine extends Machine {
     if (threads < 2 || this.#state !== "free") return 1;
     if (this.#pool?.dismissed) {
       this.#pool = undefined;
-      this.#untilStart = STARTUP;
+      this.#tally.untilStart = STARTUP;
     }
-    this.#shareable += cycles;
+    this.#tally.shareable += cycles;
     // Short kernels count for less: while JavaScript takes much of the time, its compiler has better use for a core.
-    this.#untilStart -= cycles * Math.min(1, (2 * cycles) / LONGEST_TASK);
-    if (this.#untilStart > 0 || (this.#pool && !this.#governor.shares)) return 1;
+    this.#tally.untilStart -= cycles * Math.min(1, (2 * cycles) / LONGEST_TASK);
+    if (this.#tally.untilStart > 0 || (this.#pool && !this.#governor.shares)) return 1;
     return Math.min(count, MOST_TASKS, threads * Math.min(4, Math.ceil(cycles / threads / LONGEST_TASK)));
   }
 

@@ -35,16 +35,16 @@ function work(task) {
     kernels[calls[at]](...args);
   }
 }
-function idle(task) {
-  for (let spin = 0; spin < ${SPINS}; spin++) if (Atomics.load(control, ${POSTED}) !== task) return;
-  Atomics.wait(control, ${POSTED}, task);
+function isPostedSoon(task) {
+  for (let spin = 0; spin < ${SPINS}; spin++) if (Atomics.load(control, ${POSTED}) !== task) return true;
+  return false;
 }
 port.onmessage = ({ data }) => {
   if (data.memory) ({ control, calls, memory } = data);
   else kernels.push(new WebAssembly.Instance(data, { env: { memory } }).exports.run);
   for (;;) {
     const task = Atomics.load(control, ${CLAIMED});
-    if (Atomics.load(control, ${POSTED}) === task) idle(task);
+    if (Atomics.load(control, ${POSTED}) === task) isPostedSoon(task) || Atomics.wait(control, ${POSTED}, task);
     else if (control[${MODULES}] > kernels.length) return;
     else if (Atomics.compareExchange(control, ${CLAIMED}, task, task + 1) === task) {
       try {

@@ -56,7 +56,7 @@ export class Loader {
     if (this.#recordings.some(({ lazy }) => lazy) || count * sizeOf(preprocessor.frameShape) > HELD_NUMBERS)
       return undefined;
     const whole = this.#recordings.map((recording) => ({ recording, start: 0, end: recording.length }));
-    const frames = device.hold(await this.#copy(whole));
+    const frames = device.hold(this.#copy(whole, await this.#fetch(whole)));
     this.#buffer = new Float32Array(0);
     return { frames, firsts };
   }
@@ -68,7 +68,7 @@ export class Loader {
     const { stretches, rows } =
       context === undefined ? { stretches: excerpts } : withContext(excerpts.flatMap(cutAtGaps), context);
     const lengths = stretches.map(({ start, end }) => end - start);
-    const copied = held ? undefined : await this.#copy(stretches);
+    const copied = held ? undefined : this.#copy(stretches, await this.#fetch(stretches));
     return (weights, random) => {
       const frames = copied ?? gatherFrom(held as Held, stretches);
       const logits = logitsOf(design, weights, { frames, lengths }, random);
@@ -76,25 +76,35 @@ export class Loader {
     };
   }
 
-  async #copy(stretches: readonly Excerpt[]): Promise<Matrix> {
+  /** The frames, before scaling, of the stretches' recordings that are not kept yet. */
+  async #fetch(stretches: readonly Excerpt[]): Promise<Map<Source, Dense>> {
+    const needed = new Set<Source>();
+    for (const { recording } of stretches) if (!this.#kept.has(recording.load)) needed.add(recording.load);
+    const sources = [...needed];
+    const loaded = await Promise.all(sources.map((load) => load()));
+    return new Map(sources.map((load, i) => [load, loaded[i]]));
+  }
+
+  /** A recording's scaled frames, which are kept from now on if there is room. */
+  #keep({ lazy, load }: Recording, frames: Dense): Float32Array | undefined {
+    if (lazy || frames.data.length > this.#room) return undefined;
+    this.#room -= frames.data.length;
+    const { data } = prepare(this.#design.preprocessor, frames);
+    this.#kept.set(load, data);
+    return data;
+  }
+
+  #copy(stretches: readonly Excerpt[], fetched: ReadonlyMap<Source, Dense>): Matrix {
     const { preprocessor } = this.#design;
     const size = sizeOf(preprocessor.frameShape);
-    const needed = [...new Set(stretches.map(({ recording }) => recording))].filter(
-      ({ load }) => !this.#kept.has(load),
-    );
-    const loaded = new Map(await Promise.all(needed.map(async (one) => [one, await one.load()] as const)));
-    for (const [{ lazy, length, load }, frames] of loaded) {
-      if (lazy || length * size > this.#room) continue;
-      this.#room -= length * size;
-      this.#kept.set(load, prepare(preprocessor, frames).data);
-    }
     const count = sumOf(stretches.map(({ start, end }) => end - start));
     if (this.#buffer.length < count * size) this.#buffer = new Float32Array(count * size);
     let filled = 0;
     for (const { recording, start, end } of stretches) {
-      const kept = this.#kept.get(recording.load);
+      const frames = fetched.get(recording.load) as Dense;
+      const kept = this.#kept.get(recording.load) ?? this.#keep(recording, frames);
       if (kept) this.#buffer.set(kept.subarray(start * size, end * size), filled);
-      else prepare(preprocessor, loaded.get(recording) as Dense, start, end - start, this.#buffer.subarray(filled));
+      else prepare(preprocessor, frames, start, end - start, this.#buffer.subarray(filled));
       filled += (end - start) * size;
     }
     return { data: this.#buffer.subarray(0, filled), shape: [count, ...preprocessor.frameShape] };

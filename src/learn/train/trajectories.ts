@@ -34,13 +34,14 @@ const MOST_NUMBERS = 2 ** 24;
 const HIDDEN_NUMBERS = 128;
 
 export function trajectoriesOf(recording: Recording): Trajectory[] {
-  const claimed = recording.statements.map(({ lowered, ...statement }) => ({ ...statement, recording, kind: lowered }));
-  const labelled = recording.labels.flatMap(({ start, end, label }) =>
-    Array.from({ length: end - start }, (_, t) => {
-      return { recording, start: start + t, end: start + t + 1, claim: label.claim, weight: 1, kind: label };
-    }),
-  );
-  return [...claimed, ...labelled];
+  const trajectories: Trajectory[] = [];
+  for (const { start, end, claim, weight, lowered } of recording.statements)
+    trajectories.push({ recording, start, end, claim, weight, kind: lowered });
+  for (const { start, end, label } of recording.labels) {
+    for (let t = start; t < end; t++)
+      trajectories.push({ recording, start: t, end: t + 1, claim: label.claim, weight: 1, kind: label });
+  }
+  return trajectories;
 }
 
 export class Trajectories implements Supervision {
@@ -91,8 +92,13 @@ export class Trajectories implements Supervision {
     return (index) => {
       const [start, end] = [boundary(index), boundary(index + 1)];
       const length = Math.min(order.length, Math.max(end - start, this.#leastUnits));
-      const units = Array.from({ length }, (_, i) => this.units[order[(start + i) % order.length]]);
-      return this.#batchOf(units.flat(), units.slice(0, end - start).flat());
+      const all: Trajectory[] = [];
+      let taught = 0;
+      for (let i = start; i < start + length; i++) {
+        for (const one of this.units[order[i % order.length]]) all.push(one);
+        if (i < end) taught = all.length;
+      }
+      return this.#batchOf(all, all.slice(0, taught));
     };
   }
 
