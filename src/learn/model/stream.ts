@@ -79,9 +79,8 @@ export class Stream {
     const { rowShape, frameShape } = this.#predictor.classifier.design.preprocessor;
     const data = this.#intake.push(conform(toDense(rows, "rows"), rowShape, "rows"), false);
     if (data.length === 0) return [];
-    return this.#place(
-      inPieces({ data, shape: [0, ...frameShape] }, (piece) => this.#segmenter.push(piece, false)).flat(),
-    );
+    const runs = inPieces({ data, shape: [0, ...frameShape] }, (piece) => this.#segmenter.push(piece, false));
+    return this.#place(runs.length === 1 ? runs[0] : runs.flat());
   }
 
   /** The best guess for the rows after the final intervals: what `end` would give now. The last one is the present. */

@@ -64,11 +64,11 @@ export class Survivors {
     const leader = this.#leader();
     let agreed = this.#steps;
     for (const token of this.#tokens) {
-      for (let [a, b] = [token, token && leader]; a !== b; ) {
-        if (!b || (a && a.start > b.start)) [a, b] = [b, a];
-        const later = b as Token;
+      for (let a = token, b: Token | undefined = token && leader; a !== b; ) {
+        const later = (!b || (a && a.start > b.start) ? a : b) as Token;
         agreed = Math.min(agreed, later.start);
-        b = later.before;
+        if (later === a) a = later.before;
+        else b = later.before;
       }
     }
     for (let token of this.#tokens) {
