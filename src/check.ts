@@ -1,13 +1,21 @@
 import { type Budget, DEFAULT_LIMITS } from "./automata/limits.ts";
 import { Pfsa } from "./automata/pfsa.ts";
 import { Runner } from "./automata/runner.ts";
-import { type ResolvedVocabulary, resolveVocabulary, type Vocabulary, valuesOfSymbol } from "./automata/vocabulary.ts";
+import {
+  type Proposition,
+  type ResolvedVocabulary,
+  resolveVocabulary,
+  type Vocabulary,
+  valuesOfSymbol,
+} from "./automata/vocabulary.ts";
 import { Cache } from "./cache.ts";
 import { TempogradError, within } from "./errors.ts";
 import { type Claim, readClaim } from "./gltl/claim.ts";
 import { compileCached, FormulaSource, type Subject } from "./gltl/compile.ts";
 import { checkRate } from "./gltl/durations.ts";
+import { Formula } from "./gltl/formula.ts";
 import { conjunctsIn, type Instruction, instructionsOf, runnersOf } from "./gltl/parts.ts";
+import { holdsOn } from "./gltl/truths.ts";
 import { checkKeys } from "./options.ts";
 import { show } from "./text.ts";
 
@@ -81,14 +89,19 @@ function connected(connective: string, [p, notP]: Chances, [q, notQ]: Chances): 
   return connective === "or" ? [p + notP * q, notP * notQ] : [p * notQ + notP * q, p * q + notP * notQ];
 }
 
-function holdsAndFails(instructions: readonly Instruction[], parts: readonly Masses[]): Chances {
+function holdsAndFails(
+  instructions: readonly Instruction[],
+  parts: readonly Masses[],
+  holds: (formula: Formula) => boolean,
+): Chances {
   const stack: Chances[] = [];
   let next = 0;
   for (const instruction of instructions) {
     if (instruction instanceof Runner) {
       const part = parts[next++];
       stack.push([part.take((state) => instruction.automaton.accepting[state]), part.take(() => true)]);
-    } else stack.push(stack.splice(-instruction.count).reduce((a, b) => connected(instruction.connective, a, b)));
+    } else if (instruction instanceof Formula) stack.push(holds(instruction) ? [1, 0] : [0, 1]);
+    else stack.push(stack.splice(-instruction.count).reduce((a, b) => connected(instruction.connective, a, b)));
   }
   return stack[0];
 }
@@ -102,12 +115,19 @@ function follow({ instructions, vocabulary, declared }: Plan, kind: string, trac
   const parts = instructions.filter((instruction) => instruction instanceof Runner).map((runner) => new Masses(runner));
   const takeCertain = (): number[] => parts.map((part) => part.take((state) => part.runner.isCertain(state)));
   let before = parts.map(() => 0);
+  const stepsOf = new Map<Proposition | undefined, number[]>();
   for (let t = 0; t < trace.length; t++) {
     const values = within(`trace[${t}]`, () => valuesOfSymbol(vocabulary, declared, trace[t]));
     if (kind === "completes" && t > 0 && t === trace.length - 1) before = takeCertain();
     for (const part of parts) part.step(values);
+    for (const name of trace[t]) {
+      const proposition = vocabulary.find(name);
+      if (!stepsOf.get(proposition)?.push(t)) stepsOf.set(proposition, [t]);
+    }
   }
-  if (kind !== "completes") return holdsAndFails(instructions, parts)[Number(kind === "violates")];
+  const holds = (formula: Formula): boolean =>
+    holdsOn(formula, trace.length, (name) => stepsOf.get(vocabulary.get(name)) ?? []);
+  if (kind !== "completes") return holdsAndFails(instructions, parts, holds)[Number(kind === "violates")];
   // The chances that all the parts so far were certain before the final step, and that they became so on it.
   const [, completed] = takeCertain().reduce<Chances>(
     ([earlier, now], newly, i) => [earlier * before[i], now * (before[i] + newly) + earlier * newly],
@@ -118,7 +138,8 @@ function follow({ instructions, vocabulary, declared }: Plan, kind: string, trac
 
 /**
  * The probability of a claim on a known trace, over the clocks alone. With a vocabulary, each step must fit it;
- * without one, names that the formula lacks are ignored. It builds only the states that the trace reaches.
+ * without one, names that the formula lacks are ignored. Parts that need an automaton build only the states
+ * that the trace reaches.
  */
 export function check(claim: Claim, trace: Trace, vocabulary?: Vocabulary, options: CheckOptions = {}): number {
   const { kind, subject } = readClaim(claim);

@@ -20,17 +20,17 @@ function refuse(message: string): never {
   throw new TempogradError("bad-value", message);
 }
 
-function formulaOf(operand: Operand): Formula {
+function formulaOf(operand: Operand, isRun = false): Formula {
   if (operand instanceof Formula) return operand;
   if (operand instanceof Pfsa) return new Formula("automaton", [], { automaton: operand });
   if (typeof operand === "boolean") return new Formula(operand ? "true" : "false");
-  if (typeof operand === "string" && operand !== "") return noteOperandName(proposition(operand));
+  if (typeof operand === "string" && operand !== "") return noteOperandName(proposition(operand), isRun);
   return refuse(`An operand is a formula, a name, true, false or an automaton; not ${show(operand)}.`);
 }
 
 function make(op: Operator, given: readonly Operand[], details?: Details): Formula {
-  const operands = given.map(formulaOf);
   const takesPatterns = op === "phases" || op === "sequence" || op === "repeat";
+  const operands = given.map((operand) => formulaOf(operand, takesPatterns));
   if (!takesPatterns && operands.some((operand) => SYNTAX[operand.op].pattern)) {
     refuse(`${op} takes formulas, not a group, a length or a repetition. Put those in phases(…).`);
   }

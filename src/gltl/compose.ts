@@ -1,21 +1,22 @@
 /**
  * Chooses how to compile. Progression builds only the states that the whole formula reaches, but merges none until the
  * end, and each of its states holds every obligation. Composition minimises each part and each product of parts.
+ * Either can be exponentially slower than the other, so progression takes turns beside composition.
  */
 import type { Alphabet } from "../automata/alphabet.ts";
 import { type Automaton, complement } from "../automata/automaton.ts";
 import { copyInto } from "../automata/copy.ts";
 import { type Diagram, Diagrams } from "../automata/diagrams.ts";
 import { Distributions } from "../automata/distributions.ts";
-import { type Budget, isPastLimit } from "../automata/limits.ts";
+import type { Budget } from "../automata/limits.ts";
 import { minimise } from "../automata/minimise.ts";
 import type { Pfsa } from "../automata/pfsa.ts";
 import { type Connective, product } from "../automata/product.ts";
 import { ProductQueue } from "../automata/product-queue.ts";
 import { abridged, describeOwed } from "./describe.ts";
-import { type Exploration, explorationOf } from "./exploration.ts";
+import { Exploration, explorationOf } from "./exploration.ts";
 import { AUTOMATON, BRANCHING, connect, Formula, negated, PAST, TEMPORAL, UNROLLED } from "./formula.ts";
-import { Rival } from "./rival.ts";
+import { Rival, race } from "./rival.ts";
 import { formulaOfLiteral, type Literal, split } from "./split.ts";
 import { SYNTAX } from "./syntax.ts";
 
@@ -35,13 +36,10 @@ const FIRST_TRY_SHARE = 1 / 3;
 /** The share of the work that progression gets beside composition, and that subsumption gets beside plain progression. */
 const WHOLE_SHARE = 1;
 const SUBSUMING_SHARE = 1 / 8;
-/** Rivals get their first turn after this much work for each operator, and another whenever the work has grown by a factor. */
+/** Rivals get their first turn after this much work for each operator. */
 const WORK_BEFORE_TURNS = 128;
-const TURN_FACTOR = 1.25;
 /** Fixed costs make a formula as dear as if it had this many more operators. */
 const SIZE_OFFSET = 24;
-/** If a part is past the limits, the whole may not be. Each rival may then go on to this share of the limit on work. */
-const LAST_TRY_SHARE = 1 / 8;
 
 /** Whether few of its operators can be pending at once. Rules that look only a fixed way ahead count as none. */
 function hasFewGoals(whole: Formula): boolean {
@@ -103,36 +101,16 @@ class Composer {
     if (splits) rivals.unshift(rival(!isTangled(formula), WHOLE_SHARE));
     const tries = splits && hasFewGoals(formula);
     const early = tries && rivals[0].advance(this.#firstAllowance(formula));
-    return early ? this.#minimal(early) : this.#race(rivals, () => this.#compose(whole, Boolean(splits) && !tries));
+    const firstTurn = WORK_BEFORE_TURNS * (formula.size + SIZE_OFFSET);
+    const winner = early || race(() => this.#compose(whole, Boolean(splits) && !tries), rivals, budget, firstTurn);
+    if (!(winner instanceof Exploration)) return winner;
+    budget.renew();
+    this.labelling?.splice(0);
+    return this.#minimal(winner);
   }
 
   #firstAllowance({ size }: Formula): number {
     return Math.min(this.#workPerOperator * (size + SIZE_OFFSET), FIRST_TRY_SHARE * this.#budget.left);
-  }
-
-  /** Runs `favourite`, and interrupts it now and then to give each rival a turn. The first to finish gives the result. */
-  #race(rivals: readonly Rival[], favourite: () => Part): Part {
-    const budget = this.#budget;
-    const lastAllowance = LAST_TRY_SHARE * budget.left;
-    let winner: Exploration | undefined;
-    const takeTurns = (): void => {
-      for (const rival of rivals) winner ??= rival.advanceIfPromising(rival.share * budget.spent);
-      if (winner) throw winner;
-      budget.setAlarm(TURN_FACTOR * budget.spent, takeTurns);
-    };
-    budget.setAlarm(budget.spent + WORK_BEFORE_TURNS * (this.#formula.size + SIZE_OFFSET), takeTurns);
-    try {
-      return favourite();
-    } catch (error) {
-      budget.setAlarm(Infinity);
-      if (isPastLimit(error)) for (const rival of rivals) winner ??= rival.advance(lastAllowance);
-      if (!winner) throw error;
-    } finally {
-      budget.setAlarm(Infinity);
-    }
-    budget.renew();
-    this.labelling?.splice(0);
-    return this.#minimal(winner);
   }
 
   /** Runs tasks on a stack of its own, since connectives can nest deeply. */

@@ -11,13 +11,13 @@ export interface CompileOptions extends LimitOptions {
 
 const SECONDS: Record<string, number> = { ms: 0.001, s: 1, min: 60, h: 3600 };
 /** A regular expression's source, for a time or a number of steps. */
-export const DURATION = "(?:\\d+(?:\\.\\d+)?|\\.\\d+)\\s*(?:ms|s|min|h)|\\d+";
+export const DURATION = "(?:\\d+(?:\\.\\d+)?|\\.\\d+)\\s*(?:ms|s|min|h)|\\d+(?:\\s*steps?)?";
 const WHOLE_DURATION = new RegExp(`^(?:${DURATION})$`);
 
 /** Steps as a number, or a time without its spaces. Undefined if the text is neither, or too large. */
 export function readDuration(text: string): Duration | undefined {
   if (!WHOLE_DURATION.test(text) || Number.parseFloat(text) > Number.MAX_SAFE_INTEGER) return undefined;
-  return /\d$/.test(text) ? Number(text) : text.replace(/\s/g, "");
+  return /\d$|step/.test(text) ? Number.parseFloat(text) : text.replace(/\s/g, "");
 }
 
 function secondsOf(time: string): number {

@@ -32,6 +32,7 @@ export const AUTOMATON = 16;
 export const UNROLLED = 32;
 /** An until, or one of its kin, with temporal operators on both sides. */
 export const BRANCHING = 64;
+export const PHASES = 128;
 
 const NO_DETAILS: Details = {};
 
@@ -69,7 +70,8 @@ export class Formula {
       depth = Math.max(depth, operand.depth + 1);
       features |= operand.features;
     }
-    if (this.bounds || op === "phases") features |= UNROLLED;
+    if (this.bounds) features |= UNROLLED;
+    if (op === "phases") features |= UNROLLED | PHASES;
     if (expires && operands.length === 2 && operands[0].features & operands[1].features & TEMPORAL)
       features |= BRANCHING;
     this.size = size;
@@ -125,6 +127,11 @@ export function namesOf(formula: Formula): string[] {
   return [...names];
 }
 
+/** The nearest and the furthest step, ahead or back, at which a temporal operator looks. */
+export function reachOf({ op, bounds }: Formula): readonly [from: number, to: number] {
+  return bounds ?? (SYNTAX[op].bounds === "count" ? [1, 1] : [0, Infinity]);
+}
+
 export function negated(formula: Formula): Formula {
   return formula.op === "not" ? formula.operands[0] : new Formula("not", [formula]);
 }
@@ -139,7 +146,8 @@ export function connect(op: "and" | "or", parts: readonly Formula[]): Formula {
 const REPETITIONS: Record<string, string> = { "0,1": "?", "0,": "*", "1,": "+" };
 
 function range([from, to]: readonly [Duration, Duration], separator: string): string {
-  return `${from}${separator}${to === Infinity ? "" : to}`;
+  const unit = typeof to === "string" && typeof from === "number" && from > 0 ? " steps" : "";
+  return `${from}${unit}${separator}${to === Infinity ? "" : to}`;
 }
 
 /** A range, or one number if its ends are equal. */

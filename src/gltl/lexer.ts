@@ -275,12 +275,17 @@ export class Lexer {
   #bounds(kind: "count" | "range" | "length"): Details {
     const at = this.#at;
     const [, least, dots, most] = this.#match(BOUNDS) ?? [];
-    if ((!least && !most) || kind === (dots ? "count" : "range")) {
-      const examples = kind === "length" ? "phases(walk[10..40], sit[25..])" : "X[3] a, F[2..5] a and G[0..3] a";
-      return this.fail(at, `Step bounds are whole numbers, as in ${examples}. ${UNITS}`);
-    }
+    const examples = kind === "length" ? "phases(walk[10..40], sit[25..])" : "X[3] a, F[2..5] a and G[0..3] a";
+    if (!least && !most) this.fail(at, `Step bounds are whole numbers, as in ${examples}. ${UNITS}`);
+    if (kind === (dots ? "count" : "range"))
+      this.fail(at, `This operator takes ${dots ? "one number" : "a range"}, as in ${examples}.`);
     const from = least ? this.#duration(least, at) : Number(kind === "length");
     const to = most ? this.#duration(most, at) : dots ? Infinity : from;
+    // People write 10..20s for ten to twenty seconds.
+    if (typeof to === "string" && /\d$/.test(least) && from !== 0 && Number(least) < Number.parseFloat(to)) {
+      const unit = to.replace(/[\d.]/g, "");
+      this.fail(at, `Give both ends a unit: [${least}${unit}..${to}], or [${least} steps..${to}].`);
+    }
     if (isReversed(from, to)) this.fail(at, "The lower step bound comes first, as in F[2..5] a.");
     if (startsExpiry(this.#text, this.#at)) this.fail(this.#at, "An operator with step bounds takes no expiry.");
     return boundsOf(from, to);

@@ -4,11 +4,11 @@ import { Runner } from "../automata/runner.ts";
 import type { FormulaSource } from "./compile.ts";
 import { automatonOf } from "./compose.ts";
 import { explorationOf } from "./exploration.ts";
-import { AUTOMATON, TEMPORAL } from "./formula.ts";
+import { AUTOMATON, EXPIRING, type Formula, PHASES, TEMPORAL } from "./formula.ts";
 import { conjuncts, formulaOfLiteral, type Literal, type Split, split } from "./split.ts";
 
-/** A connective of the `count` results before it, or a part that gives a result. */
-export type Instruction = Runner | { readonly connective: Split["connective"]; readonly count: number };
+/** A connective of the `count` results before it, or a part that gives a result: a formula if it needs no automaton. */
+export type Instruction = Runner | Formula | { readonly connective: Split["connective"]; readonly count: number };
 
 function runnerOf(literal: Literal, { alphabet }: FormulaSource, budget: Budget): Runner {
   const formula = formulaOfLiteral(literal);
@@ -30,8 +30,11 @@ export function instructionsOf(source: FormulaSource, budget: Budget): Instructi
   const instructions: Instruction[] = [];
   const pending: Literal[] = [{ formula: source.formula, holds: true }];
   for (let literal = pending.pop(); literal; literal = pending.pop()) {
-    const { connective, parts } = (literal.formula.features & TEMPORAL && split(literal)) || {};
-    instructions.push(connective && parts ? { connective, count: parts.length } : runnerOf(literal, source, budget));
+    const { features } = literal.formula;
+    const { connective, parts } = (features & TEMPORAL && split(literal)) || {};
+    if (connective && parts) instructions.push({ connective, count: parts.length });
+    else if (features & (EXPIRING | PHASES | AUTOMATON)) instructions.push(runnerOf(literal, source, budget));
+    else instructions.push(formulaOfLiteral(literal));
     for (const part of parts ?? []) pending.push(part);
   }
   return instructions.reverse();

@@ -26,7 +26,7 @@ export interface Obligation {
 }
 
 /** The work charged for an obligation, which takes far more memory than a node. */
-const OBLIGATION_COST = 100;
+const OBLIGATION_COST = 40;
 /** An until whose operands make more demands than this seldom implies any of them, and looking is costly. */
 const MOST_DEMANDS = 16;
 const NO_LEVEL = -1;

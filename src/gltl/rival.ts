@@ -7,6 +7,10 @@ import type { Formula } from "./formula.ts";
 const LEAST_PROGRESS = 1 / 8;
 /** The share of an allowance that may go on translating the formula, before any state is known. */
 const TRANSLATION_SHARE = 1 / 4;
+/** Rivals get a turn whenever the work has grown by this factor. */
+const TURN_FACTOR = 1.25;
+/** If a part is past the limits, the whole may not be. Each rival may then go on to this share of the limit on work. */
+const LAST_TRY_SHARE = 1 / 8;
 
 /** Progression on a whole formula, done in turns beside another method, in case it finishes first. */
 export class Rival {
@@ -45,5 +49,32 @@ export class Rival {
     // An interrupted translation starts again, so each try must be longer than all before it.
     const own = TRANSLATION_SHARE * allowance;
     return own > 2 * this.#spent ? this.advance(own) : undefined;
+  }
+}
+
+/** Runs `favourite`, and interrupts it now and then to give each rival a turn. The first to finish gives the result. */
+export function race<T>(
+  favourite: () => T,
+  rivals: readonly Rival[],
+  budget: Budget,
+  firstTurn: number,
+): T | Exploration {
+  const lastAllowance = LAST_TRY_SHARE * budget.left;
+  let winner: Exploration | undefined;
+  const takeTurns = (): void => {
+    for (const rival of rivals) winner ??= rival.advanceIfPromising(rival.share * budget.spent);
+    if (winner) throw winner;
+    budget.setAlarm(TURN_FACTOR * budget.spent, takeTurns);
+  };
+  budget.setAlarm(budget.spent + firstTurn, takeTurns);
+  try {
+    return favourite();
+  } catch (error) {
+    budget.setAlarm(Infinity);
+    if (isPastLimit(error)) for (const rival of rivals) winner ??= rival.advance(lastAllowance);
+    if (winner) return winner;
+    throw error;
+  } finally {
+    budget.setAlarm(Infinity);
   }
 }

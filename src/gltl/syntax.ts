@@ -69,6 +69,16 @@ export const SYNTAX = Object.fromEntries(
   }),
 ) as Record<Operator, Syntax>;
 
+/** The operators that are the negation of an until or a since, with negated operands. */
+export const DUALS: ReadonlySet<Operator> = new Set([
+  "weakNext",
+  "always",
+  "release",
+  "weakYesterday",
+  "historically",
+  "triggered",
+]);
+
 let operators: Map<string, Operator> | undefined;
 
 /** The operator with this spelling, even if the spelling can be a name too. */

@@ -1,24 +1,18 @@
 import type { Alphabet } from "../automata/alphabet.ts";
 import { type Diagram, type Diagrams, FALSE, TRUE } from "../automata/diagrams.ts";
 import type { Budget } from "../automata/limits.ts";
-import { EXPIRING, Formula, negated, type Operator, PAST } from "./formula.ts";
+import { EXPIRING, Formula, negated, type Operator, PAST, reachOf } from "./formula.ts";
 import { type Continuation, Pattern, phasesOf, type Remainder, type RunBuilder, unroll } from "./patterns.ts";
 import { type Label, Progression } from "./progression.ts";
-import { SYNTAX } from "./syntax.ts";
+import { DUALS, SYNTAX } from "./syntax.ts";
 
 type Unary = "eventually" | "always";
-type Bounds = readonly [from: number, to: number];
 
 /** The operand of an F or a G that never expires. */
 interface Body {
   readonly diagram: Diagram;
   readonly formula: Formula;
 }
-
-const ONE_STEP: Bounds = [1, 1];
-const UNBOUNDED: Bounds = [0, Infinity];
-/** The operators that are the negation of an until or a since, with negated operands. */
-const DUALS = new Set<Operator>(["weakNext", "always", "release", "weakYesterday", "historically", "triggered"]);
 
 /** Applies a constant or a Boolean connective. Any other operator gives undefined. */
 export function propositional(diagrams: Diagrams, op: Operator, operands: readonly Diagram[]): Diagram | undefined {
@@ -27,10 +21,6 @@ export function propositional(diagrams: Diagrams, op: Operator, operands: readon
   if (op === "and" || op === "or" || op === "xor") return diagrams.join(op, operands);
   if (op === "implies") return diagrams.ite(operands[0], operands[1], TRUE);
   return op === "iff" ? diagrams.ite(operands[0], operands[1], diagrams.not(operands[1])) : undefined;
-}
-
-function reachOf({ op, bounds }: Formula): Bounds {
-  return bounds ?? (SYNTAX[op].bounds === "count" ? ONE_STEP : UNBOUNDED);
 }
 
 /** A progression with room for a formula's clocks and memories. */
@@ -259,7 +249,7 @@ export class Translation implements RunBuilder<Diagram, Diagram> {
   #count({ op, operands, bounds, counted }: Formula, body: Diagram): Diagram {
     const progression = this.#progression;
     const diagrams = this.#diagrams;
-    const [count] = bounds as Bounds;
+    const [count] = bounds as readonly [number, number];
     const atLeast =
       (n: number): Label =>
       () =>

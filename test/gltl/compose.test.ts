@@ -4,6 +4,7 @@ import { Budget, DEFAULT_LIMITS } from "../../src/automata/limits.ts";
 import { minimise } from "../../src/automata/minimise.ts";
 import { Pfsa } from "../../src/automata/pfsa.ts";
 import { check } from "../../src/check.ts";
+import { automatonOf } from "../../src/gltl/compose.ts";
 import { equivalent } from "../../src/gltl/equivalent.ts";
 import { explorationOf } from "../../src/gltl/exploration.ts";
 import { PAST } from "../../src/gltl/formula.ts";
@@ -72,6 +73,33 @@ describe("compiling by parts", () => {
   it("falls back on the whole when a part is too large", () => {
     const formula = `G(p <-> X[14] q) & G !p & ${each(5, (i) => `F r${i}`)}`;
     expect(compile(formula, undefined, { limits: { states: 2000 } }).stateCount).to.be.below(500);
+  });
+
+  it("finishes the whole before a part that is too large has used up the work", () => {
+    const formula = compile(`G(p <-> X[30] q) & G !p & ${each(5, (i) => `F r${i}`)}`).source;
+    const budget = formula.budget();
+    const spend = budget.spend.bind(budget);
+    let work = 0;
+    budget.spend = (amount) => {
+      work += amount;
+      spend(amount);
+    };
+    automatonOf(formula.formula, formula.alphabet, budget);
+    expect(work).to.be.below(DEFAULT_LIMITS.work / 10);
+  });
+
+  it("gives the same automaton however often progression is interrupted", () => {
+    const agrees = fc.property(formulas(), fc.integer({ min: 20, max: 200 }), (formula, turn) => {
+      const pfsa = compile(formula);
+      const budget = new Budget(DEFAULT_LIMITS);
+      const exploration = explorationOf(formula, pfsa.alphabet, budget);
+      for (let allowance = turn; exploration.progress < 1; allowance++)
+        budget.aside(allowance, () => exploration.finish());
+      const { automaton } = minimise(exploration, budget);
+      expect(equivalent(pfsa, new Pfsa(automaton, pfsa.alphabet, pfsa.source))).to.be.true;
+      expect(automaton.accepting).to.have.length(pfsa.stateCount);
+    });
+    fc.assert(agrees, { seed: 1, numRuns: 500 });
   });
 
   it("takes connectives that nest deeply", () => {

@@ -62,7 +62,7 @@ describe("bounds and counts", () => {
     same("a R[1..2] b", "!(!a U[1..2] !b)");
     same("a U[2..] b", "a & X(a & X(a U b))");
     same("F[..2] a", "F[0..2] a");
-    expect(gltl.until("a", gltl.release("b", "c", [0, 3]), [1, "2s"])).to.eql(parse("a U[1..2s] b R[0..3] c"));
+    expect(gltl.until("a", gltl.release("b", "c", [0, 3]), [1, "2s"])).to.eql(parse("a U[1 step..2s] b R[0..3] c"));
   });
 
   it("count in text", () => {
@@ -82,6 +82,14 @@ describe("times with units", () => {
     const inSteps = (text, rate) => String(parse(text, undefined, { rate }));
     expect(inSteps("F[0..500ms] X[.29s] a U[1min..1.5h] b", 50)).to.equal("F[0..25] X[15] a U[3000..270000] b");
     expect(inSteps("phases(a[1ms..2ms], b[0s..1s])", 10)).to.equal("phases(a[1], b[0..10])");
+  });
+
+  it("refuse a range whose first end may have been meant in the unit of the second", () => {
+    expect(refusal("syntax", () => parse("F[100..140s] sit"))).to.include("[100s..140s], or [100 steps..140s]");
+    refusal("syntax", () => parse("phases(walk[1..2min])"));
+    for (const formula of [parse("phases(walk[..5s])"), eventually("a", [3, "5s"]), parse("F[0..5s] F[30..5s] a")]) {
+      expect(parse(String(formula))).to.eql(formula);
+    }
   });
 
   it("keep rates apart in the caches", () => {
@@ -113,6 +121,9 @@ describe("names that are not one word", () => {
     const mistake = and("F a", "G !b");
     expect(refusal("unknown-name", () => check({ satisfies: mistake }, [["a"]]))).to.include('parse("F a")');
     expect(refusal("unknown-name", () => compile(mistake, { independent: ["a", "b"] }))).to.include('parse("F a")');
+    for (const run of ["pause?", "walk[2..5]", "walk, sit"]) {
+      expect(refusal("unknown-name", () => compile(gltl.phases(run, "two")))).to.include(`parse("phases(${run})")`);
+    }
     expect(compile(eventually("R&D"), { independent: ["R&D"] }).names).to.eql(["R&D"]);
     expect(compile(and(proposition("R&D"), "front door")).names).to.eql(["R&D", "front door"]);
   });
