@@ -59,6 +59,40 @@ describe("imitate", () => {
     expect(await arrowsBeside("pq..r")).to.eql({ right: "q" });
   });
 
+  it("takes a key that was pressed only to win for the last arrow", async () => {
+    const steps = ["A....", ".A...", "..A..", "...A."].map((text, i) => ({
+      grid: gridOf(`${text}/pq...`),
+      action: [1, i < 3 ? 1 : 0],
+    }));
+    expect((await imitate([steps], QUICK)).arrows).to.eql({ right: "q", left: "p" });
+  });
+
+  it("does not tell levels apart by where their arrow keys lie", async () => {
+    const policy = await imitate(demonstrationsOf(games.chase, 3, 253), { seed: 1 });
+    const onKeys = JSON.parse(policy.save()).particles[0].clauses.filter((tests) => /_arrow/.test(`${tests}`));
+    expect(onKeys).not.to.be.empty;
+    expect(onKeys.filter((tests) => tests.filter((test) => test.includes("at_action_cell")).length > 1)).to.eql([]);
+  });
+
+  it("says what a cell is, not what it is not, when the demonstrations allow both", async () => {
+    const steps = [
+      ["k.x.w/..xww", [0, 3]],
+      ["x.xwk/.....", [0, 1]],
+      ["k..../xwx.w", [1, 3]],
+      ["xww../w.x.k", [1, 3]],
+    ].map(([text, action]) => [{ grid: gridOf(text), action }]);
+    for (const seed of [1, 2, 3]) {
+      const policy = await imitate(steps, { ...QUICK, seed, symmetry: false, values: [..."wkx."] });
+      expect(policy.act(gridOf("xk.../..x.."))).to.eql([1, 3]);
+    }
+  });
+
+  it("does not take a demonstrator for a free chooser when a few more tests decide every step", async () => {
+    const policy = await imitate(demonstrationsOf(games.chase, 11, 44), { seed: 1, symmetry: false, extensions: [] });
+    expect(policy.undecided).to.eql([]);
+    expect(winRate(games.chase, policy)).to.be.at.least(0.7);
+  });
+
   it("sees no arrow keys in a corridor whose last empty cell is clicked", async () => {
     const walk = (texts, cols) => texts.map((text, i) => ({ grid: gridOf(`${text}/####`), action: [0, cols[i]] }));
     const demonstrations = [walk(["A..*", "tA.*", "ttA*"], [1, 2, 3]), walk(["*.A#", "*At#"], [1, 0])];

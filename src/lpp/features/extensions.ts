@@ -111,7 +111,12 @@ export function extensionFamilies(
   const isInPlay = (value: string): boolean => !Object.values(survey.arrows).includes(value);
   const [names, { pieces }] = [values.filter(isInPlay), survey];
   const cost = Math.log(values.length + 1);
-  const counts = names.flatMap((value) => [...neighbourCounts(value, 4), ...neighbourCounts(value, 8)]);
+  const counts = shared(
+    fixed(
+      names.flatMap((value) => [...neighbourCounts(value, 4), ...neighbourCounts(value, 8)]),
+      FORM_COST + cost + DIRECTION,
+    ),
+  );
   const targets = [
     fixed(pieces, cost),
     fixed(
@@ -122,7 +127,7 @@ export function extensionFamilies(
   const families = [
     ...(extensions.includes("relations") ? targets.flatMap((values) => relations(values, fixed(pieces, cost))) : []),
     ...(extensions.includes("routes") ? routes(names, pieces, survey) : []),
-    ...(extensions.includes("patterns") ? [atClick(fixed(counts, FORM_COST + cost + DIRECTION))] : []),
+    ...(extensions.includes("patterns") ? [atClick(counts), pair(CHOICE, fixed(pieces, cost), counts, atPiece)] : []),
   ];
   return families.filter(({ size }) => size);
 }

@@ -49,6 +49,8 @@ export class FeatureSet {
   readonly local: Uint8Array;
   /** The literals that between them confine a clause to its first image. */
   readonly exemptions: readonly Literal[];
+  /** The literals which say that the click is on an arrow key. */
+  readonly keys: readonly Literal[];
   readonly enumeration: Enumeration;
   /** The rank of each feature's program; −1 for an exemption. */
   readonly ranks: readonly number[];
@@ -95,6 +97,13 @@ export class FeatureSet {
     this.local = new Uint8Array(
       ranks.map((rank) => +(rank >= 0 && enumeration.programs[rank].form === "at_action_cell")),
     );
+    const keys: unknown[] = Object.values(enumeration.arrows);
+    this.keys = [...ranks.keys()]
+      .filter((feature) => {
+        const condition = this.local[feature] ? enumeration.programs[ranks[feature]].condition : undefined;
+        return condition?.form === "cell_is_value" && keys.includes(condition.value);
+      })
+      .map((feature) => 2 * feature);
     this.clicks = new Int32Array(found.length * blocks);
     for (let i = 0; i < found.length; i++) {
       const first = (i - (i % images)) * blocks + (i % images);

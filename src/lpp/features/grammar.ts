@@ -11,6 +11,8 @@ export interface Enumeration {
   readonly images: readonly Int32Array[];
   /** How many came from the grammar. Any that follow were composed from the demonstrations. */
   readonly enumerated: number;
+  /** The values that turn with a symmetry. */
+  readonly arrows: Arrows;
 }
 
 /** Programs, conditions and base conditions each have two equally likely productions. */
@@ -103,5 +105,5 @@ export function enumerate(
       }
     }
   }
-  return { programs, costs, images, enumerated: count };
+  return { programs, costs, images, enumerated: count, arrows };
 }

@@ -100,10 +100,10 @@ function findArrows(fixtures: readonly string[], pieces: readonly string[], chan
     const most = Math.max(...effects);
     if (most >= AGREEMENT) arrows[SIDE_NAMES[effects.indexOf(most)]] ??= value;
   }
-  // The one key that was never pressed may be the one missing opposite. With two candidates for either, nothing follows.
+  // The one key whose effect was never seen may be the one missing opposite. Of two candidates, neither is taken.
   const missing = SIDE_NAMES.filter((side, i) => !(side in arrows) && SIDE_NAMES[i ^ 1] in arrows);
-  const unpressed = keys.filter(({ value }) => changes.every(({ clicked }) => clicked !== value));
-  if (missing.length === 1 && unpressed.length === 1) arrows[missing[0]] = unpressed[0].value;
+  const untried = keys.filter(({ clicks }) => !clicks.length);
+  if (missing.length === 1 && untried.length === 1) arrows[missing[0]] = untried[0].value;
   return Object.fromEntries(SIDE_NAMES.filter((side) => side in arrows).map((side) => [side, arrows[side]]));
 }
 
@@ -122,11 +122,19 @@ export function survey(values: readonly string[], examples: readonly Example[]):
   const fixtures = constants.filter((value) =>
     changes.every(({ before, after }) => !after || distance(before.get(value), after.get(value)) === 0),
   );
-  const [walkers, arrows] = [findWalkers(pieces, changes), findArrows(fixtures, pieces, changes)];
+  // A key is often clicked beside another, but does not walk there.
+  const isPressed = (value: string): boolean =>
+    fixtures.includes(value) && changes.some(({ clicked, after }) => clicked === value && after);
+  const arrows = findArrows(fixtures, pieces, changes);
+  const isKey = (value: string): boolean => isPressed(value) || Object.values(arrows).includes(value);
+  const walkers = findWalkers(
+    pieces.filter((value) => !isKey(value)),
+    changes,
+  );
   const isButton = (value: string): boolean =>
-    Object.values(arrows).includes(value) ||
+    isKey(value) ||
     (fixtures.includes(value) &&
-      changes.some(({ clicked, step, after }) => clicked === value && (step || after)) &&
+      changes.some(({ clicked, step }) => clicked === value && step) &&
       !walkers.some(({ ground }) => ground.includes(value)));
   const inPlay = (list: readonly string[]): string[] => list.filter((value) => !isButton(value));
   return { pieces: inPlay(pieces), constants: inPlay(constants), walkers, arrows };

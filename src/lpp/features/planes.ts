@@ -171,12 +171,14 @@ export class Planes {
   #count({ least, parts }: { least: number; parts: readonly Condition[] }, out: Int32Array, flip = 0): Int32Array {
     // Plane n has the foci where more than n of the parts so far hold.
     const more = Array.from({ length: least }, (_, n) => (n === least - 1 ? out.fill(0) : new Int32Array(this.#size)));
-    for (const part of parts) {
+    for (const [index, part] of parts.entries()) {
       const plane = this.#partOf(part);
+      // Higher planes are still empty, and lower ones can no longer lead to the last.
+      const [top, bottom] = [Math.min(index, least - 1), Math.max(0, least - parts.length + index)];
       for (const { from, to, width } of this.#frames) {
         const shift = shiftOf(part, width);
         const [low, high] = [from - Math.min(0, shift), to - Math.max(0, shift)];
-        for (let n = least - 1; n >= 0; n--) {
+        for (let n = top; n >= bottom; n--) {
           const [counted, fewer] = [more[n], more[n - 1]];
           for (let i = low; i < high; i++) counted[i] |= (plane[i + shift] ^ flip) & (n ? fewer[i] : -1);
         }

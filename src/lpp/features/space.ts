@@ -14,7 +14,7 @@ function names(node: Program | Condition, values: readonly Value[]): boolean {
   return ("value" in node && values.includes(node.value)) || partsOf(node).some((part) => names(part, values));
 }
 
-function keep({ programs, costs, images }: Enumeration, passes: (program: Program) => boolean): Enumeration {
+function keep({ programs, costs, images, arrows }: Enumeration, passes: (program: Program) => boolean): Enumeration {
   const kept = Int32Array.from([...programs.keys()].filter((rank) => passes(programs[rank])));
   const ranks = new Int32Array(programs.length).fill(-1);
   for (let i = 0; i < kept.length; i++) ranks[kept[i]] = i;
@@ -23,6 +23,7 @@ function keep({ programs, costs, images }: Enumeration, passes: (program: Progra
     costs: Float64Array.from(kept, (rank) => costs[rank]),
     images: images.map((own) => kept.map((rank) => (own[rank] < 0 ? -1 : ranks[own[rank]]))),
     enumerated: kept.length,
+    arrows,
   };
 }
 
@@ -53,7 +54,7 @@ export function programsFor(
 
 /** Appends composed programs, each once and as its own image, and gives the ranks of each list of them. */
 export function withComposed(
-  { programs, costs, images, enumerated }: Enumeration,
+  { programs, costs, images, enumerated, arrows }: Enumeration,
   lists: readonly (readonly Composed[])[],
 ): { enumeration: Enumeration; ranks: number[][] } {
   const distinct = new Map(lists.flat().map((composed) => [printProgram(composed.program), composed]));
@@ -80,6 +81,7 @@ export function withComposed(
         ),
       ),
       enumerated,
+      arrows,
     },
     ranks: lists.map((list) => list.map(({ program }) => enumerated + texts.indexOf(printProgram(program)))),
   };

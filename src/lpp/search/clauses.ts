@@ -13,6 +13,10 @@ export interface Clause extends Pairs {
   readonly contested: Int32Array;
 }
 
+/** Added for a negated test. Of two tests that the demonstrations do not tell apart, it admits the more unseen cases. */
+const NEGATION_COST = 1;
+/** Added for a test of the cells around an arrow key, which could only tell one level's layout from another's. */
+const KEY_PLACE_COST = 10;
 const CACHED_WORDS = 1 << 19;
 
 /** Whether a clause accepts no rival in these steps. */
@@ -70,6 +74,17 @@ export class Sample {
     }
   }
 
+  /** Whether these literals confine the click to an arrow key. */
+  isOnKey(literals: readonly Literal[]): boolean {
+    return literals.some((literal) => this.set.keys.includes(literal));
+  }
+
+  /** −log prior of a literal, in a clause whose other literals confine the click to an arrow key or do not. */
+  costOf(literal: Literal, onKey: boolean): number {
+    const feature = literal >> 1;
+    return this.costs[feature] + (literal & 1) * NEGATION_COST + (onKey ? this.set.local[feature] * KEY_PLACE_COST : 0);
+  }
+
   clause(literals: readonly Literal[]): Clause {
     const sorted = [...new Set(literals)].sort((a, b) => a - b);
     const key = sorted.join();
@@ -83,7 +98,8 @@ export class Sample {
         for (let i = 0; i < masks.length; i++) contested[blocks[i]] |= masks[i];
       // Exemptions come first, and one price covers them all.
       const paid = sorted.filter((literal, i) => !i || !set.exemptions.includes(literal));
-      const cost = paid.reduce((total, literal) => total + set.costs[literal >> 1], 0);
+      const onKey = this.isOnKey(paid);
+      const cost = paid.reduce((total, own) => total + this.costOf(own, onKey && !set.keys.includes(own)), 0);
       return { clicks: pairs.clicks, rivals: pairs.rivals, literals: sorted, key, cost, explained, contested };
     });
   }

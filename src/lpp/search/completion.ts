@@ -58,6 +58,7 @@ export class Completion {
   readonly #posterior: Posterior;
   readonly #set: FeatureSet;
   readonly #leastDoubt: number;
+  readonly #onKey: boolean;
   /** The clicks and rivals that only this clause can accept. */
   readonly #owed: ClickCounter;
   readonly #rivals: Rivals[];
@@ -77,6 +78,7 @@ export class Completion {
     const atStake = explained.map((word, block) => word | below[block]);
     this.#posterior = posterior;
     this.#set = set;
+    this.#onKey = posterior.sample.isOnKey(stem.literals);
     this.#leastDoubt = posterior.choiceCost(2);
     this.#owed = new ClickCounter(
       set,
@@ -102,7 +104,7 @@ export class Completion {
     const floor = this.#doubtCost(this.#oldSteps, this.#oldRivals);
     let least =
       incumbents.length > 1
-        ? incumbents.reduce((total, literal) => total + costs[literal >> 1], floor)
+        ? incumbents.reduce((total, literal) => total + this.#posterior.sample.costOf(literal, this.#onKey), floor)
         : this.#estimate(incumbents[0], Infinity);
     let best: Literal | undefined;
     for (let literal = 0; literal < 2 * limit && this.#effort < EFFORT; literal++) {
@@ -124,8 +126,9 @@ export class Completion {
   /** Gives up, with a result of at least `bound`, as soon as that is certain. */
   #estimate(literal: Literal, bound: number): number {
     const set = this.#set;
-    const { bits, costs } = set;
-    let cost = costs[literal >> 1] + SLIP_COST * this.#owed.lost(literal, (bound - costs[literal >> 1]) / SLIP_COST);
+    const { bits } = set;
+    let cost = this.#posterior.sample.costOf(literal, this.#onKey);
+    if (cost < bound) cost += SLIP_COST * this.#owed.lost(literal, (bound - cost) / SLIP_COST);
     if (cost >= bound) return cost;
     const seen = this.#seen;
     for (let block = 0; block < seen.length; block++) seen[block] = this.#undecided[block];

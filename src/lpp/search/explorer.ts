@@ -68,6 +68,11 @@ export class Explorer {
     return this.#best.cost;
   }
 
+  /** In how many steps its best policy accepts a rival. */
+  get contested(): number {
+    return countBits(new Reach(this.posterior.sample.steps, this.#best.tiers).contested);
+  }
+
   /** Tears out a few clauses and regrows them. `leader` is the least cost that any explorer has reached. */
   move(leader: number): void {
     const current = this.#current;
@@ -117,7 +122,8 @@ export class Explorer {
     const node = clause.literals.reduce((pairs, literal) => set.filter(pairs, literal), set.pairsIn(vague));
     const literal = bestSplit(posterior, node, limit, this.#random);
     if (literal === undefined) return undefined;
-    const candidate = posterior.score([...policy.clauses, sample.clause([...clause.literals, literal])]);
+    // Even if it is not worth its prior, it may break the tie in the mixture's vote.
+    const candidate = this.#note(posterior.score([...policy.clauses, sample.clause([...clause.literals, literal])]));
     return candidate.cost < policy.cost - TOLERANCE ? prune(posterior, candidate) : undefined;
   }
 

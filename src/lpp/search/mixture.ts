@@ -1,22 +1,19 @@
-import { countBits } from "../features/table.ts";
 import type { Particle } from "../policy/parts.ts";
 import type { Found } from "./explorer.ts";
 
 /**
- * Weights follow the posterior to the power 1 / temperature. Steps are far from independent, so the more there are,
- * the more the plain posterior is too sure of itself. The temperature starts at 1, and rises by 1 for so many steps.
+ * Weights follow the posterior to the power 1 / TEMPERATURE. Steps are far from independent, and the prior is steep,
+ * so the plain posterior is too sure of the shortest policy, and leaves the runners-up no say.
  */
-const STEPS_PER_DEGREE = 60;
-const MOST_TEMPERATURE = 8;
+const TEMPERATURE = 8;
 /** As a share of the best one's. Policies below it are long and overfitted, and only slow the vote. */
 const LEAST_WEIGHT = 1e-4;
 
 /** The first `count` different policies, with every image of each clause written out, weighted by their posterior. */
 export function mixtureOf(found: readonly Found[], count: number): Particle[] {
-  const temperature = Math.min(MOST_TEMPERATURE, 1 + countBits(found[0].set.table.clicks) / STEPS_PER_DEGREE);
   const particles = new Map<string, Particle>();
   for (const { set, tiers, cost } of found) {
-    const weight = Math.exp((found[0].cost - cost) / temperature);
+    const weight = Math.exp((found[0].cost - cost) / TEMPERATURE);
     if (particles.size === count || (particles.size && weight < LEAST_WEIGHT)) break;
     const seen = new Set<string>();
     const rules = tiers
