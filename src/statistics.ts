@@ -61,3 +61,11 @@ export function logAdd(a: number, b: number): number {
   const larger = Math.max(a, b);
   return larger === -Infinity ? larger : larger + Math.log1p(Math.exp(Math.min(a, b) - larger));
 }
+
+/** Wilson's interval for a share of some independent trials, reaching `z` standard deviations each way. */
+export function wilson(share: number, trials: number, z: number): [low: number, high: number] {
+  const scale = 1 + z ** 2 / trials;
+  const centre = (share + z ** 2 / (2 * trials)) / scale;
+  const reach = (z * Math.sqrt((share * (1 - share)) / trials + (z / (2 * trials)) ** 2)) / scale;
+  return [Math.max(0, Math.min(share, centre - reach)), Math.min(1, Math.max(share, centre + reach))];
+}

@@ -1,13 +1,21 @@
 import { expect } from "chai";
 import { TRIALS } from "../../bench/lpp/games/index.ts";
+import { survey } from "../../src/lpp/features/pieces.ts";
 import { games, imitate, loadPolicy } from "../../src/lpp/index.ts";
+import { readDemonstrations } from "../../src/lpp/language/demonstrations.ts";
 import { Random } from "../../src/random.ts";
 import { demonstrationsOf, expectRefusal, gridOf, winRate } from "./helpers.ts";
 
 const QUICK = { seed: 1, programs: 2000 };
 
 describe("imitate on games outside the package", () => {
-  for (const [name, count] of Object.entries({ "connect-four": 100, sokoban: 20, catch: 5, chores: 20 })) {
+  for (const [name, count] of Object.entries({
+    "connect-four": 100,
+    sokoban: 50,
+    catch: 5,
+    chores: 20,
+    crossing: 20,
+  })) {
     it(`learns ${name} on small levels, and wins large ones`, async () => {
       const { small, large } = TRIALS[name];
       const policy = await imitate(demonstrationsOf(small, count), { seed: 1, programs: 10_000 });
@@ -22,6 +30,19 @@ describe("imitate on games outside the package", () => {
       right: "right",
       left: "left",
     });
+  });
+
+  it("starts no route from a key that lies beside the clicked one", () => {
+    const { small } = TRIALS.crossing;
+    const { walkers } = survey(small.values, readDemonstrations(demonstrationsOf(small, 5)));
+    expect(walkers.map(({ value }) => value)).to.eql(["frog"]);
+  });
+
+  it("breaks ties by a priority that has too little evidence to be the most probable policy", async () => {
+    const { small, large } = TRIALS.chores;
+    const policy = await imitate(demonstrationsOf(small, 10, 60), { seed: 1 });
+    expect(String(policy)).not.to.include("house");
+    expect(winRate(large, policy)).to.be.at.least(0.9);
   });
 
   it("keeps to the published language, without order, if asked", async () => {
@@ -52,7 +73,28 @@ describe("the held-out figure", () => {
     const demonstrations = demonstrationsOf(games["checkmate-tactic"], 7);
     const { heldOut } = await imitate(demonstrations, QUICK);
     expect(heldOut).to.include({ accuracy: 1, reordered: 0, guess: 0.5, steps: 14, demonstrations: 7, flawless: 7 });
-    expect((await imitate(demonstrations.slice(0, 1), QUICK)).heldOut).to.equal(undefined);
+    const untested = await imitate(demonstrations.slice(0, 1), QUICK);
+    expect(untested.heldOut).to.equal(undefined);
+    expect(String(untested)).to.include("It is untested");
+  });
+
+  it("gives a guess the benefit of reading order, as the policy has it", async () => {
+    const random = new Random(5);
+    const grids = Array.from({ length: 6 }, () => scattered("xxxx", random));
+    const demonstrations = grids.map((grid) => [{ grid, action: cellsWith(grid, "x")[0] }]);
+    expect((await imitate(demonstrations, { ...QUICK, leastAccuracy: 0 })).heldOut).to.include({ guess: 1 });
+  });
+
+  it("refuses a policy that predicts half the clicks, but keeps choosing cells that are never clicked", async () => {
+    const demonstrations = demonstrationsOf(TRIALS.mines.small, 20);
+    await expectRefusal(
+      () => imitate(demonstrations, QUICK),
+      "no-policy",
+      /accepts cells that the demonstrator avoids/,
+    );
+    const policy = await imitate(demonstrations, { ...QUICK, leastAccuracy: 0 });
+    expect(policy.heldOut.accuracy).to.be.above(0.45);
+    expect(winRate(TRIALS.mines.large, policy)).to.be.below(0.2);
   });
 
   it("gives no credit for a rule that only one demonstration shows", async () => {
@@ -105,8 +147,9 @@ describe("the held-out figure", () => {
         return step;
       });
     });
-    const { accuracy, reordered } = (await imitate(demonstrations, QUICK)).heldOut;
+    const { accuracy, reordered, passedOver } = (await imitate(demonstrations, QUICK)).heldOut;
     expect(accuracy).to.be.below(0.5);
+    expect(passedOver).to.equal(0);
     expect(accuracy + reordered).to.be.closeTo(1, 1e-9);
   });
 

@@ -73,6 +73,21 @@ describe("a policy", () => {
     );
   });
 
+  it("prints a count of neighbours as just that", () => {
+    const count = (least, ways) => `at_action_cell(in_directions(${least}, ${ways}, shifted((0,1), cell_is_value(a))))`;
+    expect(String(loadPolicy(only([[count(2, 4), `not ${count(1, 8)}`]])))).to.match(
+      /at least 2 of the 4 cells beside it are a\n.*\n.*none of the 8 cells around it is a\n/,
+    );
+  });
+
+  it("prints how little a few demonstrations prove", () => {
+    const heldOut = { accuracy: 1, reordered: 0, guess: 0.2, steps: 9, demonstrations: 3, flawless: 3, passedOver: 0 };
+    // Wilson's lower bound for n successes in n trials is n / (n + z²).
+    expect(String(loadPolicy(ranked([[]], [0], { heldOut }))).replace(/\s/g, " ")).to.include(
+      "3 of 3 without a miss (52% to 100%, with 90% confidence)",
+    );
+  });
+
   it("wraps any policy at 100 columns, and loses no character of its programs", () => {
     const program = anyProgram(fc.constantFrom(null, "a", "long".repeat(40)), true).map(printProgram);
     const property = fc.property(fc.array(program, { minLength: 1, maxLength: 3 }), (tests) => {
@@ -90,7 +105,7 @@ describe("a policy", () => {
     expect(
       String(loadPolicy(ranked(clauses, [0, 0, 0, 0], { uses: [3, 1, 0, 0] })))
         .split("\n")
-        .slice(2),
+        .slice(2, 4),
     ).to.eql([
       "  (also mirrored left to right)",
       "It also assumes 2 orientations of these rules that no demonstration used.",

@@ -1,5 +1,6 @@
 import { connectFour } from "./connect-four.ts";
 import { catchTheBall, chores, keyAndDoor } from "./errands.ts";
+import { crossing, mines } from "./hazards.ts";
 import { draughts, ghost, reversi } from "./held-back.ts";
 import { sokoban } from "./sokoban.ts";
 import type { Trial } from "./trial.ts";
@@ -14,4 +15,6 @@ export const TRIALS: Record<string, Trial> = {
   reversi,
   draughts,
   ghost,
+  mines,
+  crossing,
 };

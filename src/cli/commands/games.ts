@@ -62,6 +62,7 @@ export const imitateCommand: Command = {
     programs: ["N", "the number of programs to try"],
     particles: ["N", "the number of policies in the mixture"],
     extensions: ["A,B,…", `additions to the published language: ${EXTENSIONS.join(", ")}, or none (default: all)`],
+    "no-symmetry": ["", "do not guess that the game is the same when mirrored or turned"],
     "least-accuracy": ["X", "refuse a policy that predicts less than this share of held-out clicks; 0 keeps any"],
   },
   examples: ["demos.json --out policy.json", "--game nim --count 5"],
@@ -77,7 +78,8 @@ export const imitateCommand: Command = {
     const demonstrations = game
       ? expertDemonstrations(game, count, seed)
       : readJsonItems(path).map(({ value }) => value as Demonstration);
-    const options = { seed, values, programs, particles, extensions, leastAccuracy };
+    const symmetry = !args.has("no-symmetry");
+    const options = { seed, values, programs, particles, symmetry, extensions, leastAccuracy };
     const policy = await imitateWithProgress(demonstrations, options, terminal);
     out.write(policy.save());
     terminal.note(`Saved ${placeOf(out.path)}.`);

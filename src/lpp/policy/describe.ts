@@ -1,9 +1,12 @@
+import { wilson } from "../../statistics.ts";
 import { showPlaces } from "../language/demonstrations.ts";
 import { printValue } from "../language/dsl.ts";
 import { type Arrows, SYMMETRIES, type Symmetry, turnProgram } from "../language/symmetry.ts";
 import { type HeldOut, type Particle, type PolicyParts, printTest, type Test } from "./parts.ts";
 import { describeTest } from "./words.ts";
 
+/** A 90% interval spans this many deviations each way. */
+const Z = 1.645;
 const COLUMNS = 100;
 const GAP = "   ";
 const SYMMETRY_NAMES = [
@@ -78,11 +81,19 @@ function describeRule({ tests, rank, images, isWhole }: Rule, previous?: Rule): 
   ];
 }
 
-export function describeHeldOut({ accuracy, reordered, guess, steps, demonstrations, flawless }: HeldOut): string {
+export function describeHeldOut(heldOut: HeldOut): string {
+  const { accuracy, reordered, guess, steps, demonstrations, flawless, passedOver } = heldOut;
   const percent = (share: number): string => `${Math.floor(100 * share + 1e-9)}%`;
   const clicks = `${Math.round(accuracy * steps)} of ${steps} clicks (${percent(accuracy)})`;
-  const more = reordered ? ` Another ${percent(reordered)} of the clicks differed only in their order.` : "";
-  return `On demonstrations that were left out, it predicted ${clicks}, where a guess gets ${percent(guess)}, and followed ${flawless} of ${demonstrations} without a miss.${more}`;
+  const range = wilson(flawless / Math.max(1, demonstrations), Math.max(1, demonstrations), Z).map(percent);
+  return [
+    `On demonstrations that were left out, it predicted ${clicks}, where a guess gets ${percent(guess)}.`,
+    reordered && `Another ${percent(reordered)} of the clicks differed only in their order.`,
+    `It followed ${flawless} of ${demonstrations} without a miss (${range.join(" to ")}, with 90% confidence).`,
+    passedOver && `In ${passedOver}, it kept choosing a cell that the demonstrator never clicked.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** The most probable policy, in words and as programs. Images that decided no demonstrated click are only counted. */
@@ -101,7 +112,7 @@ export function describePolicy({ particles, arrows, setAside, undecided, uses, h
       `It also assumes ${unseen} ${unseen > 1 ? "orientations" : "orientation"} of these rules that no demonstration used.`,
     setAside.length && `Set aside as slips: ${showPlaces(setAside)}.`,
     undecided.length && `Accepts other cells too in ${undecided.length} of the demonstrated steps: ${causes}.`,
-    heldOut && describeHeldOut(heldOut),
+    heldOut ? describeHeldOut(heldOut) : uses && "It is untested: leaving a demonstration out takes two or more.",
   ];
   return [
     ...rules.flatMap((rule, i) => describeRule(rule, rules[i - 1])),

@@ -1,6 +1,8 @@
 // Judges a policy on demonstrations: on those that it was learned from, and on those that were left out.
 import { TempogradError } from "../../errors.ts";
+import { wilson } from "../../statistics.ts";
 import { type Example, type Place, showPlaces } from "../language/demonstrations.ts";
+import { find } from "../language/grid.ts";
 import { describeHeldOut } from "./describe.ts";
 import type { Fit, HeldOut, Particle } from "./parts.ts";
 import { bestCell, createVoter } from "./voting.ts";
@@ -21,6 +23,8 @@ const MOST_DOUBT = 1 / 2;
 /** By default a policy must go this share of the way from a guess's accuracy to certainty, or reach `ENOUGH`. */
 const LEAST_SKILL = 1 / 3;
 const ENOUGH = 3 / 4;
+/** The share of the held-out demonstrations in which a policy may keep choosing a cell that was passed over. */
+const MOST_PASSED_OVER = 1 / 5;
 /** The normal deviate for a one-sided confidence of 90%. */
 const Z = 1.28;
 
@@ -88,16 +92,32 @@ function isReordered(steps: readonly Verdict[], step: number): boolean {
   return false;
 }
 
-/** The best accuracy to be had by always clicking one value, at random among the cells that hold it. */
-function guessOf(verdicts: readonly Verdict[]): number {
-  const hits = new Map<string, number>();
-  for (const { example } of verdicts) {
-    const value = example.grid[example.action[0]][example.action[1]];
-    let cells = 0;
-    for (const row of example.grid) for (const other of row) cells += +(other === value);
-    hits.set(value, (hits.get(value) ?? 0) + 1 / cells);
+/**
+ * Whether the policy takes for a free choice what looks like a rule that it lacks: the demonstrator uses up another
+ * of the accepted cells, twice running, and never clicks the policy's choice, though it stays accepted to the end.
+ */
+function isPassedOver(steps: readonly Verdict[]): boolean {
+  const spared = new Set(steps[steps.length - 1].accepted.keys());
+  for (let step = steps.length - 1; step >= 0; step--) {
+    const [{ click, choice, accepted }, next] = [steps[step], steps[step + 1]];
+    for (const cell of spared) if (cell === click || !accepted.has(cell)) spared.delete(cell);
+    if (spared.has(choice) && accepted.has(click) && next?.choice === choice && !next.accepted.has(click)) return true;
   }
-  return Math.max(...hits.values()) / verdicts.length;
+  return false;
+}
+
+/** The best accuracy to be had by always clicking one value: at random among its cells or, as `act` would, the first. */
+function guessOf(verdicts: readonly Verdict[]): number {
+  const hits = new Map<string, [any: number, first: number]>();
+  for (const { example } of verdicts) {
+    const [row, col] = example.action;
+    const value = example.grid[row][col];
+    let cells = 0;
+    for (const line of example.grid) for (const other of line) cells += +(other === value);
+    const [any, first] = hits.get(value) ?? [0, 0];
+    hits.set(value, [any + 1 / cells, first + +(`${find(example.grid, value)}` === `${row},${col}`)]);
+  }
+  return Math.max(...[...hits.values()].flat()) / verdicts.length;
 }
 
 /** Sums up the verdicts on whole demonstrations, each by a policy that was learned without it. */
@@ -117,20 +137,27 @@ export function heldOutOf(verdicts: readonly Verdict[]): HeldOut | undefined {
     steps: verdicts.length,
     demonstrations: demonstrations.length,
     flawless: demonstrations.filter((steps) => steps.every(isHit)).length,
+    passedOver: demonstrations.filter(isPassedOver).length,
   };
 }
 
-/**
- * Refuses a policy whose held-out accuracy is clearly below `least` in any order, by Wilson's bound. Steps of one
- * demonstration are far from independent, so each demonstration counts as one trial.
- */
+/** Why the policy is not worth following. Steps are far from independent, so each demonstration counts as one trial. */
+function faultOf({ accuracy, reordered, guess, demonstrations, passedOver }: HeldOut, least?: number): string | false {
+  const [, most] = wilson(Math.min(1, accuracy + reordered), demonstrations, Z);
+  if (least !== undefined) return most < least && `falls short of an accuracy of ${least}`;
+  if (most < Math.min(ENOUGH, guess + LEAST_SKILL * (1 - guess))) return "is little better than a guess";
+  const [often] = wilson(passedOver / demonstrations, demonstrations, Z);
+  return often > MOST_PASSED_OVER && "accepts cells that the demonstrator avoids";
+}
+
+/** Refuses a policy whose held-out accuracy is clearly below `least` in any order, or by default is clearly poor. */
 export function judgeHeldOut(heldOut: HeldOut, least?: number): void {
-  const { accuracy, reordered, guess, demonstrations: n } = heldOut;
-  const bar = least ?? Math.min(ENOUGH, guess + LEAST_SKILL * (1 - guess));
-  if ((bar - accuracy - reordered) * Math.sqrt(n) <= Z * Math.sqrt(bar * (1 - bar))) return;
-  const fault = least === undefined ? "is little better than a guess" : `falls short of leastAccuracy ${least}`;
+  const fault = faultOf(heldOut, least);
+  if (!fault) return;
+  const advice = "If many cells are equally good, pass `leastAccuracy: 0`.";
   throw new TempogradError(
     "no-policy",
-    `No policy carries over from some demonstrations to the others: the best ${fault}. ${describeHeldOut(heldOut)} Give more demonstrations, or check that each click follows from the grid before it. If many cells are equally good, set leastAccuracy to 0.`,
+    `No policy carries over from some demonstrations to the others: the best ${fault}. ${describeHeldOut(heldOut)} Give more demonstrations, or check that each click follows from the grid before it.`,
+    { advice },
   );
 }

@@ -31,12 +31,14 @@ export interface HeldOut {
   readonly accuracy: number;
   /** The further share where they accepted the click, but first chose a cell that the demonstrator clicked later. */
   readonly reordered: number;
-  /** The share that is predicted by clicking any cell that holds the most promising value. */
+  /** The share that is predicted by always clicking one value: its first cell, or any at random. */
   readonly guess: number;
   readonly steps: number;
   readonly demonstrations: number;
   /** How many of the demonstrations they predicted without a miss. */
   readonly flawless: number;
+  /** In how many of them they kept choosing a cell that the demonstrator passed over and never clicked. */
+  readonly passedOver: number;
 }
 
 export interface PolicyParts extends Fit {

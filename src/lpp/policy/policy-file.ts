@@ -122,6 +122,7 @@ function readHeldOut(value: unknown): HeldOut {
     steps: count("steps"),
     demonstrations: count("demonstrations"),
     flawless: count("flawless"),
+    passedOver: count("passedOver"),
   };
 }
 

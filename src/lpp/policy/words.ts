@@ -52,6 +52,14 @@ function describeCondition(condition: Condition, focus: string, negated = false)
     }
     case "in_directions": {
       const count = negated ? `fewer than ${condition.least}` : `at least ${condition.least}`;
+      const inner = condition.condition;
+      if (inner.form === "shifted" && inner.condition.form === "cell_is_value" && `${inner.offset}` === "0,1") {
+        const cells = `the ${condition.ways} cells ${condition.ways === 4 ? "beside" : "around"} ${focus}`;
+        const sight = inner.condition.value === null ? "off the grid" : printValue(inner.condition.value);
+        return condition.least > 1
+          ? `${count} of ${cells} are ${sight}`
+          : `${negated ? "none" : "one"} of ${cells} is ${sight}`;
+      }
       const many = condition.least > 1 ? count : negated ? "none" : "one";
       return `facing ${many} of ${condition.ways} ways, ${describeCondition(condition.condition, focus)}`;
     }
