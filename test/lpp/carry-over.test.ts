@@ -78,6 +78,36 @@ describe("the held-out figure", () => {
     expect(String(untested)).to.include("It is untested");
   });
 
+  it("does not judge a policy on a copy of a demonstration that it learned from", async () => {
+    const [first, second] = demonstrationsOf(games.nim, 2);
+    expect((await imitate([first, first, first], QUICK)).heldOut).to.equal(undefined);
+    const { heldOut } = await imitate([first, second, first, second, first], QUICK);
+    expect(heldOut).to.include({ demonstrations: 2, steps: first.length + second.length });
+  });
+
+  it("refuses a policy that predicts most clicks only because most clicks are the same", async () => {
+    const random = new Random(6);
+    const demonstrations = Array.from({ length: 20 }, () =>
+      Array.from({ length: 10 }, () => {
+        const coins = random.between(8, 22);
+        const grid = [...scattered("o".repeat(coins), random), [..."wj...."]];
+        return { grid, action: [6, +(coins % 5 === 0)] };
+      }),
+    );
+    await expectRefusal(
+      () => imitate(demonstrations, QUICK),
+      "no-policy",
+      /little better than a guess.*guess gets (7[6-9]|8)/,
+    );
+  });
+
+  it("keeps a good policy from three short demonstrations, of which any two teach little", async () => {
+    const game = games["stop-the-fall"];
+    const policy = await imitate(demonstrationsOf(game, 3, 132), { seed: 1 });
+    expect(policy.heldOut.accuracy).to.be.below(policy.heldOut.guess);
+    expect(winRate(game, policy)).to.be.at.least(0.9);
+  });
+
   it("gives a guess the benefit of reading order, as the policy has it", async () => {
     const random = new Random(5);
     const grids = Array.from({ length: 6 }, () => scattered("xxxx", random));

@@ -75,16 +75,17 @@ describe("imitate", () => {
   });
 
   it("says what a cell is, not what it is not, when the demonstrations allow both", async () => {
-    const steps = [
+    const demonstrations = [
       ["k.x.w/..xww", [0, 3]],
       ["x.xwk/.....", [0, 1]],
       ["k..../xwx.w", [1, 3]],
       ["xww../w.x.k", [1, 3]],
     ].map(([text, action]) => [{ grid: gridOf(text), action }]);
-    for (const seed of [1, 2, 3]) {
-      const policy = await imitate(steps, { ...QUICK, seed, symmetry: false, values: [..."wkx."] });
-      expect(policy.act(gridOf("xk.../..x.."))).to.eql([1, 3]);
-    }
+    const policy = await imitate(demonstrations, { ...QUICK, symmetry: false });
+    const { data } = policy.distribution(gridOf("xk.../..x.."));
+    expect(policy.act(gridOf("xk.../..x.."))).to.eql([1, 3]);
+    expect(String(policy)).not.to.include("not ");
+    expect(data[8]).to.be.above(2 * data[1]);
   });
 
   it("does not take a demonstrator for a free chooser when a few more tests decide every step", async () => {

@@ -81,7 +81,16 @@ describe("a policy", () => {
   });
 
   it("prints how little a few demonstrations prove", () => {
-    const heldOut = { accuracy: 1, reordered: 0, guess: 0.2, steps: 9, demonstrations: 3, flawless: 3, passedOver: 0 };
+    const heldOut = {
+      accuracy: 1,
+      reordered: 0,
+      guess: 0.2,
+      steps: 9,
+      demonstrations: 3,
+      trials: 6,
+      flawless: 3,
+      passedOver: 0,
+    };
     // Wilson's lower bound for n successes in n trials is n / (n + z²).
     expect(String(loadPolicy(ranked([[]], [0], { heldOut }))).replace(/\s/g, " ")).to.include(
       "3 of 3 without a miss (52% to 100%, with 90% confidence)",

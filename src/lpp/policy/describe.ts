@@ -112,7 +112,7 @@ export function describePolicy({ particles, arrows, setAside, undecided, uses, h
       `It also assumes ${unseen} ${unseen > 1 ? "orientations" : "orientation"} of these rules that no demonstration used.`,
     setAside.length && `Set aside as slips: ${showPlaces(setAside)}.`,
     undecided.length && `Accepts other cells too in ${undecided.length} of the demonstrated steps: ${causes}.`,
-    heldOut ? describeHeldOut(heldOut) : uses && "It is untested: leaving a demonstration out takes two or more.",
+    heldOut ? describeHeldOut(heldOut) : uses && "It is untested: leaving a demonstration out takes two that differ.",
   ];
   return [
     ...rules.flatMap((rule, i) => describeRule(rule, rules[i - 1])),

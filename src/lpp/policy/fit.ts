@@ -1,6 +1,6 @@
 // Judges a policy on demonstrations: on those that it was learned from, and on those that were left out.
 import { TempogradError } from "../../errors.ts";
-import { wilson } from "../../statistics.ts";
+import { meanOf, sumOf, wilson } from "../../statistics.ts";
 import { type Example, type Place, showPlaces } from "../language/demonstrations.ts";
 import { find } from "../language/grid.ts";
 import { describeHeldOut } from "./describe.ts";
@@ -22,9 +22,13 @@ const MOST_SET_ASIDE = 1 / 3;
 const MOST_DOUBT = 1 / 2;
 /** By default a policy must go this share of the way from a guess's accuracy to certainty, or reach `ENOUGH`. */
 const LEAST_SKILL = 1 / 3;
-const ENOUGH = 3 / 4;
+const ENOUGH = 0.9;
 /** The share of the held-out demonstrations in which a policy may keep choosing a cell that was passed over. */
 const MOST_PASSED_OVER = 1 / 5;
+/** A few demonstrations can agree by chance, so their spread is pooled with that of so many all-or-nothing ones. */
+const WORST_CASES = 3;
+/** With so little to learn from, a policy that lacks one demonstration says little of the policy that has them all. */
+const FEW = { demonstrations: 3, steps: 20 };
 /** The normal deviate for a one-sided confidence of 90%. */
 const Z = 1.28;
 
@@ -120,6 +124,17 @@ function guessOf(verdicts: readonly Verdict[]): number {
   return Math.max(...[...hits.values()].flat()) / verdicts.length;
 }
 
+/** Kish's effective sample size for the share of right steps, from whether each step of each demonstration is right. */
+function trialsOf(demonstrations: readonly (readonly boolean[])[]): number {
+  const shareOf = (steps: readonly boolean[]): number => meanOf(steps.map(Number));
+  const [all, count] = [demonstrations.flat(), demonstrations.length];
+  const share = shareOf(all);
+  const squares = sumOf(demonstrations.map((steps) => steps.length * (shareOf(steps) - share) ** 2));
+  // 1 if every demonstration is all right or all wrong, and 0 if they all have the same share.
+  const spread = squares ? squares / (all.length * share * (1 - share)) : 0;
+  return Math.min(all.length, Math.round((count * (count + WORST_CASES)) / (count * spread + WORST_CASES)));
+}
+
 /** Sums up the verdicts on whole demonstrations, each by a policy that was learned without it. */
 export function heldOutOf(verdicts: readonly Verdict[]): HeldOut | undefined {
   if (!verdicts.length) return undefined;
@@ -129,22 +144,26 @@ export function heldOutOf(verdicts: readonly Verdict[]): HeldOut | undefined {
     demonstrations[demonstrations.length - 1].push(verdict);
   }
   const isHit = ({ click, choice }: Verdict): boolean => click === choice;
-  const reordered = demonstrations.flatMap((steps) => steps.filter((_, step) => isReordered(steps, step)));
+  const hits = verdicts.filter(isHit).length;
+  const right = demonstrations.map((steps) => steps.map((own, step) => isHit(own) || isReordered(steps, step)));
   return {
-    accuracy: verdicts.filter(isHit).length / verdicts.length,
-    reordered: reordered.length / verdicts.length,
+    accuracy: hits / verdicts.length,
+    reordered: (right.flat().filter(Boolean).length - hits) / verdicts.length,
     guess: guessOf(verdicts),
     steps: verdicts.length,
     demonstrations: demonstrations.length,
+    trials: trialsOf(right),
     flawless: demonstrations.filter((steps) => steps.every(isHit)).length,
     passedOver: demonstrations.filter(isPassedOver).length,
   };
 }
 
-/** Why the policy is not worth following. Steps are far from independent, so each demonstration counts as one trial. */
-function faultOf({ accuracy, reordered, guess, demonstrations, passedOver }: HeldOut, least?: number): string | false {
-  const [, most] = wilson(Math.min(1, accuracy + reordered), demonstrations, Z);
+/** Why the policy is clearly not worth following, if it is not. */
+function faultOf(heldOut: HeldOut, least?: number): string | false {
+  const { accuracy, reordered, guess, steps, demonstrations, trials, passedOver } = heldOut;
+  const [, most] = wilson(Math.min(1, accuracy + reordered), trials, Z);
   if (least !== undefined) return most < least && `falls short of an accuracy of ${least}`;
+  if (demonstrations <= FEW.demonstrations && steps <= FEW.steps) return false;
   if (most < Math.min(ENOUGH, guess + LEAST_SKILL * (1 - guess))) return "is little better than a guess";
   const [often] = wilson(passedOver / demonstrations, demonstrations, Z);
   return often > MOST_PASSED_OVER && "accepts cells that the demonstrator avoids";

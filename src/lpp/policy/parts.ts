@@ -35,6 +35,8 @@ export interface HeldOut {
   readonly guess: number;
   readonly steps: number;
   readonly demonstrations: number;
+  /** How many independent clicks the steps are worth, given that misses cluster in some demonstrations. */
+  readonly trials: number;
   /** How many of the demonstrations they predicted without a miss. */
   readonly flawless: number;
   /** In how many of them they kept choosing a cell that the demonstrator passed over and never clicked. */

@@ -121,6 +121,7 @@ function readHeldOut(value: unknown): HeldOut {
     guess: share("guess"),
     steps: count("steps"),
     demonstrations: count("demonstrations"),
+    trials: count("trials"),
     flawless: count("flawless"),
     passedOver: count("passedOver"),
   };

@@ -22,7 +22,7 @@ export class Policy implements PolicyParts {
   readonly undecided: readonly Place[];
   /** For each of its clauses, how many demonstrated clicks it was the first to accept. Version 1 files lack this. */
   readonly uses?: readonly number[];
-  /** How well the learner predicted demonstrations that were left out. It takes two demonstrations to tell. */
+  /** How well the learner predicted demonstrations that were left out. It takes two that differ to tell. */
   readonly heldOut?: HeldOut;
   readonly #vote: (grid: ReadonlyGrid) => Votes;
 

@@ -13,6 +13,7 @@ import { heldOutOf, isExplained, isUndecided, type Verdict, verdictsOf } from ".
 import type { HeldOut, Particle } from "../policy/parts.ts";
 import { Sample } from "./clauses.ts";
 import type { Found } from "./explorer.ts";
+import { Folds } from "./folds.ts";
 import { mixtureOf } from "./mixture.ts";
 import { search } from "./search.ts";
 
@@ -33,7 +34,6 @@ export interface Learned {
   readonly heldOut?: HeldOut;
 }
 
-const FOLDS = 3;
 const QUICK = { moves: 2, idleRounds: 1 };
 const STEADY = { moves: 6, idleRounds: 1 };
 const THOROUGH = { moves: 8, idleRounds: 3 };
@@ -117,16 +117,9 @@ function compose(
 }
 
 /** When all the steps fit one window, every demonstration is left out once. Those searches start the last. */
-async function crossValidate(
-  examples: readonly Example[],
-  folds: readonly number[],
-  settings: Settings,
-): Promise<Learned> {
-  const count = folds.length > 1 ? Math.min(FOLDS, folds.length) : 0;
-  const choices = Array.from(
-    { length: count },
-    (_, fold) => (example: Example) => folds[example.demonstration] !== fold,
-  );
+async function crossValidate(examples: readonly Example[], folds: Folds, settings: Settings): Promise<Learned> {
+  const { count } = folds;
+  const choices = Array.from({ length: count }, (_, fold) => (example: Example) => !folds.isLeftOut(example, fold));
   const { enumeration, ranks } = compose(examples, [...choices, always], settings);
   const window = await Window.over(examples, enumeration, settings);
   const pause = (): Promise<void> => settings.report("search", 0);
@@ -134,13 +127,7 @@ async function crossValidate(
   for (const [fold, isChosen] of choices.entries()) {
     const found = await window.search(isChosen, ranks[fold], QUICK, [fold, count + 1]);
     starts.push(found[0]);
-    predictions.push(
-      await verdictsOf(
-        mixtureOf(found, VOTERS),
-        examples.filter((example) => !isChosen(example)),
-        pause,
-      ),
-    );
+    predictions.push(await verdictsOf(mixtureOf(found, VOTERS), folds.testsOf(examples, fold), pause));
   }
   const heldOut = heldOutOf(predictions.flat());
   const plan = heldOut && heldOut.accuracy + heldOut.reordered >= SETTLED ? STEADY : THOROUGH;
@@ -154,15 +141,10 @@ async function crossValidate(
  * Quinlan's windowing, for more steps than fit. The first window leaves out one fold, on which its policy is judged.
  * Later ones take in steps that the policy gets wrong, for as long as that makes them fewer.
  */
-async function learnInWindows(
-  examples: readonly Example[],
-  folds: readonly number[],
-  settings: Settings,
-): Promise<Learned> {
+async function learnInWindows(examples: readonly Example[], folds: Folds, settings: Settings): Promise<Learned> {
   const { random } = settings;
-  const isLeftOut = ({ demonstration }: Example): boolean => folds.length > 1 && !folds[demonstration];
   const pause = (): Promise<void> => settings.report("search", 0);
-  let steps = fitWindow(random.shuffle(examples.filter((example) => !isLeftOut(example))));
+  let steps = fitWindow(random.shuffle(examples.filter((example) => !folds.isLeftOut(example, 0))));
   const { enumeration, ranks } = compose(steps, [always], settings);
   let window: Window | undefined;
   const learnFrom = async (part: number, starts: readonly Found[]) => {
@@ -177,7 +159,7 @@ async function learnInWindows(
     return { start: found[0], particles, verdicts, faults };
   };
   let best = await learnFrom(0, []);
-  const heldOut = heldOutOf(await verdictsOf(best.particles.slice(0, VOTERS), examples.filter(isLeftOut), pause));
+  const heldOut = heldOutOf(await verdictsOf(best.particles.slice(0, VOTERS), folds.testsOf(examples, 0), pause));
   for (let revision = 1; revision <= REVISIONS; revision++) {
     const inside = new Set(steps);
     const missed = best.faults.flatMap((verdicts) => random.shuffle(verdicts.map(({ example }) => example)));
@@ -193,7 +175,6 @@ async function learnInWindows(
 }
 
 export function learnPolicy(examples: readonly Example[], settings: Settings): Promise<Learned> {
-  const demonstrations = examples[examples.length - 1].demonstration + 1;
-  const folds = settings.random.shuffle(Array.from({ length: demonstrations }, (_, i) => i % FOLDS));
+  const folds = new Folds(examples, settings.random);
   return (fitWindow(examples).length === examples.length ? crossValidate : learnInWindows)(examples, folds, settings);
 }
