@@ -82,6 +82,14 @@ export const REFUSALS: Case[] = [
   ),
   one("G(p <-> X[30] q)", "G(p <-> X[30] q)"),
   one("G(p <-> Y[30] q)", "G(p <-> Y[30] q)"),
+  one(
+    "6 deadlines of 50 steps",
+    each(6, (name) => `G(${name} -> F[0..50] done_${name})`),
+  ),
+  one(
+    "9 counts of runs",
+    each(9, (name) => `exactly(5, ${name}, runs)`),
+  ),
   one("X[1000000000] a", "X[1000000000] a"),
   one("phases of 200 independent names", `phases(${names(200)})`),
 ];

@@ -60,7 +60,7 @@ function hasFewGoals(whole: Formula): boolean {
  * often, every one of many products is about as large as the result.
  */
 function workPerOperator(whole: Formula, { mentioned }: Alphabet): number {
-  return 64 + 2 * (whole.size / Math.max(1, mentioned.length)) ** 2;
+  return 64 + (whole.size / Math.max(1, mentioned.length)) ** 3 / 20;
 }
 
 /** Whether its obligations form a tree and not a chain. Few of them then imply each other, and looking costs more. */
