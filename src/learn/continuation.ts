@@ -170,11 +170,12 @@ export function withEarlierExperts(from: Model | undefined, space: Space, fresh:
   const earlier = from && hasSymbolsOf(from, space) ? predictorOf(from).decoder?.experts : undefined;
   if (earlier?.embedding !== fresh.embedding) return fresh;
   const [a, b] = [earlier.network, fresh.network];
+  const halfway = (x: Floats, y: Floats): Floats => div(add(x, y), 2);
   const network = {
     hidden: { weights: concat([a.hidden.weights, b.hidden.weights], 1), bias: concat([a.hidden.bias, b.hidden.bias]) },
     output: {
       weights: div(concat([a.output.weights, b.output.weights]), 2),
-      bias: div(add(a.output.bias, b.output.bias), 2),
+      bias: halfway(a.output.bias, b.output.bias),
     },
   };
   const forests = [earlier, fresh].flatMap(({ forest }) => forest ?? []);
@@ -183,7 +184,11 @@ export function withEarlierExperts(from: Model | undefined, space: Space, fresh:
     ...fresh,
     network,
     forest: forests.length > 0 ? joinForests(forests) : undefined,
-    blend: { network: meanOf("network"), forest: meanOf("forest"), prior: meanOf("prior") },
+    linear: {
+      weights: halfway(earlier.linear.weights, fresh.linear.weights),
+      bias: halfway(earlier.linear.bias, fresh.linear.bias),
+    },
+    blend: { network: meanOf("network"), forest: meanOf("forest"), linear: meanOf("linear"), prior: meanOf("prior") },
     prior: fresh.prior.map((share, k) => (share + earlier.prior[k]) / 2),
   };
 }

@@ -1,9 +1,10 @@
-/** The experts of `learn/model/decoder.ts` as ONNX ops: the embedding, the context network and the forest. */
+/** The experts of `learn/model/decoder.ts` as ONNX ops: the embedding, the context network, the forest and the linear one. */
 import type { ContextShape } from "../learn/features/context.ts";
 import { type Embedding, foldingSigns, isSummarised, widthOf } from "../learn/features/embedding.ts";
 import type { Framing } from "../learn/features/framing.ts";
-import { contextLayers, DOUBT, type Experts } from "../learn/model/decoder.ts";
+import { contextLayers, DOUBT, type Expert, type Experts } from "../learn/model/decoder.ts";
 import type { Forest } from "../learn/model/forest.ts";
+import { denseLayer } from "../learn/model/layers.ts";
 import { range } from "../statistics.ts";
 import { scaled, statisticsOf } from "./features.ts";
 import type { Graph, Value } from "./graph.ts";
@@ -83,15 +84,17 @@ function votesOf(g: Graph, steps: Value, { roots, feature, threshold, right }: F
 
 /** The terms of the log scores [steps, symbols], from frames before scaling. */
 export function expertTerms(g: Graph, frames: Value, channels: number, framing: Framing, experts: Experts): Value[] {
-  const { embedding, context, network, forest, blend, prior } = experts;
+  const { embedding, context, network, forest, linear, blend, prior } = experts;
   const steps = g.reshape(embedded(g, frames, channels, framing, embedding), [0, widthOf(embedding)]);
-  const term = (expert: "network" | "forest", probabilities: Value): Value => {
+  const term = (expert: Expert, probabilities: Value): Value => {
     const logs = g.op("Log", [g.op("Add", [probabilities, g.floats(prior.map((share) => DOUBT[expert] * share))])]);
     const offsets = g.floats(prior.map((share) => blend.prior * Math.log(share)));
     return g.op("Mul", [g.op("Sub", [logs, offsets]), g.floats([blend[expert]])]);
   };
-  const terms = forest ? [term("forest", votesOf(g, steps, forest, prior.length))] : [];
+  const softmax = (logits: Value): Value => g.op("Softmax", [logits], { axis: 1 });
+  const terms = [term("linear", softmax(applyLayers(g, steps, [denseLayer(linear, false)])))];
+  if (forest) terms.push(term("forest", votesOf(g, steps, forest, prior.length)));
   if (forest && blend.network === 0) return terms;
   const logits = applyLayers(g, withContext(g, steps, context), contextLayers(network));
-  return [...terms, term("network", g.op("Softmax", [logits], { axis: 1 }))];
+  return [...terms, term("network", softmax(logits))];
 }

@@ -2,6 +2,7 @@
  * Cross-fitted experts. The steps are dealt into three folds, and each member trains on two and scores the third. So no
  * step is aligned or judged by a member that has seen it, and a wrong alignment cannot simply confirm itself.
  */
+import type { Floats } from "../../arrays.ts";
 import { adam, concat, crossEntropy, div, dropout, layers, mean, type Optimiser, stack } from "../../autodiff/index.ts";
 import type { Pause } from "../../event-loop.ts";
 import { Random } from "../../random.ts";
@@ -10,11 +11,12 @@ import type { Extent } from "../data/spans.ts";
 import { Context, type ContextShape } from "../features/context.ts";
 import type { Matrix } from "../features/matrix.ts";
 import { contextLogits } from "../model/context-logits.ts";
-import { type ContextNetwork, contextProbabilities } from "../model/decoder.ts";
+import { type Affine, type ContextNetwork, contextProbabilities, linearProbabilities } from "../model/decoder.ts";
 import { type Forest, joinForests, votesOf } from "../model/forest.ts";
 import { growForest, Quantised } from "../train/forest.ts";
 import { coveredSteps } from "./aligner.ts";
-import type { Sequences } from "./sequences.ts";
+import { Gaussians } from "./gaussians.ts";
+import { pickRows, type Sequences } from "./sequences.ts";
 
 const FOLDS = 3;
 /** A fold takes whole recordings. Fewer than these are cut into that many blocks, so that each class lies in several folds. */
@@ -27,6 +29,7 @@ const BATCH = 128;
 const BALANCED = { network: 1 / 8, forest: 1 / 4 };
 /** A drawn step is shifted by two recordings' offsets from the others, each times a normal number of this deviation. */
 const SHIFT = 3;
+const DISCRIMINANT_STEPS = 30_000;
 
 /** Several committees train on the same steps. */
 const QUANTISED = new WeakMap<Matrix, Quantised>();
@@ -52,6 +55,7 @@ export class Committee {
   /** They run on one thread, so the garbage collector frees all that they hold. */
   readonly #networks: Optimiser<ContextNetwork>[] = [];
   readonly #forests: Forest[] = [];
+  #discriminants: Affine[] = [];
 
   constructor(sequences: Sequences, shape: ContextShape, seed: number, pause: Pause) {
     const { steps, recordings, claims, labelled } = sequences;
@@ -125,6 +129,18 @@ export class Committee {
     }
   }
 
+  fitDiscriminants(posteriors: Float32Array): void {
+    const { steps, symbolCount: count } = this.#sequences;
+    const covered = coveredSteps(posteriors, count);
+    const spacing = Math.ceil(covered.length / DISCRIMINANT_STEPS);
+    const some = covered.filter((_, i) => i % spacing === 0);
+    this.#discriminants = range(FOLDS).map((member) => {
+      const own = this.#seenBy(member, some);
+      const chosen = { data: pickRows(steps.data, steps.shape[1], own), shape: [own.length, steps.shape[1]] };
+      return new Gaussians(chosen, Int32Array.from(own.keys()), count).discriminant(pickRows(posteriors, count, own));
+    });
+  }
+
   /** [steps, symbols]: each step's probabilities by the network that did not train on it. */
   networkOpinion(): Float32Array {
     return this.#gather((member, held) =>
@@ -139,8 +155,15 @@ export class Committee {
     return this.#gather((member, held) => votesOf(this.#forests[member], steps, held, symbolCount));
   }
 
-  /** One network whose logits are the mean of the members', and one forest of all their trees. */
-  joined(): { network: ContextNetwork; forest: Forest } {
+  linearOpinion(): Float32Array {
+    const { data, shape } = this.#sequences.steps;
+    return this.#gather((member, held) =>
+      linearProbabilities(this.#discriminants[member], pickRows(data, shape[1], held)),
+    );
+  }
+
+  /** A network and a discriminant whose logits are the mean of the members', and one forest of all their trees. */
+  joined(): { network: ContextNetwork; forest: Forest; linear: Affine } {
     const members = this.#networks.map((network) => network.parameters());
     const hidden = {
       weights: concat(
@@ -153,7 +176,15 @@ export class Committee {
       weights: div(concat(members.map(({ output }) => output.weights)), FOLDS),
       bias: mean(stack(members.map(({ output }) => output.bias)), 0),
     };
-    return { network: { hidden, output }, forest: joinForests(this.#forests) };
+    const meanOf = (part: keyof Affine): Floats => mean(stack(this.#discriminants.map((one) => one[part])), 0);
+    const linear = { weights: meanOf("weights"), bias: meanOf("bias") };
+    return { network: { hidden, output }, forest: joinForests(this.#forests), linear };
+  }
+
+  /** Those of `steps` that a member may train on: all, if its own fold has them all. */
+  #seenBy(member: number, steps: Int32Array): Int32Array {
+    const others = steps.filter((t) => this.#folds[t] !== member);
+    return others.length > 0 ? others : steps;
   }
 
   #createNetwork(): Optimiser<ContextNetwork> {
@@ -186,7 +217,7 @@ export class Committee {
     const covered = coveredSteps(posteriors, count);
     return range(FOLDS).map((member) => {
       const isOwn = (t: number): boolean => !crossed || this.#folds[t] !== member;
-      const own = covered.some(isOwn) ? covered.filter(isOwn) : covered;
+      const own = crossed ? this.#seenBy(member, covered) : covered;
       const labelled = this.#sequences.labelled.filter(isOwn);
       const bySymbol = range(count).map((): number[] => []);
       for (const t of labelled.length > 0 ? labelled : own) bySymbol[argmax(posteriors, t * count, count)].push(t);

@@ -3,7 +3,7 @@ import type { Pause } from "../../event-loop.ts";
 import { argmax, argmaxRows, meanOf, someOf, sumOf } from "../../statistics.ts";
 import type { Extent } from "../data/spans.ts";
 import type { ContextShape } from "../features/context.ts";
-import { type Blend, blended, type Experts } from "../model/decoder.ts";
+import { type Blend, blended, EXPERTS, type Expert, type Experts } from "../model/decoder.ts";
 import { type RunModel, runsIn } from "../model/runs.ts";
 import { coveredSteps, decodeFreely, priorOf } from "./aligner.ts";
 import { Committee } from "./committee.ts";
@@ -19,6 +19,8 @@ export interface FittedExperts {
 
 /** The forest's share of a blend, and the blend's scale, are chosen among these. */
 const FOREST_SHARES = [0, 0.3, 0.6, 1];
+/** A linear expert alone goes on sensibly beyond the training data, which held-out steps cannot show. So its share is fixed. */
+const LINEAR_SHARE = 0.2;
 const SCALES = [0.5, 1, 2, 4];
 /** Blends are compared on about this many steps. A smaller scale smooths more, and wins within this share of them. */
 const TUNING_STEPS = 12_000;
@@ -51,7 +53,8 @@ export async function fitExperts(
     opinion = committee.networkOpinion();
   }
   await committee.growForests(posteriors, FOREST);
-  const opinions = { network: opinion, forest: committee.forestOpinion() };
+  committee.fitDiscriminants(posteriors);
+  const opinions = { network: opinion, forest: committee.forestOpinion(), linear: committee.linearOpinion() };
   const prior = priorOf(posteriors, count);
   // Where few steps have a symbol, the runs between them must be guessed.
   const runs =
@@ -60,10 +63,10 @@ export async function fitExperts(
           recordings.map(({ start, end }) => runsIn(symbols.subarray(start, end))),
           count,
         )
-      : guessRuns(recordings, blended({ network: 0.5, forest: 0.5, prior: 0 }, prior, opinions), count);
+      : guessRuns(recordings, blended({ ...blendOf(0.5), prior: 0 }, prior, opinions), count);
   const blend = await chooseBlend(recordings, symbols, opinions, prior, runs, pause);
-  const { network, forest } = committee.joined();
-  const experts = { embedding, context, network, forest: blend.forest ? forest : undefined, blend, prior };
+  const { network, forest, linear } = committee.joined();
+  const experts = { embedding, context, network, forest: blend.forest ? forest : undefined, linear, blend, prior };
   return { experts, runs, heldOut: blended(blend, prior, opinions) };
 }
 
@@ -96,7 +99,7 @@ function accuracyOf(said: Int32Array, truth: Int32Array, count: number): number 
 async function chooseBlend(
   recordings: readonly Extent[],
   symbols: Int32Array,
-  all: Record<"network" | "forest", Float32Array>,
+  all: Record<Expert, Float32Array>,
   prior: readonly number[],
   runs: RunModel,
   pause: Pause,
@@ -116,19 +119,26 @@ async function chooseBlend(
     extents.push({ start: chosen.length, end: chosen.length + end - start });
     for (let t = start; t < end; t++) chosen.push(t);
   }
-  const opinions = { network: pickRows(all.network, count, chosen), forest: pickRows(all.forest, count, chosen) };
+  const opinions = Object.fromEntries(EXPERTS.map((expert) => [expert, pickRows(all[expert], count, chosen)]));
   const truth = Int32Array.from(chosen, (t) => symbols[t]);
-  const tried: { blend: Blend; accuracy: number; scale: number }[] = [];
+  const tried: { share: number; accuracy: number; scale: number }[] = [];
   for (const share of FOREST_SHARES) {
-    const scores = blended({ network: 1 - share, forest: share, prior: PRIOR }, prior, opinions);
+    const scores = blended(blendOf(share), prior, opinions);
     for (const scale of SCALES) {
       const accuracy = accuracyOf(decodeFreely(extents, scores, runs, scale), truth, count);
-      tried.push({ blend: { network: scale * (1 - share), forest: scale * share, prior: PRIOR }, accuracy, scale });
+      tried.push({ share, accuracy, scale });
       await pause();
     }
   }
   const best = Math.max(...tried.map(({ accuracy }) => accuracy));
-  const evenness = ({ blend, scale }: (typeof tried)[0]): number => Math.abs(blend.forest / scale - 0.4);
+  const evenness = ({ share }: (typeof tried)[0]): number => Math.abs(share - 0.4);
   const close = tried.filter(({ accuracy }) => accuracy >= best - TOLERANCE);
-  return close.sort((a, b) => evenness(a) - evenness(b) || a.scale - b.scale)[0].blend;
+  const [{ share, scale }] = close.sort((a, b) => evenness(a) - evenness(b) || a.scale - b.scale);
+  return blendOf(share, scale);
+}
+
+/** The forest has `share` of what the linear expert leaves, and the network the rest. */
+function blendOf(share: number, scale = 1): Blend {
+  const rest = scale * (1 - LINEAR_SHARE);
+  return { network: rest * (1 - share), forest: rest * share, linear: scale * LINEAR_SHARE, prior: PRIOR };
 }

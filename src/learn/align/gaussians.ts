@@ -1,6 +1,7 @@
 /** A Gaussian for each symbol, over each step's own features. Unlike a classifier, it pins a boundary to where they change. */
 import { meanOf, sumOf } from "../../statistics.ts";
 import { type Matrix, product, transposed } from "../features/matrix.ts";
+import type { Affine } from "../model/decoder.ts";
 import { pickRows } from "./sequences.ts";
 
 /** "shared": one full covariance for all symbols. "own": a diagonal one for each. */
@@ -19,6 +20,7 @@ export class Gaussians {
   /** The steps, less the mean of the covered ones, and their squares. */
   readonly #steps: Matrix;
   #squares?: Matrix;
+  readonly #mean: Float64Array;
   /** [width, width]: the covariance of the covered steps. */
   readonly #covariance: Float32Array;
   readonly #ridge: number;
@@ -29,6 +31,7 @@ export class Gaussians {
     [this.#count, this.#covered] = [symbolCount, covered];
     const mean = new Float64Array(width);
     for (const t of covered) for (let i = 0; i < width; i++) mean[i] += data[t * width + i] / covered.length;
+    this.#mean = mean;
     const centred = new Float32Array(data.length);
     for (let at = 0; at < data.length; at += width)
       for (let i = 0; i < width; i++) centred[at + i] = data[at + i] - mean[i];
@@ -42,20 +45,14 @@ export class Gaussians {
   scores(posteriors: Float32Array, covariance: Covariance): Float32Array {
     const [count, [, width]] = [this.#count, this.#steps.shape];
     const { sizes, means } = this.#meansOf(this.#steps, posteriors);
-    const coefficients = (): Matrix => ({ data: new Float32Array(width * count), shape: [width, count] });
-    const [linear, constants] = [coefficients(), new Float64Array(count)];
+    const { linear, constants } =
+      covariance === "shared"
+        ? this.#shared(sizes, means)
+        : { linear: this.#zeros(), constants: new Float64Array(count) };
     let quadratic: Float32Array | undefined;
-    if (covariance === "shared") {
-      const { solve } = this.#within(sizes, means);
-      for (const [k, mean] of means.entries()) {
-        for (const [i, slope] of solve(mean.slice()).entries()) {
-          linear.data[i * count + k] = slope;
-          constants[k] -= 0.5 * slope * mean[i];
-        }
-      }
-    } else {
+    if (covariance === "own") {
       this.#squares ??= { data: this.#steps.data.map((x) => x * x), shape: this.#steps.shape };
-      const [squares, precisions] = [this.#meansOf(this.#squares, posteriors).means, coefficients()];
+      const [squares, precisions] = [this.#meansOf(this.#squares, posteriors).means, this.#zeros()];
       for (const [k, mean] of means.entries()) {
         for (let i = 0; i < width; i++) {
           const spread = sizes[k] * (squares[k][i] - mean[i] ** 2) + IMAGINED_STEPS * this.#covariance[i * width + i];
@@ -71,6 +68,19 @@ export class Gaussians {
     for (let at = 0; at < scores.length; at += count) for (let k = 0; k < count; k++) scores[at + k] += constants[k];
     if (quadratic) for (let i = 0; i < scores.length; i++) scores[i] += quadratic[i];
     return scores;
+  }
+
+  /** Fisher's linear discriminant: the logits of the symbols under the shared covariance, from the steps as they were given. */
+  discriminant(posteriors: Float32Array): Affine {
+    const { sizes, means } = this.#meansOf(this.#steps, posteriors);
+    const { linear, constants } = this.#shared(sizes, means);
+    const count = this.#count;
+    const bias = Float32Array.from(
+      constants,
+      (constant, k) =>
+        constant + Math.log(sizes[k] + 1) - sumOf(this.#mean.map((x, i) => x * linear.data[i * count + k])),
+    );
+    return { weights: linear, bias: { data: bias, shape: [count] } };
   }
 
   /** Each step's squared distance from the mean of all, in deviations above the usual one. */
@@ -95,6 +105,24 @@ export class Gaussians {
     for (const t of this.#covered) posteriors[t * this.#count + symbols[t]] = 1;
     const { sizes, means } = this.#meansOf(this.#steps, posteriors);
     return -0.5 * this.#within(sizes, means).logDeterminant;
+  }
+
+  #zeros(): Matrix {
+    const shape = [this.#steps.shape[1], this.#count];
+    return { data: new Float32Array(shape[0] * shape[1]), shape };
+  }
+
+  /** Under the shared covariance, the log densities differ only by a linear function of the step. */
+  #shared(sizes: Float64Array, means: readonly Float64Array[]): { linear: Matrix; constants: Float64Array } {
+    const [count, linear, constants] = [this.#count, this.#zeros(), new Float64Array(this.#count)];
+    const { solve } = this.#within(sizes, means);
+    for (const [k, mean] of means.entries()) {
+      for (const [i, slope] of solve(mean.slice()).entries()) {
+        linear.data[i * count + k] = slope;
+        constants[k] -= 0.5 * slope * mean[i];
+      }
+    }
+    return { linear, constants };
   }
 
   /** One imagined step at the mean of all keeps a symbol without steps defined. */

@@ -107,7 +107,7 @@ async function judgeLoose(
   const { symbolCount: count } = aligner.sequences;
   const committee = new Committee(aligner.sequences, context, seed, aligner.pause);
   await committee.growForests(posteriors);
-  const scores = blended({ network: 0, forest: 1, prior: 0.5 }, priorOf(posteriors, count), {
+  const scores = blended({ network: 0, forest: 1, linear: 0, prior: 0.5 }, priorOf(posteriors, count), {
     forest: committee.forestOpinion(),
   });
   return {

@@ -16,7 +16,7 @@ import { centredSteps } from "./sequences.ts";
 import { FLOOR } from "./starts.ts";
 
 /** How one round scores the steps. */
-export interface Recipe extends Blend {
+export interface Recipe extends Omit<Blend, "linear"> {
   readonly gaussians: number;
   readonly stages?: number;
 }
@@ -107,7 +107,7 @@ export class SelfTraining {
     if (recipe.network)
       await committee.trainNetworks(posteriors, effort * ROUND.steps, { crossed: !fromLabels, shift: ROUND.shift });
     await committee.growForests(posteriors, fromLabels ? { trees: 16, crossed: false } : {});
-    const scores = blended(recipe, priorOf(posteriors, count), {
+    const scores = blended({ ...recipe, linear: 0 }, priorOf(posteriors, count), {
       network: recipe.network ? committee.networkOpinion() : undefined,
       forest: committee.forestOpinion(),
     });

@@ -11,7 +11,7 @@ import { pickRows, type Sequences, type Space, sampleOf } from "../align/sequenc
 import type { Recording } from "../data/examples.ts";
 import { claimedLogits, joinLogits, type Scored } from "../evaluate.ts";
 import { rowsOf, stacked } from "../features/matrix.ts";
-import { expertScores } from "../model/decoder.ts";
+import { expertScores, weightOf } from "../model/decoder.ts";
 import { type RunModel, runsIn } from "../model/runs.ts";
 import { likeliestSymbols, symbolsOf } from "../model/symbols.ts";
 import { type Claims, logLikelihood } from "../objective.ts";
@@ -66,7 +66,7 @@ export async function weighAlignment(
   const { heldOut, runs, experts } = fitted;
   const { sequences } = aligner;
   const { symbolCount: count } = sequences;
-  const scale = experts.blend.network + experts.blend.forest;
+  const scale = weightOf(experts.blend);
   const own = { sequences, scores: heldOut.map((score) => score / scale) };
   const judged = sequences.labelled.length === 0 ? [] : [search?.judged ?? [], own].flat();
   const judgements = judged.map((one) => judgeSteps(one.sequences, one.scores, space, runs, scale));

@@ -6,7 +6,7 @@ import { earlierOpinion, withEarlierExperts } from "../continuation.ts";
 import type { Recording } from "../data/examples.ts";
 import { weighAlignment } from "../diagnose/evidence.ts";
 import { rowsOf, stacked } from "../features/matrix.ts";
-import { expertScores } from "../model/decoder.ts";
+import { expertScores, weightOf } from "../model/decoder.ts";
 import type { AlignmentPlan } from "../plan.ts";
 import { Targets } from "../train/targets.ts";
 import { type Job, type Learned, review, trainingOf } from "./job.ts";
@@ -27,11 +27,11 @@ export async function learnByAlignment(job: Job, plan: AlignmentPlan): Promise<L
   const posteriors = found?.posteriors ?? sequences.labels;
   const fitted = await fitExperts(sequences, posteriors, space, settings, pause);
   const { experts, runs } = fitted;
-  const share = experts.blend.forest / (experts.blend.forest + experts.blend.network);
+  const share = experts.blend.forest / weightOf(experts.blend);
   choices.set(
     "forest",
     share,
-    "With this share of the scores, beside the context network's, held-out steps are decoded best.",
+    "With this share of the scores, beside the other experts', held-out steps are decoded best.",
   );
 
   const targetsOf = (

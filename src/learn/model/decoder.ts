@@ -19,31 +19,37 @@ export interface Decoder {
   readonly experts?: Experts;
 }
 
-/** Two unlike classifiers of steps: a network that sees a step's neighbours, and a forest that sees the step alone. */
+/** Unlike classifiers of steps: a network that sees a step's neighbours, and a forest and a linear one that do not. */
 export interface Experts {
   readonly embedding: Embedding;
   readonly context: ContextShape;
   readonly network: ContextNetwork;
   readonly forest?: Forest;
+  readonly linear: Affine;
   readonly blend: Blend;
   /** Each symbol's share of the training steps. */
   readonly prior: readonly number[];
 }
 
+export type Affine = Record<"weights" | "bias", Floats>;
+
 export interface ContextNetwork {
-  readonly hidden: Record<"weights" | "bias", Floats>;
-  readonly output: Record<"weights" | "bias", Floats>;
+  readonly hidden: Affine;
+  readonly output: Affine;
 }
 
+export const EXPERTS = ["network", "forest", "linear"] as const;
+export type Expert = (typeof EXPERTS)[number];
+
 /** A score is the weighted sum of the experts' log probabilities, less `prior` times that sum of weights × log prior. */
-export interface Blend {
-  readonly network: number;
-  readonly forest: number;
-  readonly prior: number;
+export type Blend = Readonly<Record<Expert | "prior", number>>;
+
+export function weightOf({ network, forest, linear }: Blend): number {
+  return network + forest + linear;
 }
 
 /** No expert is trusted to be surer than this, so that one wild step cannot outweigh its neighbours. */
-export const DOUBT = { frame: 0.01, network: 0.02, forest: 0.05 };
+export const DOUBT = { frame: 0.01, network: 0.02, forest: 0.05, linear: 0.02 };
 const CHUNK_STEPS = 512;
 
 /** For the context network's inputs. A stream would otherwise spend a third of its time allocating them. */
@@ -72,15 +78,19 @@ export function contextProbabilities(
   return probabilities;
 }
 
+export function linearProbabilities(linear: Affine, steps: Float32Array): Float32Array {
+  return softmaxRows(forward([denseLayer(linear, false)], steps), linear.bias.data.length);
+}
+
 /** Log scores [steps, symbols] from the experts' probabilities. One whose weight is 0 may be left out. */
 export function blended(
   blend: Blend,
   prior: readonly number[],
-  opinions: Partial<Record<"network" | "forest", Float32Array>>,
+  opinions: Partial<Record<Expert, Float32Array>>,
 ): Float32Array {
   const scores = new Float32Array((opinions.network ?? (opinions.forest as Float32Array)).length);
   const count = prior.length;
-  for (const expert of ["network", "forest"] as const) {
+  for (const expert of EXPERTS) {
     const [probabilities, weight] = [opinions[expert], blend[expert]];
     if (!probabilities || weight === 0) continue;
     const floors = prior.map((share) => DOUBT[expert] * share);
@@ -103,8 +113,8 @@ interface Part {
 
 /** Log scores [steps, symbols] for one recording's steps, or for a `part` of them. */
 export function expertScores(experts: Experts, steps: Matrix, part?: Part): Float32Array {
-  const { network, forest, blend, prior } = experts;
-  const [count] = steps.shape;
+  const { network, forest, linear, blend, prior } = experts;
+  const [count, width] = steps.shape;
   const { context = new Context(steps, experts.context), start = 0, end = count, lookahead = count } = part ?? {};
   const chosen = new Int32Array(end - start);
   for (let i = 0; i < chosen.length; i++) chosen[i] = start + i;
@@ -113,6 +123,7 @@ export function expertScores(experts: Experts, steps: Matrix, part?: Part): Floa
   return blended(blend, prior, {
     network: blend.network || !forest ? contextProbabilities(network, chosen.length, write) : undefined,
     forest: forest && votesOf(forest, steps, chosen, prior.length),
+    linear: linearProbabilities(linear, steps.data.subarray(start * width, end * width)),
   });
 }
 

@@ -10,7 +10,7 @@ import type { Architecture } from "./architecture.ts";
 import type { Classifier, Description, NamedTensors } from "./classifier.ts";
 import type { Calibration } from "./confidence.ts";
 import { type Groups, unpack } from "./container.ts";
-import type { Decoder, Experts } from "./decoder.ts";
+import type { Affine, Decoder, Experts } from "./decoder.ts";
 import { type Forest, forestOf } from "./forest.ts";
 import type { Predictor } from "./scheme.ts";
 
@@ -67,15 +67,20 @@ function readExperts({ experts }: Contents<unknown>, groups: Groups): Experts | 
   }));
   // The kernels read as many numbers as these shapes say.
   const [units, symbols] = [hidden.bias.data.length, prior.length];
-  const inputs = contextWidth(groups.projection?.weights.shape[1] ?? folded, context);
+  const width = groups.projection?.weights.shape[1] ?? folded;
+  const linear = groups.linear as Affine;
   const shapes = [
     hidden.weights.shape,
     output.weights.shape,
     output.bias.shape,
+    linear.weights.shape,
+    linear.bias.shape,
     groups.projection?.weights.shape[0] ?? folded,
   ];
-  if (`${shapes}` !== `${[inputs, units, units, symbols, symbols, folded]}`)
-    throw new Error("Its context network does not fit.");
+  if (
+    `${shapes}` !== `${[contextWidth(width, context), units, units, symbols, symbols, width, symbols, symbols, folded]}`
+  )
+    throw new Error("Its experts do not fit its steps.");
   const trees = arraysOf<Forest>(groups.forest);
   // A link that led backwards would never end.
   if (trees?.feature.some((tested, node) => tested >= 0 && !(trees.right[node] > node))) {
@@ -83,7 +88,7 @@ function readExperts({ experts }: Contents<unknown>, groups: Groups): Experts | 
   }
   const projection = groups.projection?.weights as Matrix | undefined;
   const embedding = { scaling: arraysOf<Scaling>(groups.embedding) as Scaling, folded, pool, projection };
-  return { embedding, context, network: { hidden, output }, forest: trees && forestOf(trees), blend, prior };
+  return { embedding, context, network: { hidden, output }, forest: trees && forestOf(trees), linear, blend, prior };
 }
 
 function isConsistent(contents: Contents<unknown>, scaling?: Scaling): boolean {

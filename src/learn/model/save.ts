@@ -51,6 +51,7 @@ export function encodeModel({ classifier, decoder, calibration, ranges }: Predic
     embedding: tensorsOf(embedding?.scaling),
     projection: embedding?.projection && { weights: tensor(embedding.projection) },
     context: experts && flattenTree(experts.network),
+    linear: experts && flattenTree(experts.linear),
     forest: tensorsOf(experts?.forest),
   });
 }

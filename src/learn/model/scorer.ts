@@ -7,7 +7,7 @@ import { type Gaps, splitAtGaps } from "../features/gaps.ts";
 import { stacked } from "../features/matrix.ts";
 import { forked, Queue } from "../features/queue.ts";
 import type { Classifier } from "./classifier.ts";
-import { type Decoder, type Experts, expertScores, frameScores } from "./decoder.ts";
+import { type Decoder, type Experts, expertScores, frameScores, weightOf } from "./decoder.ts";
 import { symbolScores } from "./symbols.ts";
 
 /** Without a model of runs, a step is a frame and its scores are the classifier's. */
@@ -79,7 +79,7 @@ export class Scorer {
     frames.dropBefore(this.taken - context);
     if (!runs) return { scores, probabilities: symbolScores(vocabulary, logits, symbols).map(Math.exp) };
     // Dividing by the weights' sum undoes the scale that suits decoding.
-    const weights = frameWeight + (experts ? experts.blend.network + experts.blend.forest : 0);
+    const weights = frameWeight + (experts ? weightOf(experts.blend) : 0);
     return { scores, probabilities: softmaxRows(scores.slice(), symbols.length, 1 / weights) };
   }
 
