@@ -1,10 +1,9 @@
 /** Every choice that `learn` makes before it trains, with its reason. */
-import { sizeOf, toDense } from "../arrays.ts";
+import { sizeOf } from "../arrays.ts";
 import type { ResolvedVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
-import { type Claim, lowerClaim } from "../gltl/claim.ts";
 import { combinations } from "../kernels/guards.ts";
-import { meanOf, someOf, sumOf } from "../statistics.ts";
+import { sumOf } from "../statistics.ts";
 import { graphMaker, type Space } from "./align/sequences.ts";
 import type { Choices } from "./choices.ts";
 import { claimsIn, type Dataset, sketchesOf } from "./data/dataset.ts";
@@ -18,13 +17,14 @@ import { scale } from "./features/scaling.ts";
 import { type Architecture, buildNetwork } from "./model/architecture.ts";
 import type { NamedTensors } from "./model/classifier.ts";
 import type { Design, FrameNetwork } from "./model/design.ts";
-import { fewestRuns, ignoresDuration, isLoose, type SymbolGraph } from "./model/graphs.ts";
+import { expectedRuns, fewestRuns, ignoresDuration, isLoose, type SymbolGraph } from "./model/graphs.ts";
 import type { Values } from "./model/symbols.ts";
 import type { ObjectiveName } from "./objective.ts";
 import type { LearnOptions } from "./options.ts";
 import { NETWORK_KINDS, type NetworkKind } from "./train/networks.ts";
 import { priorLogits } from "./train/prior.ts";
 import { trajectoriesOf } from "./train/trajectories.ts";
+import { chooseWindow } from "./window.ts";
 
 export interface NetworkPlan {
   readonly design: Design;
@@ -45,9 +45,6 @@ export interface AlignmentPlan {
 }
 
 const SOUND = { window: 0.025, stride: 0.01 };
-/** An automatic window is this share of the usual run. Statistics need a few rows, and gain little from very many. */
-const WINDOW = { share: 1 / 8, least: 4, most: 128 };
-const SAMPLED_EXAMPLES = 32;
 /** Recordings of fewer frames that do not overlap are learned well as whole trajectories. */
 const LEAST_FRAMES = 16;
 /** Frames persist when those so far apart are nearer than others, by at least this share. One lag could miss a rhythm. */
@@ -80,10 +77,7 @@ export async function planFraming(
       [window, reason] = [Math.max(8, Math.round(SOUND.window * rate)), "It is 25 ms of sound."];
     stride ??= Math.ceil((window * SOUND.stride) / SOUND.window - 1e-9);
   } else if (window === "auto") {
-    const { run, shortest } = await measureRuns(examples, vocabulary, rate);
-    window = Math.min(WINDOW.most, shortest, Math.round(WINDOW.share * run));
-    reason = `A run lasts about ${Math.round(run)} rows, and ${window < WINDOW.least ? "is too short for windows" : "holds several such windows"}.`;
-    if (window < WINDOW.least) window = 1;
+    ({ window, reason } = await chooseWindow(examples, { vocabulary, symbols: symbolsOf(vocabulary) ?? [], rate }));
   }
   const statistics = !audio && window !== undefined && window > 1 && kindOf(options).readsStatistics;
   const framing = createFraming({
@@ -102,53 +96,6 @@ export async function planFraming(
     else choices.set("features", "window rows", "The network reads a window's rows itself.");
   }
   return framing;
-}
-
-/** The rows in a usual run and in the shortest recording, from the examples as given. What is wrong with them is refused later. */
-async function measureRuns(
-  examples: readonly Example[],
-  vocabulary: ResolvedVocabulary,
-  rate?: number,
-): Promise<{ run: number; shortest: number }> {
-  const symbols = symbolsOf(vocabulary) ?? [];
-  const graphFor = graphMaker({ vocabulary, symbols, framing: createFraming({ rate }) });
-  const lengths: number[] = [];
-  const sampled = new Set(someOf(examples, SAMPLED_EXAMPLES));
-  let shortest = Infinity;
-  for (const example of examples) {
-    const { frames, labels, claims } = example ?? {};
-    if (typeof frames === "function" && !sampled.has(example)) continue;
-    try {
-      const input = typeof frames === "function" ? await frames() : frames;
-      const rows = "shape" in input ? toDense(input, "frames").shape[0] : input.length;
-      const edges = [0, ...(example.gaps ?? []), rows];
-      shortest = Math.min(
-        shortest,
-        edges.reduce((most, row, i) => Math.max(most, row - (edges[i - 1] ?? 0))),
-      );
-      if (!sampled.has(example)) continue;
-      const names = (labels ?? []).flatMap((label) =>
-        label ? `${(label as { names?: unknown }).names ?? label}` : [],
-      );
-      const runs = [example, ...(claims ?? [])]
-        .filter((claim) => "satisfies" in claim || "violates" in claim || "completes" in claim)
-        .map((claim) => {
-          const { kind, pfsa } = lowerClaim(claim as Claim, vocabulary, rate);
-          return expectedRuns(graphFor({ claim: { [kind]: pfsa } as Claim, start: 0, end: rows }));
-        });
-      lengths.push(rows / Math.max(1, names.filter((name, i) => name !== names[i - 1]).length, ...runs));
-    } catch (error) {
-      if (!(error instanceof TempogradError || error instanceof TypeError)) throw error;
-    }
-  }
-  return { run: Math.exp(meanOf(lengths.map(Math.log))) || 1, shortest };
-}
-
-/** A loose claim names some runs, and leaves others before, between and after them. */
-function expectedRuns(graph?: SymbolGraph): number {
-  const fewest = graph ? fewestRuns(graph) : Infinity;
-  if (fewest === Infinity) return 1;
-  return isLoose(graph as SymbolGraph) ? 2 * fewest + 1 : fewest;
 }
 
 /** Every symbol of a vocabulary, unless they are too many for a model of runs. */

@@ -89,3 +89,10 @@ export function fewestRuns({ symbols, moves, final }: SymbolGraph): number {
   for (const { from, to, begins } of moves) runs[to] = Math.min(runs[to], runs[from] + Number(begins));
   return runs.reduce((least, count, node) => (final[node] ? Math.min(least, count) : least), Infinity);
 }
+
+/** A loose claim names some runs, and leaves others before, between and after them. */
+export function expectedRuns(graph?: SymbolGraph): number {
+  const fewest = graph ? fewestRuns(graph) : Infinity;
+  if (fewest === Infinity) return 1;
+  return isLoose(graph as SymbolGraph) ? 2 * fewest + 1 : fewest;
+}

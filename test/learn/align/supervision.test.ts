@@ -206,6 +206,18 @@ describe("sound and rates", () => {
     expect(model.plan.window.reason).to.match(/about 18\d rows/);
     expect(await segmentAccuracy(model, record(["sit", "run", "walk"], { seed: 9 }))).to.be.above(0.9);
   });
+
+  it("get a short window if they change slowly, and none if their runs are short", async () => {
+    const windowFor = async (run, signal) => {
+      const frames = Array.from({ length: 2 * run }, (_, t) => [signal(t), t === 3 ? Number.NaN : 1]);
+      const examples = ["phases(walk, sit)", "phases(run, walk)"].map((satisfies) => ({ frames, satisfies }));
+      return (await diagnose(examples, { vocabulary, window: "auto", missing: "interpolate" })).plan.window.value;
+    };
+    expect(await windowFor(400, (t) => Math.sin(t * t))).to.equal(50);
+    expect(await windowFor(400, (t) => Math.sin(t / 200))).to.equal(4);
+    expect(await windowFor(24, (t) => Math.sin(t * t))).to.equal(4);
+    expect(await windowFor(12, (t) => Math.sin(t * t))).to.equal(1);
+  });
 });
 
 describe("an aligned training", () => {
