@@ -3,8 +3,12 @@
  * of each step (forward-backward). Both visit only a band of consecutive states, so a long graph that runs mostly one
  * way costs far less than steps × states.
  */
+import type { FloatArray } from "../arrays.ts";
 import { TempogradError } from "../errors.ts";
 import type { ChainGraph } from "./program.ts";
+import { ONE_THREAD } from "./wasm/forward.ts";
+import type { Machine } from "./wasm/machine.ts";
+import { relaxation } from "./wasm/relaxation.ts";
 
 /** State 0 is the start. An edge's guard is the column of a step's scores that it reads. Edges may be in any order. */
 export type Graph = Pick<ChainGraph, "stateCount" | "edgeFrom" | "edgeTo" | "edgeGuard" | "edgeWeight" | "final">;
@@ -12,8 +16,8 @@ export type Graph = Pick<ChainGraph, "stateCount" | "edgeFrom" | "edgeTo" | "edg
 /** Gives a step's log score for each column. Each call may reuse the array. */
 export type Scores = (step: number) => Float64Array;
 
-/** Viterbi keeps this many back pointers (64 MiB), and finds the others again from checkpoints. */
-const KEPT_POINTERS = 2 ** 24;
+/** Viterbi keeps this many scores (32 MiB), and finds the others again from checkpoints. */
+const KEPT_SCORES = 2 ** 22;
 /** Steps × edges, about a minute's work. */
 const MOST_WORK = 2 ** 35;
 /** The forward sweep drops states this far below the best, and keeps about this many (128 MiB) over all steps. */
@@ -71,52 +75,96 @@ export class Trellis {
 
   /** The edge taken at each step of the best path to a final state, if there is one. The result is exact. */
   viterbi(steps: number, scoresAt: Scores): Int32Array | undefined {
-    const { stateCount: n, edgeFrom, final } = this.graph;
+    const { stateCount: n, edgeFrom } = this.graph;
     if (steps * edgeFrom.length > MOST_WORK) {
       const message = `${steps} steps × ${edgeFrom.length} edges is more than the ${MOST_WORK} that a path may span.`;
       throw new TempogradError("limit", `${message} Split the trajectory.`);
     }
     if (n === 0) return undefined;
-    const logWeights = this.#weights.map(Math.log);
-    const block = Math.max(1, steps * n <= KEPT_POINTERS ? steps : Math.ceil(Math.sqrt(steps)));
-    const pointers = new Int32Array(block * n);
-    let [best, next] = [new Float64Array(n).fill(-Infinity, 1), new Float64Array(n)];
-    let [low, high] = [0, 1];
-    const sweep = (start: number, end: number): void => {
-      for (let t = start; t < end; t++) {
-        while (low < high && this.#toFinal[low] > steps - t) low++;
-        next.fill(-Infinity, this.#lowestTo[low], this.#highestTo[high]);
-        this.#relax(best, next, low, high, logWeights, scoresAt(t), pointers.subarray((t - start) * n));
-        [best, next, low, high] = [next, best, this.#lowestTo[low], this.#highestTo[high]];
-      }
-    };
-    const checkpoints: { best: Float64Array; low: number }[] = [];
-    for (let start = 0; start < steps; start += block) {
-      checkpoints.push({ best: best.slice(low, high), low });
-      sweep(start, Math.min(steps, start + block));
+    const { machine } = ONE_THREAD();
+    machine.enter();
+    try {
+      return this.#viterbiOn(machine, steps, scoresAt);
+    } finally {
+      machine.leave();
     }
+  }
 
+  /** Keeps the best score into each state at each step of a block, and finds the path's edges again from those. */
+  #viterbiOn(machine: Machine, steps: number, scoresAt: Scores): Int32Array | undefined {
+    const { stateCount: n, edgeFrom, final } = this.graph;
+    const [first, toFinal, column] = [this.#first, this.#toFinal, this.#column];
+    const [from, logWeights] = [this.#edges.map((edge) => edgeFrom[edge]), this.#weights.map(Math.log)];
+    const relax = relaxation(machine, { from, to: this.#to, column, logWeights });
+    const [firstInto, into] = groupEdges(this.#to, n);
+    const width = 1 + column.reduce((most, one) => Math.max(most, one), 0);
+    const size = n + width;
+    const block = Math.max(1, Math.min(steps, Math.ceil(Math.max(KEPT_SCORES / size, Math.sqrt(steps)))));
+    // A row of the tape has the states before a step, and then that step's scores.
+    const tape = machine.heap.allocate(8 * (block + 1) * size) / 8;
+    const numbers = (): FloatArray => machine.heap.numbers.f64;
+    const [lows, highs] = [new Int32Array(block + 1), new Int32Array(block + 1)];
+
+    /** Gives the states after a block. Unless it `keeps` them, two rows take turns, and stay in cache. */
+    const sweep = (start: number, { low, best }: Checkpoint, keeps: boolean): Checkpoint => {
+      let [row, high] = [tape, low + best.length];
+      numbers().set(best, row + low);
+      for (let t = start; t < Math.min(steps, start + block); t++) {
+        while (low < high && toFinal[low] > steps - t) low++;
+        lows[t - start] = low;
+        highs[t - start] = high;
+        const scores = scoresAt(t);
+        const memory = numbers();
+        for (let k = 0; k < width; k++) memory[row + n + k] = scores[k];
+        const next = keeps || row === tape ? row + size : tape;
+        relax(first[low], first[high], row, row + n, next, this.#lowestTo[low], this.#highestTo[high]);
+        row = next;
+        low = this.#lowestTo[low];
+        high = Math.max(low, this.#highestTo[high]);
+      }
+      return { low, best: numbers().slice(row + low, row + high) };
+    };
+    const checkpoints: Checkpoint[] = [{ low: 0, best: Float64Array.of(0) }];
+    for (let start = 0; start < steps; start += block)
+      checkpoints.push(sweep(start, checkpoints[start / block], start + block >= steps));
+
+    const { low, best } = checkpoints.pop() as Checkpoint;
     let state = -1;
-    for (let s = low; s < high; s++) if (final[s] && best[s] > (state < 0 ? -Infinity : best[state])) state = s;
+    for (let i = 0; i < best.length; i++)
+      if (final[low + i] && best[i] > (state < 0 ? -Infinity : best[state - low])) state = low + i;
     if (state < 0) return undefined;
     const path = new Int32Array(steps);
     for (let i = checkpoints.length - 1; i >= 0; i--) {
       const [start, end] = [i * block, Math.min(steps, (i + 1) * block)];
-      if (end < steps) {
-        // Only the states that can reach the known one in time need to be swept again.
-        let reach = state;
-        for (let t = start; t < end; t++) reach = Math.min(reach, this.#lowestFrom[reach]);
-        const saved = checkpoints[i];
-        best.set(saved.best, saved.low);
-        [low, high] = [Math.max(saved.low, reach), saved.low + saved.best.length];
-        sweep(start, end);
-      }
+      if (end < steps) sweep(start, this.#leadingTo(state, end - start, checkpoints[i]), true);
+      const memory = numbers();
       for (let t = end - 1; t >= start; t--) {
-        path[t] = this.#edges[pointers[(t - start) * n + state]];
-        state = edgeFrom[path[t]];
+        const row = tape + (t - start) * size;
+        let [most, chosen] = [-Infinity, 0];
+        for (let j = firstInto[state]; j < firstInto[state + 1]; j++) {
+          const k = into[j];
+          if (from[k] < lows[t - start] || from[k] >= highs[t - start]) continue;
+          const score = memory[row + from[k]] + logWeights[k] + memory[row + n + column[k]];
+          if (score > most) {
+            most = score;
+            chosen = k;
+          }
+        }
+        path[t] = this.#edges[chosen];
+        state = from[chosen];
       }
     }
     return path;
+  }
+
+  /** The part of a checkpoint that can reach `state` in so many steps. */
+  #leadingTo(state: number, steps: number, { low, best }: Checkpoint): Checkpoint {
+    let [least, end] = [state, state + 1];
+    for (let t = 0; t < steps; t++) {
+      least = Math.min(least, this.#lowestFrom[least]);
+      end = Math.max(end, this.#highestFrom[end]);
+    }
+    return { low: Math.max(low, least), best: best.subarray(Math.max(0, least - low), end - low) };
   }
 
   /**
@@ -125,32 +173,22 @@ export class Trellis {
    */
   extend(best: Float64Array, next: Float64Array, scores: Float64Array, edges: Int32Array): void {
     this.#logWeights ??= this.#weights.map(Math.log);
-    this.#relax(best, next.fill(-Infinity), 0, best.length, this.#logWeights, scores, edges);
-    for (let state = 0; state < edges.length; state++) edges[state] = this.#edges[edges[state]];
-  }
-
-  #relax(
-    best: Float64Array,
-    next: Float64Array,
-    low: number,
-    high: number,
-    logWeights: Float64Array,
-    scores: Float64Array,
-    pointers: Int32Array,
-  ): void {
+    const logWeights = this.#logWeights;
     const first = this.#first;
     const to = this.#to;
     const column = this.#column;
-    for (let state = low; state < high; state++) {
+    next.fill(-Infinity);
+    for (let state = 0; state < best.length; state++) {
       const here = best[state];
       for (let k = first[state], end = first[state + 1]; k < end; k++) {
         const score = here + logWeights[k] + scores[column[k]];
         if (score > next[to[k]]) {
           next[to[k]] = score;
-          pointers[to[k]] = k;
+          edges[to[k]] = k;
         }
       }
     }
+    for (let state = 0; state < edges.length; state++) edges[state] = this.#edges[edges[state]];
   }
 
   /**
@@ -264,6 +302,12 @@ export class Trellis {
     }
     return total;
   }
+}
+
+/** The best log score into each state from `low` on. */
+interface Checkpoint {
+  readonly low: number;
+  readonly best: FloatArray;
 }
 
 /** The states [low, high). */
