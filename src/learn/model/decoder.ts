@@ -93,11 +93,11 @@ export function blended(
   for (const expert of EXPERTS) {
     const [probabilities, weight] = [opinions[expert], blend[expert]];
     if (!probabilities || weight === 0) continue;
-    const floors = prior.map((share) => DOUBT[expert] * share);
-    const offsets = prior.map((share) => blend.prior * Math.log(share));
-    for (let at = 0; at < scores.length; at += count) {
-      for (let k = 0; k < count; k++)
-        scores[at + k] += weight * (Math.log(probabilities[at + k] + floors[k]) - offsets[k]);
+    for (let k = 0; k < count; k++) {
+      const floor = DOUBT[expert] * prior[k];
+      const offset = blend.prior * Math.log(prior[k]);
+      for (let at = k; at < scores.length; at += count)
+        scores[at] += weight * (Math.log(probabilities[at] + floor) - offset);
     }
   }
   return scores;
