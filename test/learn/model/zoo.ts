@@ -121,7 +121,7 @@ export function modelOf(kind) {
       network: { hidden: affine(contextWidth(steps.shape[1], context), 16), output: affine(16, symbols.length) },
       forest: forestFor(steps, symbols.length, random),
       linear: affine(steps.shape[1], symbols.length),
-      blend: { network: 0.5, forest: 0.3, linear: 0.2, prior: 0.5 },
+      blend: { network: 0.7, forest: 0.3, linear: 0.1, prior: 0.5 },
       prior: each((k) => (2 * k + 1) / symbols.length ** 2),
     };
     decoder = { ...decoder, experts };
