@@ -30,14 +30,13 @@ const OPTIONS = [...SCORE_OPTIONS, "backend", "threads"];
 /** Held weakly, so that the memory and the workers of one large call are given back. */
 const machines: Record<Precision, WeakRef<ThreadedMachine>[]> = { f32: [], f64: [] };
 
-/**
- * Threads need shared memory, which is slower to copy to and from, and they move each number between cores. That is
- * repaid only by a few edges of work for each number, and by enough of them in all.
- */
+/** Threads need shared memory, which is slower to copy to and from. It takes this much work, in edges, to repay that. */
+const LEAST_SHARED = { work: 70_000, ofNumber: 2 };
+
 function repaysThreads({ batch: { programs, lengths }, rows }: ScoreRequest): boolean {
   let edges = 0;
   for (let b = 0; b < programs.length; b++) edges += programs[b].graph.edgeFrom.length * lengths[b];
-  return programs.length > 2 && edges > 3 * rows.length + 50_000;
+  return programs.length > 2 && edges + LEAST_SHARED.ofNumber * rows.length > LEAST_SHARED.work;
 }
 
 /** The default goes straight to its kernel, so that a program that only scores bundles no other. */

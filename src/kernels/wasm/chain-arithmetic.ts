@@ -7,8 +7,8 @@
  */
 import type { Precision } from "../../arrays.ts";
 import type { Code } from "./assembler.ts";
-import { isOne, markOne, type Stage, type Value } from "./chain-stage.ts";
-import { v128 } from "./instructions.ts";
+import { isOne, markOne, type Stage, type Value, type Word } from "./chain-stage.ts";
+import { i32, i32x4, v128 } from "./instructions.ts";
 import { expInRange, exponentOf, expParts, mantissaOf, powerOfTwo } from "./math.ts";
 
 /** The product of two floors is still normal. Plain state vectors sum to about `unit`, whose square has room to spare. */
@@ -29,8 +29,8 @@ export interface Arithmetic {
   exp(x: Code): Value;
   /** What to subtract from a softmax's logits, given the largest. */
   shift(largest: Code): Code;
-  /** The result is good until the next sum. `single` tells that there is just one product. */
-  sum(products: Products, single?: boolean): Value;
+  /** The result is good until the next sum. `single` tells that there is just one product; `floored` is 1, or 0 for no floor. */
+  sum(products: Products, single?: boolean, floored?: Word): Value;
   times(a: Value, b: Value): Value;
   divideBy(divisor: Value): (a: Value) => Value;
   /** As a float, cut off at about `most`. */
@@ -46,10 +46,9 @@ export function flooredExp(stage: Stage, x: Code, least: number): Code {
 
 export function plainArithmetic(stage: Stage): Arithmetic {
   const { lanes } = stage;
-  const { add, mul, max } = lanes;
+  const { mul, max } = lanes;
   const { floor } = RANGES[lanes.precision];
   const raised = (x: Code): Value => [max(lanes.const(floor), x)];
-  const total = stage.local("v128");
   return {
     one: markOne([lanes.const(1)]),
     largestLogit: -Math.log(floor),
@@ -57,13 +56,13 @@ export function plainArithmetic(stage: Stage): Arithmetic {
     from: (x) => [max(lanes.const(floor ** 2), x)],
     exp: (x) => [flooredExp(stage, x, floor ** 1.5)],
     shift: (largest) => largest,
-    sum(products) {
-      products((a, b, first) => {
-        // Each term waits for the one before, and a fused multiply-add would make that wait longer.
-        const term = isOne(b) ? a : mul(a, b);
-        stage.emit(total.set(first ? term : add(term, total)));
-      });
-      return raised(total);
+    sum(products, _, floored = 1) {
+      // A fused multiply-add would make each term wait longer for the one before.
+      const total = stage.sum((visit) =>
+        products((a, b, first) => visit(isOne(a) ? b : isOne(b) ? a : mul(a, b), first)),
+      );
+      if (typeof floored === "number") return floored ? raised(total) : [total];
+      return [max(v128.and(lanes.const(floor), i32x4.splat(i32.sub(i32.const(0), floored))), total)];
     },
     times: (a, b) => raised(mul(a, b)),
     divideBy(divisor) {

@@ -16,10 +16,13 @@ export const LISTS = {
   sigmoids: 4,
   /** The extent of a list of cells. */
   softmaxes: 2,
-  /** The next three hold sums: a register, and the extent of a list of pairs of registers to multiply. */
-  guards: 3,
-  transitions: 3,
-  adjoints: 3,
+  /**
+   * The next three hold sums: a register, the extent of a list of pairs of registers to multiply, and 1 if it has
+   * products, which can underflow. The first list, which both sweeps need, also has the totals of states that share a guard.
+   */
+  guards: 4,
+  transitions: 4,
+  adjoints: 4,
   /** A state's entry in α, its value after the step, and its first value. */
   alphas: 3,
   /** The same for β, whose step goes back in time. */
@@ -30,7 +33,7 @@ export const LISTS = {
   meeting: 2,
   /** Pairs whose products sum to α·w. */
   ending: 2,
-  /** Pairs: each cell and guard, and its adjoint. */
+  /** Pairs: each cell and each guard that has products, and its adjoint. */
   exposed: 2,
 } as const;
 export type ListName = keyof typeof LISTS;
@@ -135,6 +138,8 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     if (factors.length === 2 && factors.includes(one)) return factors[0] + factors[1] - one;
     return factors.length === 0 ? zero : newSum(list, factors);
   };
+  const hasProducts = (factors: readonly number[]): boolean =>
+    factors.some((factor, k) => factor !== one && factors[k ^ 1] !== one);
   /** A state vector is overwritten in place, so its next value must not be another of its own registers. */
   const apart = (list: Sum[], register: number): number =>
     register >= alpha[0] && register < one ? newSum(list, [register, one]) : register;
@@ -149,15 +154,31 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     for (let k = nodeStart[node]; k < nodeStart[node + 1]; k++) factors.push(guard[termLeft[k]], guard[termRight[k]]);
     guard.push(sum(guards, factors));
   }
+  const totals = new Map<string, number>();
+  /** Turns a c + b c into (a + b) c, and puts a + b in `list` unless it is there. */
+  const factored = (list: Sum[], factors: readonly number[]): readonly number[] => {
+    if (factors.length <= 2) return factors;
+    const groups = new Map<number, number[]>();
+    for (let k = 0; k < factors.length; k += 2) push(groups, factors[k + 1], factors[k], one);
+    const result: number[] = [];
+    groups.forEach((terms, common) => {
+      if (terms.length === 2) result.push(terms[0], common);
+      else if (common === one) for (const word of terms) result.push(word);
+      else {
+        const key = terms.join();
+        if (!totals.has(key)) totals.set(key, newSum(list, terms));
+        result.push(totals.get(key) as number, common);
+      }
+    });
+    return result;
+  };
   const arrivals = alpha.map((): number[] => []);
   for (const { choices, draws } of outcomes) {
-    const mass = sum(
-      transitions,
-      choices.map((index, k) => (k % 2 ? guard[index] : alpha[index])),
-    );
+    const factors = choices.map((index, k) => (k % 2 ? guard[index] : alpha[index]));
+    const mass = sum(transitions, factored(guards, factors));
     for (let k = 0; k < draws.length; k += 2) arrivals[draws[k]].push(mass, draws[k + 1]);
   }
-  const after = arrivals.map((factors) => apart(transitions, sum(transitions, factors)));
+  const after = arrivals.map((factors) => apart(transitions, sum(transitions, factored(transitions, factors))));
 
   // Reverse mode: a register's adjoint is a sum of products too, with one term for each use of that register.
   const uses = new Map<number, number[]>();
@@ -171,7 +192,7 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
     for (const { register, factors } of list.toReversed()) {
       const adjoint = adjointOf(register);
       for (let k = 0; k < factors.length; k++) use(factors[k], adjoint, factors[k ^ 1]);
-      if (list === guards) exposed.push(register, adjoint);
+      if (list === guards && hasProducts(factors)) exposed.push(register, adjoint);
     }
   }
   const before = alpha.map((register) => apart(adjoints, adjointOf(register)));
@@ -184,7 +205,7 @@ export function buildCircuit(graph: ChainGraph, inputs: readonly InputShape[]): 
   };
   const sums = (list: Sum[]): number[] => {
     const records: number[] = [];
-    for (const { register, factors } of list) records.push(register, ...append(factors));
+    for (const { register, factors } of list) records.push(register, ...append(factors), +hasProducts(factors));
     return records;
   };
   const lists: Record<ListName, number[]> = {

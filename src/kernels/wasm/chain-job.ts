@@ -39,5 +39,6 @@ export const JOB = {
   /** The distance from a number to its gradient, or 0 for no gradient. */
   toGradient: 132,
   registerCount: 136,
-  registers: 144,
+  /** The vector before them is never read. */
+  registers: 160,
 } as const;

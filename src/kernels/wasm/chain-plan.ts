@@ -30,7 +30,7 @@ export const TUNING = {
   /** Each job counts as this many more steps, since a plan that many trajectories share will go on being used. */
   usePerJob: 150,
   /** Past this many words of table, unrolled code outgrows the processor's caches, and compiles slowly. */
-  mostWords: 16_000,
+  mostWords: 18_000,
   /** Each column that is read brings an exponential, which is as fast in a loop, and counts as this many words. */
   wordsPerValue: 200,
   /** A longer tape is cut into blocks, each computed again from a checkpoint when the backward sweep reaches it. */

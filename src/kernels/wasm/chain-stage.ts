@@ -30,6 +30,11 @@ export function listOf(records: readonly Word[][]): List {
 export const markOne = (value: Value): Value => Object.assign(value, { one: true });
 export const isOne = (value: Value): boolean => "one" in value;
 
+/** Passing a sum of fewer terms through memory costs more than it saves. */
+const LONG_SUM = 5;
+/** V8 puts off a sum until it is needed, and spills its terms meanwhile. So in a circuit of this size, it is stored this often. */
+const FORCED = { leastStates: 11, everyTerms: 4 };
+
 const times = <T>(length: number, make: (k: number) => T): T[] => Array.from({ length }, (_, k) => make(k));
 
 export class Stage {
@@ -39,10 +44,14 @@ export class Stage {
   readonly registers: Local;
   readonly table: Local;
   readonly #parts: number[];
+  readonly #totals: Local[];
   readonly #circuit: Circuit | undefined;
   readonly #constants = new Map<Word, Value>();
   readonly #locals: Map<Word, Local[]> | undefined;
   readonly #inPlace = new Map<Word, Code>();
+  readonly #termCounts = new Map<Local, number>();
+  /** Told of each sum that `alongside`'s code has finished. */
+  #onFinished: ((register: number) => void) | undefined;
   #code: Code[] = [];
 
   /** Without a circuit to unroll, the table is read at run time. */
@@ -52,6 +61,7 @@ export class Stage {
     this.registers = local("i32");
     this.table = local("i32");
     this.#parts = wide ? [0, 1] : [0];
+    this.#totals = [local("v128"), local("v128")];
     this.#circuit = circuit;
     if (circuit) this.#locals = new Map();
     for (const [x, register] of circuit?.constants ?? []) {
@@ -90,6 +100,60 @@ export class Stage {
     const sofar = this.hold(start);
     list.each((record) => this.emit(sofar.set(combine(sofar, record))));
     return sofar;
+  }
+
+  addTo(total: Local, term: Code): void {
+    this.emit(total.set(this.lanes.add(term, total)));
+    const count = (this.#termCounts.get(total) ?? 0) + 1;
+    this.#termCounts.set(total, count);
+    if (count % FORCED.everyTerms === 0 && (this.#circuit?.stateCount ?? 0) >= FORCED.leastStates)
+      this.emit(v128.store(i32.sub(this.registers, i32.const(VECTOR)), total));
+  }
+
+  /** Sums at least one term, which are not negative, into two totals in turn. That halves the wait of each for the last. */
+  sum(terms: (visit: (term: Code, first: boolean) => void) => void): Code {
+    let [older, newer] = this.#totals;
+    let count = 0;
+    this.#termCounts.delete(older);
+    this.#termCounts.delete(newer);
+    terms((term, first) => {
+      if (this.#circuit) {
+        [older, newer] = [newer, older];
+        if (++count > 2) this.addTo(newer, term);
+        else this.emit(newer.set(term));
+      } else if (first) this.emit(older.set(this.lanes.const(0)), newer.set(term));
+      // The new total waits on the operand stack while the other moves over.
+      else this.emit(newer.set([this.lanes.add(term, older), older.set(newer)]));
+    });
+    return count === 1 ? newer : this.lanes.add(older, newer);
+  }
+
+  /**
+   * Visits each record of a list, once `write` has finished the sum in its second word. Unrolled code does so at once,
+   * while that is still in a register of the processor.
+   */
+  alongside(list: List, visit: (record: Word[]) => void, write: () => void): void {
+    const waiting: Word[][] = [];
+    if (this.#circuit) list.each((record) => waiting.push(record));
+    let next = 0;
+    // Registers are numbered in the order of their sums.
+    this.#onFinished = (register) => {
+      while (next < waiting.length && +waiting[next][1] <= register) visit(waiting[next++]);
+    };
+    write();
+    if (this.#circuit) this.#onFinished(Infinity);
+    else list.each(visit);
+    this.#onFinished = undefined;
+  }
+
+  /** Follows each sum of the circuit. A long one passes through memory, or V8 would interleave them all and spill their terms. */
+  finish(register: Word, from: Word, to: Word): void {
+    if (typeof register !== "number") return;
+    if (+to - +from >= 8 * LONG_SUM) {
+      this.write(this.registers, register, this.get(register));
+      this.set(register, this.read(this.registers, register));
+    }
+    this.#onFinished?.(register);
   }
 
   list(name: ListName): List {
@@ -182,12 +246,6 @@ export class Stage {
   recall(base: Code, register: Word): void {
     if (this.#circuit && +register >= VECTOR * this.#circuit.inputCount) this.#inPlace.set(register, base);
     else this.set(register, this.read(base, register));
-  }
-
-  /** Passes a register through memory. Otherwise V8 interleaves all the sums of a step, and spills their terms. */
-  pin(register: Word): void {
-    this.write(this.registers, register, this.get(register));
-    this.set(register, this.read(this.registers, register));
   }
 
   /** Keeps the first register of each record from one call to the next, around what `write` emits. */

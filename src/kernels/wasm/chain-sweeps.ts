@@ -14,28 +14,40 @@ import { plainArithmetic, RANGES, wideArithmetic } from "./chain-arithmetic.ts";
 import type { Circuit, ListName } from "./chain-circuit.ts";
 import { JOB, type Variant } from "./chain-job.ts";
 import { readRows, type Step, writeGradient } from "./chain-rows.ts";
-import { type List, Stage, type Value } from "./chain-stage.ts";
+import { type List, Stage, type Value, type Word } from "./chain-stage.ts";
 import { advance, forRange, i32, LANES, memory, v128 } from "./instructions.ts";
 import { exponentOf, inverseScale } from "./math.ts";
 
 /** The share of P that floors may add: a tenth or less of the error that results are allowed. */
 const MOST_ADDED = { f32: 1e-5, f64: 1e-11 };
-/** Sums of this many terms are pinned. Pinning shorter ones costs more than it saves. */
-const LONG_SUM = 3;
 
-function sumOf({ stage, arithmetic }: Step, pairs: List): Value {
+function sumOf({ stage, arithmetic }: Step, pairs: List, floored?: Word): Value {
   return arithmetic.sum(
     (visit) => pairs.eachFilled(([a, b], first) => visit(stage.get(a), stage.get(b), first)),
     pairs.single,
+    floored,
   );
 }
 
 function runSums(step: Step, name: ListName): void {
   const { stage } = step;
-  stage.list(name).each(([register, from, to]) => {
-    stage.byLength(from, to, 2, 2, (pairs) => stage.set(register, sumOf(step, pairs)));
-    if (typeof from === "number" && +to - from >= 8 * LONG_SUM) stage.pin(register);
+  stage.list(name).each(([register, from, to, floored]) => {
+    stage.byLength(from, to, 2, 2, (pairs) => stage.set(register, sumOf(step, pairs, floored)));
+    stage.finish(register, from, to);
   });
+}
+
+/** Runs the sums that give a state vector's next values, which `states` has second. For plain numbers it gives their total. */
+function runToStates(step: Step, name: ListName, states: List, visit = (_: Word[]): void => {}): Code {
+  const { stage, variant } = step;
+  const total = stage.hold(stage.lanes.const(RANGES[variant.computed].floor));
+  const addState = (record: Word[]): void => {
+    stage.addTo(total, stage.get(record[1]));
+    visit(record);
+  };
+  if (variant.wide) runSums(step, name);
+  else stage.alongside(states, addState, () => runSums(step, name));
+  return total;
 }
 
 /** What a state vector sums to, roughly. */
@@ -55,14 +67,13 @@ function reset({ stage, variant }: Step, states: List, mask: Code): void {
  * Moves a state vector on by a step. A plain one is scaled back to about its unit, by a power of two, so that no step
  * needs a logarithm. The result is the power that was taken out.
  */
-function moveOn({ stage, variant }: Step, states: List): Code {
+function moveOn({ stage, variant }: Step, states: List, total: Code): Code {
   const { lanes } = stage;
   if (variant.wide) {
     states.each(([state, next]) => stage.set(state, stage.get(next)));
     return lanes.const(0);
   }
-  const { unit, floor } = RANGES[variant.computed];
-  const total = stage.fold(states, lanes.const(floor), (sum, [, next]) => lanes.add(sum, stage.get(next)));
+  const { unit } = RANGES[variant.computed];
   const scale = stage.hold(inverseScale(lanes, total, unit));
   states.each(([state, next]) => stage.set(state, [lanes.mul(stage.get(next), scale)]));
   return exponentOf(lanes, total, unit);
@@ -91,8 +102,8 @@ function forward(step: Step, last: Code): void {
     readRows(step);
     stage.list("taped").each(([register]) => stage.write(frame, register, stage.get(register)));
     runSums(step, "guards");
-    runSums(step, "transitions");
-    stage.emit(exponent.set(lanes.add(exponent, moveOn(step, alphas))));
+    const total = runToStates(step, "transitions", alphas);
+    stage.emit(exponent.set(lanes.add(exponent, moveOn(step, alphas, total))));
     moveInTime(step, -1);
   };
   stage.emit(advance(frame, i32.mul(i32.sub(count, last), i32.load(job, JOB.frameBytes))));
@@ -122,8 +133,11 @@ function backward(step: Step, last: Code): void {
     moveInTime(step, 1);
     stage.list("taped").each(([register]) => stage.recall(frame, register));
     runSums(step, "guards");
-    runSums(step, "adjoints");
-    const divide = arithmetic.divideBy(sumOf(step, stage.list("meeting")));
+    const [meeting, plainMeeting] = [stage.list("meeting"), stage.hold(lanes.const(floor))];
+    const total = runToStates(step, "adjoints", meeting, ([alpha, beta]) =>
+      stage.addTo(plainMeeting, lanes.mul(stage.get(alpha), stage.get(beta))),
+    );
+    const divide = arithmetic.divideBy(variant.wide ? sumOf(step, meeting) : [plainMeeting]);
     if (!variant.wide) {
       const exposure = stage.fold(stage.list("exposed"), leastExposure, (sum, [guard, adjoint]) =>
         lanes.add(sum, v128.and(stage.get(adjoint), lanes.lt(stage.get(guard), lanes.const(2 * floor)))),
@@ -132,7 +146,7 @@ function backward(step: Step, last: Code): void {
       stage.emit(risk.set(lanes.add(risk, v128.and(added, lanes.le(remaining, v128.load(job, JOB.lengths))))));
     }
     stage.when(i32.load(job, JOB.toGradient), () => writeGradient(step, (adjoint) => divide(stage.get(adjoint))));
-    moveOn(step, betas);
+    moveOn(step, betas, total);
   };
   const hopeful = v128.anyTrue(lanes.le(risk, lanes.const(1)));
   stage.carry(betas, () => {
