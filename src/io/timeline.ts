@@ -92,6 +92,13 @@ export function isEven(times: Float64Array, mean: number): boolean {
   return true;
 }
 
+/** The times from the end of the first pause to that of the last. Any others span less time than their rows took. */
+function wholeBursts(times: Float64Array, pause: number): Float64Array {
+  const followsPause = (time: number, i: number): boolean => time - times[i - 1] > pause;
+  const [first, last] = [times.findIndex(followsPause), times.findLastIndex(followsPause)];
+  return first < last ? times.subarray(first, last + 1) : times;
+}
+
 export function isBreak(breaks: readonly number[], row: number): boolean {
   return breaks[firstFrom(breaks, row)] === row;
 }
@@ -135,7 +142,9 @@ export function timelineOf(seconds: Float64Array, rows: Uint32Array): Timeline |
   const count = seconds.length - stretches.length;
   const isCoarse = stretches.reduce((sum, times) => sum + countDirections(times).rises, 0) < 0.9 * count;
   if (isCoarse) for (const times of stretches) spread(times, median);
-  const mean = stretches.reduce((sum, times) => sum + times[times.length - 1] - times[0], 0) / count;
+  const spans = isBursty ? stretches.map((times) => wholeBursts(times, GAP * median)) : stretches;
+  const duration = spans.reduce((sum, times) => sum + times[times.length - 1] - times[0], 0);
+  const mean = duration / spans.reduce((sum, times) => sum + times.length - 1, 0);
   if (!(mean > 0)) return undefined;
   const rateOf = (step: number): number => Number((1 / step).toPrecision(5));
   const found = { seconds, breaks, longest, tick: isCoarse ? median : undefined, isBursty };

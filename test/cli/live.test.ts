@@ -68,6 +68,7 @@ describe("segment on standard input", () => {
     "times of day past midnight": logOf((t) => dateOf(20 * t).slice(11, -1)),
     "dates that have the month first": logOf((t) => dateOf(20 * t).replace(/(\d+)-(\d+)-(\d+)T(.*)Z/, "$2/$3/$1 $4")),
     "a clock coarser than the rate": logOf((t) => Math.floor(t / 10) / 10),
+    "rows that arrive in bursts": logOf((t) => (Math.floor(t / 13) * 0.13 + (t % 13) * 1e-4).toFixed(4)),
     "a title, units and semicolons": `Logger 3\n\ntime;x;y;z\nms;g;g;g\n${linesOf((t) => 10 * t)
       .join("")
       .replaceAll(",", ";")
