@@ -28,6 +28,8 @@ export interface ClockOptions {
 }
 
 const DAY = TIME_UNITS.d;
+/** A spreadsheet counts the days of this century from `first` to `last`. Taken for seconds, a row a minute is 1,440 Hz. */
+const SERIAL = { first: 36_526, last: 73_051, leastRate: 1400 };
 const IGNORE = "To take the rows as they come, set `time: null`.";
 
 /** The column of times, after that of dates where the two are apart. Empty if there is none. */
@@ -92,14 +94,16 @@ export interface Times extends Pick<Clock, "unit" | "dateOrder"> {
   secondsAt(rows: Uint32Array): Float64Array;
   /** Refuses times that are in no order. */
   isNewestFirst(seconds: Float64Array): boolean;
+  /** Refuses a rate that is so high that the times may be a spreadsheet's days. */
+  checkRate(rate?: number): void;
 }
 
-/** Gives nothing if the times have an unknown form. */
+/** Gives nothing if the times have an unknown form, unless that form `isKnown` from other rows. */
 export function readTimes(
   table: Table,
   columns: readonly number[],
   times: Cells,
-  { numbers, options, note }: { numbers: NumberReader; options: ClockOptions; note: Note },
+  { numbers, options, note, isKnown }: { numbers: NumberReader; options: ClockOptions; note: Note; isKnown?: boolean },
 ): Times | undefined {
   const { path } = table;
   const column = columns[columns.length - 1];
@@ -110,7 +114,7 @@ export function readTimes(
       ? readStamps(path, times, options.dateOrder)
       : { seconds: secondsOf(times, (cell) => numbers.read(cell, 0)), dateOrder: DATE_ORDERS[0] };
   const fault = all.findIndex(Number.isNaN);
-  if (all.every(Number.isNaN)) {
+  if (!isKnown && all.every(Number.isNaN)) {
     note(`Column ${show(name)} has times of an unknown form, such as ${show(first)}. The rows are taken as they come.`);
     return undefined;
   }
@@ -124,6 +128,8 @@ export function readTimes(
   const stated = unitOf(table.units[column] ?? "") ?? unitOf(name);
   const unit = isNumber ? (stated ?? TIME_UNITS[options.timeUnit as TimeUnit] ?? unitOfEpoch(all[0]) ?? 1) : 1;
 
+  const mayBeDays = isNumber && !stated && !options.timeUnit && all[0] > SERIAL.first && all[0] < SERIAL.last;
+
   return {
     unit,
     dateOrder,
@@ -132,6 +138,11 @@ export function readTimes(
       for (let i = 0; i < rows.length; i++) seconds[i] = all[rows[i]] * unit;
       if (!isNumber && !hasDate(first)) unwrapDays(seconds);
       return seconds;
+    },
+    checkRate(rate = 0) {
+      if (!mayBeDays || rate < SERIAL.leastRate) return;
+      const cause = `Its times, such as ${show(first)}, could be seconds or a spreadsheet's days.`;
+      throw badFile(placeOf(path), cause, 'Say which, with `timeUnit: "s"` or `timeUnit: "d"`.');
     },
     isNewestFirst(seconds) {
       const { rises, falls } = countDirections(seconds);
@@ -152,5 +163,6 @@ export function clockOf(times: Times, rows: Uint32Array, note: Note): Clock | un
     note("Its newest row comes first, so the rows are read, and counted, from the last.");
   }
   const timeline = timelineOf(seconds, rows);
+  times.checkRate(timeline?.rate);
   return timeline && { ...timeline, unit: times.unit, dateOrder: times.dateOrder };
 }

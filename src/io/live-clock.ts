@@ -119,6 +119,7 @@ export class LiveClock {
     const timeline = timelineOf(seconds, Uint32Array.from(rows.keys()));
     const isClear = timeline?.breaks.length === 0 && seconds[rows.length - 1] - seconds[0] >= ENOUGH.seconds;
     if (isPlenty || isClear) {
+      this.#stamps?.checkRate(timeline?.rate);
       this.#pace = timeline;
       this.#add(rows);
     } else this.#opening = opening;

@@ -16,7 +16,7 @@ import {
   profileOf,
 } from "./columns.ts";
 import { badFile, placeOf, tooLarge } from "./files.ts";
-import { type Row, reachOf } from "./layout.ts";
+import { isValue, type Row, reachOf } from "./layout.ts";
 import { pivot } from "./pivot.ts";
 import type { Note, Series } from "./series.ts";
 import { isStamp } from "./stamps.ts";
@@ -273,7 +273,8 @@ export function rowReader(table: Table, width: number, options: LogOptions, note
     unclaimed(table, roles, options).filter((i) => !listed.includes(i)),
   );
   const numbers = new NumberReader(table, options.decimal);
-  let isTimed: boolean | undefined = roles.time.length > 0 ? undefined : false;
+  const isKnown =
+    roles.time.length > 0 && table.sample.some(({ cells }) => roles.time.every((i) => isValue(cells[i] ?? "")));
   function read(rows: readonly Row[]): ReturnType<RowReader["read"]> {
     const forEach: Table["forEach"] = (visit) => {
       for (const { cells, line } of rows) visit(cells, line);
@@ -282,8 +283,8 @@ export function rowReader(table: Table, width: number, options: LogOptions, note
     const tallies = listed.map((index): Tally => ({ index, hasNumbers: false, isFlag: false }));
     const { values, times } = gather(part, roles, tallies, numbers, options);
     for (const tally of tallies) checkTally(table, tally);
-    const stamps = isTimed === false ? undefined : readTimes(part, roles.time, times, { numbers, options, note });
-    isTimed ??= stamps !== undefined;
+    const stamps =
+      times.length > 0 ? readTimes(part, roles.time, times, { numbers, options, note, isKnown }) : undefined;
     numbers.finish();
     return { values: values.subarray(0, rows.length * listed.length), times: times.length ? times : undefined, stamps };
   }

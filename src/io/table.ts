@@ -102,7 +102,10 @@ function scannerOf(
       const cells = data[i];
       if (errors[0]?.row === i) return line;
       const first = cells[0];
-      const isComment = first[0] === "#" && (first[1] === " " || (first === "#" && delimiter === " "));
+      const isComment =
+        first[0] === "#"
+          ? first[1] === " " || (first === "#" && delimiter === " ")
+          : cells.length === 1 && first.startsWith("```");
       if (!isComment && (first.trim() !== "" || reachOf(cells) > 0)) visit(cells, line);
       line++;
       if (hasQuotes) for (const cell of cells) if (cell.includes("\n")) line += cell.split("\n").length - 1;

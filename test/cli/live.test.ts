@@ -139,6 +139,7 @@ describe("segment on standard input", () => {
       [logOf((t) => (900 - t) / 50), "newest row comes first"],
       [logOf((t) => (t < 500 ? t : 1000 - t) / 50), "before that of rows which have been labelled"],
       [logOf((t) => 20 * t), "too far from 50 Hz"],
+      [logOf((t) => (t ? t / 100 : "n/a")), 'line 2: Column "time" is "n/a"'],
       [logOf((t) => `${"aba"[Math.floor(t / 300)]},${t / 50}`, "trajectory,time"), '"a" comes back'],
       [`time,x,y,z\n${lines[0]}`, "no stretch as long"],
       ["1,2\n2,1\n", "2 columns to read, and the model takes 3"],

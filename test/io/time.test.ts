@@ -13,6 +13,13 @@ describe("a log's times", () => {
     write(file, `${name},x\n${times.map((time, i) => `${time},${of(i)}`).join("\n")}`);
   const read = (times, form, options) => readRecordings(log(times, form), options);
 
+  it("asks whether numbers are a spreadsheet's days", () => {
+    const days = range(40, (i) => 46_096.5 + i / 86_400);
+    expectAdvice(() => read(days), "timeUnit");
+    expect(read(days, {}, { timeUnit: "d" })[0].rate).to.equal(1);
+    expect(read(range(40, (i) => 46_096.5 + i / 50))[0].rate).to.equal(50);
+  });
+
   // Each crosses midnight.
   for (const [form, timeOf, name, options] of [
     ["seconds", (i) => 7 + i / 50],

@@ -156,7 +156,7 @@ export function readRow(header: Header, cells: readonly string[], place: string,
   const isTimed = hasEdge(header.roles, "moment") || header.roles.has("start time");
   if (label && claims.length === 0 && !extent && isTimed)
     throw badFile(place, "It has a label and no time. Fill that in.");
-  if (/[1-9]/.test(field("shift"))) {
+  if (Number(field("shift").replace(",", "."))) {
     const advice =
       "If its times count from the recording's start as they stand, list that column in `ignore`. Otherwise export them with no offset.";
     throw badFile(place, `Its "Time offset (s)" is ${field("shift")}.`, advice);
