@@ -4,7 +4,7 @@ import type { FloatArray } from "./arrays.ts";
 import { isPastLimit } from "./automata/limits.ts";
 import type { ClaimKind } from "./automata/lower.ts";
 import type { Pfsa } from "./automata/pfsa.ts";
-import { type StepCircuit, stepCircuitOf } from "./automata/step-circuit.ts";
+import { isDense, type StepCircuit, stepCircuitOf } from "./automata/step-circuit.ts";
 import type { ResolvedVocabulary } from "./automata/vocabulary.ts";
 import { TempogradError } from "./errors.ts";
 import { proposition } from "./gltl/build.ts";
@@ -35,15 +35,16 @@ export function programOrStandIn(claim: Claim, vocabulary: ResolvedVocabulary, r
   const { kind, subject } = readClaim(claim);
   const pfsa = compileCached(subject, vocabulary, rate);
   const known = standIns.get(pfsa);
+  if (known?.[kind]) return known[kind];
   try {
-    return known?.[kind] ?? lowerCompiled(pfsa, kind).program;
+    if (!isDense(pfsa.automaton)) return lowerCompiled(pfsa, kind).program;
   } catch (error) {
     if (!isPastLimit(error)) throw error;
-    const { program } = lowerClaim({ satisfies: proposition(false) }, vocabulary);
-    const standIn = { ...program, circuit: stepCircuitOf(pfsa, kind) };
-    standIns.set(pfsa, { ...known, [kind]: standIn });
-    return standIn;
   }
+  const { program } = lowerClaim({ satisfies: proposition(false) }, vocabulary);
+  const standIn = { ...program, circuit: stepCircuitOf(pfsa, kind) };
+  standIns.set(pfsa, { ...known, [kind]: standIn });
+  return standIn;
 }
 
 /** Fills the registers for one step, given each state's value after it. */

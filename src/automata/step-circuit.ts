@@ -1,5 +1,6 @@
 import type { Binding } from "../kernels/program.ts";
-import { Diagrams, LEAF_LEVEL } from "./diagrams.ts";
+import type { Automaton } from "./automaton.ts";
+import { type Diagram, Diagrams, LEAF_LEVEL } from "./diagrams.ts";
 import type { Distributions } from "./distributions.ts";
 import { Fold } from "./folds.ts";
 import { asFamilies, bind, type ClaimKind, finalAndLive, inputsRead } from "./lower.ts";
@@ -27,6 +28,33 @@ export interface StepCircuit {
   /** The same for the start on the first step, when nothing is certain yet. */
   readonly firstRoot: number;
   readonly final: readonly boolean[];
+}
+
+/** Edges are worth listing until the states' diagrams, taken apart, have this many nodes, and so many for each shared one. */
+const MOST_NODES_APART = 2 ** 18;
+const MOST_SHARING = 10;
+
+const dense = new WeakMap<Automaton, boolean>();
+
+/** Whether its edges are so many more than its nodes that a `ChainGraph` would take seconds and gigabytes to set up. */
+export function isDense(automaton: Automaton): boolean {
+  const { transitions, diagrams } = automaton;
+  let left = Math.max(MOST_NODES_APART, MOST_SHARING * diagrams.count);
+  if (transitions.length * diagrams.count <= left) return false;
+  if (!dense.has(automaton)) {
+    const seenFrom = new Int32Array(diagrams.count).fill(-1);
+    for (let state = 0; state < transitions.length && left >= 0; state++) {
+      for (const pending = [transitions[state]]; pending.length > 0; ) {
+        const node = pending.pop() as Diagram;
+        if (node < 0 || seenFrom[node] === state) continue;
+        seenFrom[node] = state;
+        left--;
+        pending.push(diagrams.low(node), diagrams.high(node));
+      }
+    }
+    dense.set(automaton, left < 0);
+  }
+  return dense.get(automaton) as boolean;
 }
 
 export function stepCircuitOf(pfsa: Pfsa, kind: ClaimKind): StepCircuit {
