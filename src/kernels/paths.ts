@@ -5,7 +5,7 @@ import { argmax, logAdd, sumOf } from "../statistics.ts";
 import { type Choose, Guards } from "./guards.ts";
 import type { ChainProgram, RowLayout } from "./program.ts";
 import { Trellis } from "./trellis.ts";
-import { ONE_THREAD } from "./wasm/forward.ts";
+import { ONE_THREAD } from "./wasm/host.ts";
 import type { Machine } from "./wasm/machine.ts";
 import { relaxation } from "./wasm/relaxation.ts";
 

@@ -6,7 +6,7 @@
 import type { FloatArray } from "../arrays.ts";
 import { TempogradError } from "../errors.ts";
 import type { ChainGraph } from "./program.ts";
-import { ONE_THREAD } from "./wasm/forward.ts";
+import { ONE_THREAD } from "./wasm/host.ts";
 import type { Machine } from "./wasm/machine.ts";
 import { relaxation } from "./wasm/relaxation.ts";
 

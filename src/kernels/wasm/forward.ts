@@ -5,7 +5,7 @@
 import type { FloatArray } from "../../arrays.ts";
 import type { Windows } from "../backend.ts";
 import { convolve } from "./convolution.ts";
-import { Machine } from "./machine.ts";
+import { type Host, ONE_THREAD } from "./host.ts";
 import { matmul } from "./matmul.ts";
 import { pool } from "./pooling.ts";
 
@@ -22,54 +22,6 @@ export type TrainedLayer =
   | ({ readonly kind: "convolution"; readonly windows: Omit<Windows, "batch"> } & Weighted)
   | { readonly kind: "maxPool"; readonly windows: Omit<Windows, "batch"> };
 
-/** Past this many kept weights (64 MiB), all are dropped, and those still in use are copied in again. */
-const MOST_KEPT = 2 ** 24;
-
-class Host {
-  readonly machine: Machine;
-  #addresses = new WeakMap<FloatArray, number>();
-  #kept = 0;
-
-  constructor(machine: Machine) {
-    this.machine = machine;
-  }
-
-  /** Outside any arena, so that the copies last. */
-  keep(layers: readonly TrainedLayer[]): void {
-    if (layers.every((layer) => layer.kind === "maxPool" || this.#addresses.has(layer.weights))) return;
-    const arrays = layers.flatMap((layer) =>
-      layer.kind === "maxPool" ? [] : [layer.weights, layer.bias ?? []].flat(),
-    );
-    if (this.#kept > MOST_KEPT) [this.#addresses, this.#kept, this.machine.heap.top] = [new WeakMap(), 0, 0];
-    for (const array of arrays) {
-      this.#addresses.set(array, this.machine.upload(array));
-      this.#kept += array.length;
-    }
-  }
-
-  addressOf(array?: FloatArray): number {
-    return array ? (this.#addresses.get(array) ?? this.machine.upload(array)) : 0;
-  }
-}
-
-/** Gives the machine that some models share. */
-export type Hosting = () => Host;
-
-/** The machine is held weakly, so that the memory and the workers of one large call are given back. */
-export function hosting(open: () => Machine): Hosting {
-  let known: WeakRef<Host> | undefined;
-  return () => {
-    let host = known?.deref();
-    if (!host) {
-      host = new Host(open());
-      known = new WeakRef(host);
-    }
-    return host;
-  };
-}
-
-export const ONE_THREAD: Hosting = hosting(() => new Machine("f32"));
-
 /** The layers' output for `x`, which is any number of whole inputs. With `once`, no copy of the weights is kept. */
 export function forward(
   layers: readonly TrainedLayer[],
@@ -79,7 +31,8 @@ export function forward(
   if (x.length === 0) return x;
   const host = on();
   const { machine } = host;
-  if (!once) host.keep(layers);
+  if (!once && !layers.every((layer) => layer.kind === "maxPool" || host.holds(layer.weights)))
+    host.keep(layers.flatMap((layer) => (layer.kind === "maxPool" ? [] : [layer.weights, layer.bias ?? []].flat())));
   machine.enter();
   try {
     let [a, length] = [machine.upload(x), x.length];

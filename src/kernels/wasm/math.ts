@@ -1,5 +1,5 @@
-/** exp and log on vectors, to about two units in the last place. The emitters write inline code, with new locals. */
-import type { Code, NewLocal } from "./assembler.ts";
+/** Functions of vectors, with exp and log to about two units in the last place. The emitters write inline code, with new locals. */
+import type { Code, Local, NewLocal } from "./assembler.ts";
 import { i32, type Lanes, v128 } from "./instructions.ts";
 
 /** `ln2High` has so few bits that its product with any exponent is exact; `ln2Low` is the rest of ln 2. */
@@ -25,6 +25,12 @@ function series(lanes: Lanes, local: NewLocal, x: Code, terms: number, coefficie
   };
   // The first term comes last, so that only one rounding is as coarse as the result's.
   return [square.set(lanes.mul(x, x)), lanes.multiplyAdd(from(1), x, c(0))];
+}
+
+/** Leaves in every lane of `x` what `combine` makes of them all. */
+export function acrossLanes(lanes: Lanes, x: Local, combine: (a: Code, b: Code) => Code): Code {
+  const fold = (words: number[]): Code => x.set(combine(x, v128.shuffle(x, x, words)));
+  return [fold([2, 3, 0, 1]), lanes.count === 4 ? fold([1, 0, 3, 2]) : []];
 }
 
 const factorial = (k: number): number => (k < 2 ? 1 : k * factorial(k - 1));

@@ -6,8 +6,7 @@
 import { type Code, func, type Local, type NewLocal, select, when } from "./assembler.ts";
 import { advance, forRange, i32, type Lanes, v128 } from "./instructions.ts";
 import { type KernelFamily, kernelFamily, range } from "./machine.ts";
-import { inverseScale } from "./math.ts";
-import { acrossLanes } from "./reductions.ts";
+import { acrossLanes, inverseScale } from "./math.ts";
 
 /**
  * α's largest entry is scaled to about this, and the others must be 0 or at least 1. Then no product with a matrix's

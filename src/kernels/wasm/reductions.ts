@@ -1,9 +1,10 @@
 import type { Axis } from "../backend.ts";
 import { ADD_INTO, larger, MAX_INTO } from "./accumulate.ts";
-import { type Code, func, type Local, whileLoop } from "./assembler.ts";
+import { type Code, func, whileLoop } from "./assembler.ts";
 import { BINARY, UNARY } from "./elementwise.ts";
-import { advance, forRange, i32, type Lanes, v128 } from "./instructions.ts";
+import { advance, forRange, i32, v128 } from "./instructions.ts";
 import { kernelFamily, type Machine, range } from "./machine.ts";
+import { acrossLanes } from "./math.ts";
 import { fill, sweep, sweepFlat } from "./sweep.ts";
 
 /** Long sums are summed in blocks, and then the blocks' sums, so that rounding error grows with the log of the length. */
@@ -11,12 +12,6 @@ const BLOCK = 512;
 const FOLD = 16;
 /** How many numbers a softmax takes through all its passes at a time, to stay in the first-level cache. */
 const SOFTMAX_BLOCK = 4096;
-
-/** Leaves in every lane of `x` what `combine` makes of them all. */
-export function acrossLanes(lanes: Lanes, x: Local, combine: (a: Code, b: Code) => Code): Code {
-  const fold = (words: number[]): Code => x.set(combine(x, v128.shuffle(x, x, words)));
-  return [fold([2, 3, 0, 1]), lanes.count === 4 ? fold([1, 0, 3, 2]) : []];
-}
 
 const REDUCE_ROWS = kernelFamily((lanes, isMax) =>
   func({ y: "i32", yEnd: "i32", x: "i32", width: "i32" }, ({ y, yEnd, x, width }, local) => {

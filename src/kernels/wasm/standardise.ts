@@ -1,7 +1,7 @@
 /** Scales features on their way into a network. Every number of every frame passes here, in training and in use. */
 import type { Dense } from "../../arrays.ts";
 import { func, when } from "./assembler.ts";
-import { ONE_THREAD } from "./forward.ts";
+import { ONE_THREAD } from "./host.ts";
 import { advance, forRange, i32, LANES, v128 } from "./instructions.ts";
 import { kernelFamily } from "./machine.ts";
 import { log } from "./math.ts";

@@ -10,7 +10,7 @@ import { type Arithmetic, RANGES, wideArithmetic } from "./chain-arithmetic.ts";
 import { Stage, type Value } from "./chain-stage.ts";
 import { advance, forRange, i32, LANES, type Lanes, memory, v128 } from "./instructions.ts";
 import { type KernelFamily, kernelFamily, range } from "./machine.ts";
-import { acrossLanes } from "./reductions.ts";
+import { acrossLanes } from "./math.ts";
 
 const STEP = {
   /** The variable's first logit at this step, its number of classes, and the distance to their gradient or 0. */

@@ -1,6 +1,7 @@
 import { type Dense, type Floats, sizeOf } from "../../arrays.ts";
 import type { ResolvedVocabulary } from "../../automata/vocabulary.ts";
-import { forward, type Hosting, type TrainedLayer } from "../../kernels/wasm/forward.ts";
+import { forward, type TrainedLayer } from "../../kernels/wasm/forward.ts";
+import type { Hosting } from "../../kernels/wasm/host.ts";
 import { type Gaps, splitAtGaps } from "../features/gaps.ts";
 import { type Matrix, stacked } from "../features/matrix.ts";
 import { type Preprocessor, prepare } from "../features/preprocessor.ts";

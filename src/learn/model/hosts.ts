@@ -1,7 +1,7 @@
 /** Classifiers with threads, and with users' own networks. They share devices, so a model holds no memory of its own. */
 import { mapTree, type Resident, resident, type Tensor, unflattenTree } from "../../autodiff/index.ts";
 import { DEFAULT_THREADS } from "../../kernels/backend.ts";
-import { type Hosting, hosting } from "../../kernels/wasm/forward.ts";
+import { type Hosting, hosting } from "../../kernels/wasm/host.ts";
 import { ThreadedMachine } from "../../kernels/wasm/threaded-machine.ts";
 import { availableThreads } from "../../kernels/wasm/threads.ts";
 import { Random } from "../../random.ts";
