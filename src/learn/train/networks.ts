@@ -61,9 +61,16 @@ export const NETWORK_KINDS: Record<NetworkName | "own", NetworkKind> = {
     learningRate: (frameShape) => 5 * denseRate(frameShape),
     hidden: () => ({ layers: [["flatten"]] }),
   },
-  conv: convolution("conv"),
-  conv1d: convolution("conv1d"),
-  conv2d: convolution("conv2d"),
+  // Getters, since a bundler keeps a call at the top level, and with it this whole file.
+  get conv(): NetworkKind {
+    return convolution("conv");
+  },
+  get conv1d(): NetworkKind {
+    return convolution("conv1d");
+  },
+  get conv2d(): NetworkKind {
+    return convolution("conv2d");
+  },
   own: {
     readsStatistics: false,
     scaledWidth: (frameShape) =>
