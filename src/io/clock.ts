@@ -94,7 +94,7 @@ export interface Times extends Pick<Clock, "unit" | "dateOrder"> {
   secondsAt(rows: Uint32Array): Float64Array;
   /** Refuses times that are in no order. */
   isNewestFirst(seconds: Float64Array): boolean;
-  /** Refuses a rate that is so high that the times may be a spreadsheet's days. */
+  /** Where times state no unit: refuses a rate so high that they may be a spreadsheet's days, and notes a low one. */
   checkRate(rate?: number): void;
 }
 
@@ -108,9 +108,10 @@ export function readTimes(
   const { path } = table;
   const column = columns[columns.length - 1];
   const [name, first] = [table.columns[column], times.at(0)];
-  const isNumber = isNumeric(first);
+  const stated = unitOf(table.units[column] ?? "") ?? unitOf(name);
+  const isNumber = isNumeric(first) && (stated !== undefined || !isStamp(first));
   const { seconds: all, dateOrder } =
-    isStamp(first) || isStamp(times.at(times.length - 1))
+    !isNumber && (isStamp(first) || isStamp(times.at(times.length - 1)))
       ? readStamps(path, times, options.dateOrder)
       : { seconds: secondsOf(times, (cell) => numbers.read(cell, 0)), dateOrder: DATE_ORDERS[0] };
   const fault = all.findIndex(Number.isNaN);
@@ -125,10 +126,10 @@ export function readTimes(
       throw badFile(placeOf(path, line), `Column ${show(name)} is ${show(times.at(fault))}, which is no time.`, IGNORE);
     });
   }
-  const stated = unitOf(table.units[column] ?? "") ?? unitOf(name);
   const unit = isNumber ? (stated ?? TIME_UNITS[options.timeUnit as TimeUnit] ?? unitOfEpoch(all[0]) ?? 1) : 1;
 
-  const mayBeDays = isNumber && !stated && !options.timeUnit && all[0] > SERIAL.first && all[0] < SERIAL.last;
+  const isAssumed = isNumber && !stated && !options.timeUnit && !unitOfEpoch(all[0]);
+  const mayBeDays = isAssumed && all[0] > SERIAL.first && all[0] < SERIAL.last;
 
   return {
     unit,
@@ -139,7 +140,8 @@ export function readTimes(
       if (!isNumber && !hasDate(first)) unwrapDays(seconds);
       return seconds;
     },
-    checkRate(rate = 0) {
+    checkRate(rate = 1) {
+      if (isAssumed && rate < 0.9) note(`Column ${show(name)} states no unit of time, and is taken to count seconds.`);
       if (!mayBeDays || rate < SERIAL.leastRate) return;
       const cause = `Its times, such as ${show(first)}, could be seconds or a spreadsheet's days.`;
       throw badFile(placeOf(path), cause, 'Say which, with `timeUnit: "s"` or `timeUnit: "d"`.');

@@ -6,8 +6,9 @@ import { fold } from "./cells.ts";
 /** Columns are known by their names, without units and in lower case with "_" between words. Best first. */
 const CLOCKS = [
   /^(time|time_?stamps?|date_?time)$/,
-  /^(time|timestamp|unix|elapsed)_|_(timestamp|elapsed)$/,
-  /^(t|ts|t_[mun]?s|seconds?|secs?|ms|millis|milliseconds|micros|nanos|epoch|elapsed|date)$|_time$/,
+  /^(time|timestamp|unix|elapsed)_|_(timestamp|stamp|elapsed)$/,
+  /^(t|ts|t_[mun]?s|seconds?|secs?|ms|millis|milliseconds|micros|nanos|epoch?|elapsed|date)$|_time$/,
+  /^(zeit|zeitstempel|temps|tiempo|tijd|tid|czas|время|時間|時刻|时间|시간)$/,
 ];
 const TRAJECTORY = /^(trajectory|recording)(_id)?$/;
 /** Answers, which must not become features whatever their values. */
@@ -16,7 +17,7 @@ const ANSWERS = new RegExp(
 );
 const IDS = new RegExp(
   [
-    "(^|_)(id|uuid|idx)$|^unnamed(_|$)|^$",
+    "(^|_)(id|uuid|idx|seq)$|^(packet_counter|sub_frame)$|^unnamed(_|$)|^$",
     "^(index|row|record|frame|step|sample|tick|seq|sequence|counter)(_(index|number|no|num))?$",
     "^(subject|user|participant|person|session|trial|run|clip|episode|device|file|name|fold|split)(_(number|no|num))?$",
     "^(activity|target|category)(_code)?$",

@@ -23,6 +23,12 @@ const UNIT_WORDS: Record<TimeUnit, RegExp> = {
 const STAMP =
   /^(?:(.{6,40}?)(?:T|,? +|_))?(\d{1,3}):(\d\d?(?:[.,]\d+)?)(?::(\d\d?(?:[.,:]\d+)?))? ?([ap]m)? ?(?:Z|UTC|GMT)?([-+]\d\d(?::?\d\d)?)?$/i;
 const DATE = /^\d{1,4}([-/.])(\d\d?|[a-z]{3})\1\d{1,4}$|^(\d\d? [a-z]{3,9}|[a-z]{3,9} \d\d?),? \d{4}$/i;
+/** Other ways to write a date and a time: 20260305T101500, with or without the T; 2026-03-05T10.15.00; and as `date` prints. */
+const RESPELLINGS: [RegExp, string][] = [
+  [/^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)[T_ -]?([0-2]\d)([0-5]\d)([0-5]\d)(?=$|[.Z+-])/, "$1-$2-$3 $4:$5:$6"],
+  [/^(\d{4}-\d\d-\d\d)[T_ ](\d\d)[.-](\d\d)[.-](\d\d)/, "$1 $2:$3:$4"],
+  [/^[a-z]{3} ([a-z]{3} +\d\d?) (\d\d:\d\d:[\d.]+) (?:[a-z]{3,5} )?(\d{4})$/i, "$1 $3 $2"],
+];
 const FORMATS = { dmy: ["d M yy", "d M y"], mdy: ["M d yy", "M d y"] };
 const WORDED_FORMATS = ["d MMMM yy", "d MMMM y", "MMMM d y", "EEEE d MMMM y", "EEEE MMMM d y"];
 
@@ -40,12 +46,18 @@ export function unitOfEpoch(value: number): number | undefined {
   return [1, 1e-3, 1e-6, 1e-9].find((unit) => value * unit >= 1e9 && value * unit < 4e9);
 }
 
+function matchStamp(cell: string): RegExpExecArray | null {
+  const plain = STAMP.exec(cell);
+  const other = plain || cell.length < 14 ? undefined : RESPELLINGS.find(([pattern]) => pattern.test(cell));
+  return other ? STAMP.exec(cell.replace(...other)) : plain;
+}
+
 export function isStamp(cell: string): boolean {
-  return STAMP.test(cell.trim()) || DATE.test(cell.trim());
+  return matchStamp(cell.trim()) !== null || DATE.test(cell.trim());
 }
 
 export function hasDate(cell: string): boolean {
-  return STAMP.exec(cell)?.[1] !== undefined || DATE.test(cell);
+  return matchStamp(cell)?.[1] !== undefined || DATE.test(cell);
 }
 
 /** A day's start in seconds since 1970, or NaN. With no zone it is UTC, so that the reader's own zone changes nothing. */
@@ -70,7 +82,7 @@ export function stampReader(order: DateOrder, isElapsed = false): (cell: string)
   let known: { date?: string; zone?: string; start: number } = { start: 0 };
   const decimal = (text = "0"): number => (Number.isNaN(+text) ? Number(text.replace(/[,:]/, ".")) : +text);
   return (cell) => {
-    const match = STAMP.exec(cell);
+    const match = matchStamp(cell);
     if (!match) return DATE.test(cell) ? parseDay(cell, order) : Number.NaN;
     const [, date, hours, minutes, seconds, half, zone] = match;
     if (date !== known.date || zone !== known.zone)

@@ -72,10 +72,20 @@ export function columnFinder({ path, columns, hasHeader }: Table): (name: string
   };
 }
 
+/** Matches the names in lines such as "x:0.5,y:1.2", as for Arduino's plotter, if the last lines all have the same ones. */
+function keysOf(opening: string): RegExp | undefined {
+  const lines = tailOf(opening.trim().split("\n"));
+  if (!/^[a-z_]\w*[:=] ?-?\d/i.test(lines[0])) return undefined;
+  const [keys, other] = new Set(lines.map((line) => line.match(/\b[a-z_]\w*(?=[:=])/gi)?.join("|")));
+  return other === undefined ? new RegExp(`\\b(?:${keys})[:=] ?`, "g") : undefined;
+}
+
 /** Gives a function that rewrites lines like those of `opening` as ordinary delimited text. */
 function tidierOf(opening: string, delimiter: string): (text: string) => string {
   const edits: [RegExp, string][] = [];
   if (opening.search(SERIAL_TIME) >= 0) edits.push([SERIAL_TIME, `$1${delimiter}`]);
+  const keys = keysOf(opening);
+  if (keys) edits.push([keys, ""]);
   if (delimiter !== ";" && /; *$/m.test(opening)) edits.push([/; *$/gm, ""]);
   if (/^'[^'\n]*'[,\t]/.test(opening)) edits.push([/(?<=^|[,\t])'([^'"\n]*)'(?=[,\t]|$)/gm, '"$1"']);
   if (delimiter === " ") edits.push([/[ \t]{2,}|\t/g, " "], [/^ | $/gm, ""]);
@@ -219,6 +229,8 @@ export function openTable(
   const { names, units = [], top, body } = layoutOf(opening, options, purpose);
   const columns = names ?? rows[body].cells.map((_, i) => `${i + 1}`);
   const width = names ? reachOf(names) : reachOf(rows[body].cells);
+  // LabVIEW names a last column of comments, and writes no field where there is none.
+  const fewest = /^(comments?|notes?)$/i.test(columns[width - 1]) ? width - 1 : width;
   const [firstLine, bodyLine] = [rows[top].line, names && body > top ? rows[body - 1].line + 1 : rows[body].line];
   const headers = new Map(rows.slice(top, body).map(({ cells }) => [`${cells}`, cells[0]]));
   const headerStarts = [...headers.values()];
@@ -232,7 +244,7 @@ export function openTable(
       // Files that were joined end to end repeat their header.
       if (line < bodyLine || (headerStarts.includes(cells[0]) && headers.has(`${cells}`))) return;
       const isLong = cells.length > width && reachOf(cells) > (names ? width : columns.length);
-      if (isLong || (cells.length < width && !purpose.isKey)) {
+      if (isLong || (cells.length < fewest && !purpose.isKey)) {
         const advice = isLong ? "Put quotes around cells that hold commas" : "Complete the row or remove it";
         const cause = `Line ${firstLine} has ${width} fields, and this one has ${cells.length}.`;
         throw badFile(placeOf(path, line), cause, `${advice}, or if they are split wrongly give \`delimiter\`.`);

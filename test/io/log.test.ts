@@ -58,7 +58,7 @@ describe("sensor logs", () => {
     ["an infinity", CLEAN.replace("12,", "1e999,"), /line 2: Column "ay" is "1e999"/],
     ["units in every cell", "ax,ay\n1,2 g\n3,4 g", /line 2: Column "ay" is "2 g"/],
     ["a slip in the first row", CLEAN.replace("0.5", "oops"), /line 2: Column "ax" is "oops"/],
-    ["names in every cell", "x:0.5,y:0.25,1\nx:0.1,y:0.75,2", /line 1: Column "1" is "x:0.5"/],
+    ["names in every cell", "x>0.5,y>0.25,1\nx>0.1,y>0.75,2", /line 1: Column "1" is "x>0.5"/],
     ["a header that is too short", "ax,ay\n0.5,2,3\n0.7,1,2", /line 2: It has 3 fields, and line 1 has 2/],
     ["settings above the data", "1600000000,1600000000\n1,5\n2,4\n1,6", /could be a header or a row of data/],
     ["round numbers above counts", "450,550,650\n517,322,601\n433,597,640", /could be a header or a row of data/],
@@ -147,8 +147,8 @@ describe("sensor logs", () => {
   });
 
   it("stops at a clock or a code under any other name", () => {
-    const clock = table("Zeit,ax", (i) => `${i / 50},${Math.sin(i)}`);
-    expectRefusal(() => read(clock), /Column "Zeit" only ever rises/);
+    const clock = table("Uhr,ax", (i) => `${i / 50},${Math.sin(i)}`);
+    expectRefusal(() => read(clock), /Column "Uhr" only ever rises/);
     const code = table("ax,gesture", (i) => `${Math.sin(i)},${i < 20 ? 2 : 1}`);
     expectRefusal(() => read(code), /Column "gesture" holds whole numbers that seldom change/);
     expect(read(code, { ignore: ["Gesture"] })[0].features).to.eql(["ax"]);

@@ -23,6 +23,11 @@ describe("a log's times", () => {
   // Each crosses midnight.
   for (const [form, timeOf, name, options] of [
     ["seconds", (i) => 7 + i / 50],
+    ["seconds under a German name", (i) => 7 + i / 50, "Zeit [s]"],
+    ["ISO's basic form", (i) => iso(i).replace(/[-:]/g, "")],
+    ["digits alone", (i) => iso(i).replace(/[-:TZ]/g, "")],
+    ["points between hours and minutes", (i) => iso(i).replaceAll(":", ".")],
+    ["the form that date prints", (i) => iso(i).replace(/.*-0(\d)T(.*)Z/, "Thu Mar  $1 $2 CET 2026")],
     ["milliseconds, by name", (i) => 20 * i, "Time (ms)"],
     ["microseconds, by name", (i) => 20000 * i, "elapsedMicros"],
     ["milliseconds, by option", (i) => 20 * i, "time", { timeUnit: "ms" }],

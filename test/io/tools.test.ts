@@ -117,6 +117,12 @@ describe("the exports of annotation tools", () => {
     ]);
   });
 
+  it("reads Arduino's named values unless the names take turns, and LabVIEW's rows without a comment", () => {
+    for (const text of ["x:1.5,y:2\nx:3,y:-4\n", "x: 1.5\ty: 2\nx: 3\ty: -4\n", "a\tb\tComment\n1.5\t2\n3\t-4\n"])
+      expect([...readRecordings(write("serial.txt", text))[0].frames.data], text).to.eql([1.5, 2, 3, -4]);
+    expectRefusal(() => readRecordings(write("serial.txt", "ax:1.5,ay:2\ngx:3,gy:-4\n".repeat(9))), /serial.txt/);
+  });
+
   it("reads sound with integers of 64 bits", () => {
     const [{ frames }] = readRecordings(write("wide.wav", wav(BigInt64Array.of(2n ** 62n, -(2n ** 63n)), 8000)));
     expect([...frames.data]).to.eql([0.5, -1]);
