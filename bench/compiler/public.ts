@@ -14,6 +14,9 @@ export type Timed = { seconds: number; satisfiable: boolean } | null;
 /** Formulas up to this length warm the engine up, for this many seconds in all. */
 const SHORT = 1000;
 const WARM_UP = 1;
+/** One pause must not decide a figure, so there are this many calls unless they have already taken this many seconds. */
+const LEAST_CALLS = 5;
+const LONG = 0.1;
 
 function time({ formula, vocabulary }: Job["formulas"][number], budget: number): Timed {
   const times: number[] = [];
@@ -23,7 +26,7 @@ function time({ formula, vocabulary }: Job["formulas"][number], budget: number):
       // Giving limits bypasses the caches, and leaves the defaults.
       const pfsa = compile(formula, vocabulary, { limits: {} });
       spent += times[times.push((performance.now() - start) / 1000) - 1];
-      if (spent < budget) continue;
+      if (spent < budget || (times.length < LEAST_CALLS && spent < LONG)) continue;
       const warm = times.slice(times.length >> 1).sort((a, b) => a - b);
       return { seconds: warm[warm.length >> 1], satisfiable: !pfsa.failed[pfsa.start] };
     }

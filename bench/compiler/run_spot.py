@@ -8,6 +8,10 @@ import time
 
 import spot
 
+# As in public.ts.
+LEAST_CALLS = 5
+LONG = 0.1
+
 
 def compositional(formula):
     return spot.ltlf_to_mtdfa_compose(formula)
@@ -19,7 +23,7 @@ def direct(formula):
 
 def seconds_per_call(translate, text, budget):
     times = []
-    while sum(times) < budget:
+    while sum(times) < budget or (len(times) < LEAST_CALLS and sum(times) < LONG):
         start = time.perf_counter()
         translate(spot.formula(text))
         times.append(time.perf_counter() - start)
@@ -45,7 +49,9 @@ def within(patience, *arguments):
 def both(text, budget, patience):
     first = within(patience, compositional, text, budget)
     # The direct translation matters only where it is the faster.
-    second = within(patience if first is None else first + 3 * budget, direct, text, budget)
+    if first is not None:
+        patience = 3 * budget + min(LEAST_CALLS * first, LONG + first)
+    second = within(patience, direct, text, budget)
     return [first, second]
 
 
