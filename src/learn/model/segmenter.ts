@@ -23,6 +23,11 @@ export interface Patience {
 
 /** Overdue steps are decided one part in this many of the lag at a time, since each decision walks back along the whole lag. */
 const LEAP = 64;
+/**
+ * On a steady signal, paths may cycle out of phase and never agree. Looking for agreement walks along all that is undecided,
+ * so it waits one step longer for each so many of those.
+ */
+const BACKLOG_A_LOOK = 256;
 
 /** Its fields are not #private, since `forked` copies them. */
 export class Segmenter {
@@ -37,6 +42,7 @@ export class Segmenter {
   private readonly probabilities: Queue<Float32Array>;
   private readonly familiarities: Queue<Float32Array>;
   private frames = 0;
+  private nextLook = 0;
   /** The run of the last decided step: its first step, and its symbol in each chain. */
   private open?: { readonly start: number; readonly symbols: readonly number[]; readonly values: Values };
   private tally: Tally;
@@ -77,7 +83,8 @@ export class Segmenter {
     if (isLast) {
       this.decide(steps, runs);
       this.close(steps, runs);
-    } else if (scores.length > 0) {
+    } else if (scores.length > 0 && steps >= this.nextLook) {
+      this.nextLook = steps + Math.floor((steps - probabilities.start) / BACKLOG_A_LOOK);
       this.decide(
         paths.reduce((least, path) => Math.min(least, path.agreed(probabilities.start)), steps),
         runs,

@@ -127,12 +127,13 @@ describe("a stream", () => {
     const model = modelOf(KINDS["single rows"]);
     for (const rows of [rowsFor({}), { data: new Float32Array(1800), shape: [600, 3] }]) {
       const live = model.stream();
-      const [before, after] = [60, 160].map((pushes) => {
+      // Where the paths never agree, memory grows until 16,384 steps are undecided.
+      const [before, after] = [100, 160].map((pushes) => {
         for (let i = 0; i < pushes; i++) live.push(rows);
         return used();
       });
       expect(after - before).to.be.below(700_000);
-      expect(live.end().at(-1).end).to.equal(220 * 600);
+      expect(live.end().at(-1).end).to.equal(260 * 600);
     }
   });
 
