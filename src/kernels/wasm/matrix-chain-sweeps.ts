@@ -75,13 +75,31 @@ function repeat(local: NewLocal, count: number, most: number, body: Code): Code 
   return forRange(local("i32"), i32.const(0), i32.const(count), i32.const(1), body);
 }
 
-/** Runs `body` for each chain and each t below `count`. */
-function overSteps(p: Parameters, local: NewLocal, chain: Local, t: Local, count: Code, body: Code): Code {
-  const [last, one] = [local("i32"), i32.const(1)];
-  return forRange(p.first, p.first, p.end, p.together, [
-    last.set(i32.add(p.first, p.together)),
+/**
+ * Runs `body` for each chain and each t below `count`. The backward sweep takes the last chains first, since their
+ * matrices are the likeliest to be in cache still.
+ */
+function overSteps(
+  p: Parameters,
+  local: NewLocal,
+  chain: Local,
+  t: Local,
+  count: Code,
+  body: Code,
+  lastFirst = false,
+): Code {
+  const [next, last, turn, one] = [local("i32"), local("i32"), local("i32"), i32.const(1)];
+  const mirrored = i32.sub(i32.add(p.first, p.end), i32.add(turn, one));
+  return forRange(next, p.first, p.end, p.together, [
+    last.set(i32.add(next, p.together)),
     last.set(select(i32.lt(last, p.end), last, p.end)),
-    forRange(t, i32.const(0), count, one, forRange(chain, p.first, last, one, body)),
+    forRange(
+      t,
+      i32.const(0),
+      count,
+      one,
+      forRange(turn, next, last, one, [chain.set(lastFirst ? mirrored : turn), body]),
+    ),
   ]);
 }
 
@@ -199,18 +217,26 @@ export const BACKWARD: KernelFamily = kernelFamily((lanes, variant) =>
     const [zero, one] = [i32.const(0), i32.const(1)];
     return [
       least.set(lanes.ne(lanes.splat(lanes.scalar.fromI32(p.checked)), lanes.const(0))),
-      overSteps(p, local, chain, t, p.steps, [
-        step.set(i32.sub(i32.mul(i32.add(chain, one), p.steps), i32.add(t, one))),
-        alpha.set(item(p.alphas, state.tee(i32.add(step, chain)), vectorBytes)),
-        scale.set(lanes.loadSplat(item(p.scales, state, lanes.bytes), lanes.bytes)),
-        beta.set(item(p.betas, chain, 2 * vectorBytes)),
-        scaled.set(i32.add(hasEmissions ? item(p.predicted, state, vectorBytes) : beta, i32.const(vectorBytes))),
-        row.set(hasEmissions ? p.matrices : item(p.matrices, step, size * rowBytes)),
-        slopes.set(item(p.gradient, step, hasEmissions ? rowBytes : size * rowBytes)),
-        [found.set(lanes.const(0)), prepare, markFaults(p.faults, chain, found), done.set(zero)],
-        repeat(local, Math.floor(size / lanes.count), 2, rows(lanes.count)),
-        size % lanes.count ? rows(size % lanes.count) : [],
-      ]),
+      overSteps(
+        p,
+        local,
+        chain,
+        t,
+        p.steps,
+        [
+          step.set(i32.sub(i32.mul(i32.add(chain, one), p.steps), i32.add(t, one))),
+          alpha.set(item(p.alphas, state.tee(i32.add(step, chain)), vectorBytes)),
+          scale.set(lanes.loadSplat(item(p.scales, state, lanes.bytes), lanes.bytes)),
+          beta.set(item(p.betas, chain, 2 * vectorBytes)),
+          scaled.set(i32.add(hasEmissions ? item(p.predicted, state, vectorBytes) : beta, i32.const(vectorBytes))),
+          row.set(hasEmissions ? p.matrices : item(p.matrices, step, size * rowBytes)),
+          slopes.set(item(p.gradient, step, hasEmissions ? rowBytes : size * rowBytes)),
+          [found.set(lanes.const(0)), prepare, markFaults(p.faults, chain, found), done.set(zero)],
+          repeat(local, Math.floor(size / lanes.count), 2, rows(lanes.count)),
+          size % lanes.count ? rows(size % lanes.count) : [],
+        ],
+        true,
+      ),
     ];
   }),
 );

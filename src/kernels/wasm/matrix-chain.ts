@@ -87,12 +87,14 @@ class PlainSweeps {
     const unit = unitOf(lanes);
     // The word of a scale that has its exponent.
     const [width, shift, bias] = lanes.bytes === 4 ? [1, 23, 127] : [2, 20, 1023];
+    const firstExponent = Math.log2(unit) + (steps + 1) * bias;
     for (let b = 0, scale = this.#scales / 4 + width - 1; b < batch; b++) {
       const alpha = alphas + (b * (steps + 1) + steps) * stride;
       let product = 0;
-      let exponent = Math.log2(unit);
+      let biased = 0;
       for (let i = 0; i < size; i++) product += numbers[alpha + i] * numbers[end + b * size + i];
-      for (let t = 0; t <= steps; t++, scale += width) exponent -= (words[scale] >> shift) - bias;
+      for (let t = 0; t <= steps; t++, scale += width) biased += words[scale] >> shift;
+      const exponent = firstExponent - biased;
       const mantissa = product / unit;
       const isInRange = Math.abs(mantissa) > 2 ** -800 && Math.abs(mantissa) < Infinity;
       if (!isInRange || (!log && Math.abs(exponent) > 1000)) words[this.#faults / 4 + b] = 1;
