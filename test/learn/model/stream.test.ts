@@ -127,13 +127,13 @@ describe("a stream", () => {
     const model = modelOf(KINDS["single rows"]);
     for (const rows of [rowsFor({}), { data: new Float32Array(1800), shape: [600, 3] }]) {
       const live = model.stream();
-      // Where the paths never agree, memory grows until 16,384 steps are undecided.
-      const [before, after] = [100, 160].map((pushes) => {
+      // Where the paths never agree, 16,384 undecided steps take up to 1.8 MB. A leak of 8 bytes a step would take more.
+      const [before, after] = [20, 460].map((pushes) => {
         for (let i = 0; i < pushes; i++) live.push(rows);
         return used();
       });
-      expect(after - before).to.be.below(700_000);
-      expect(live.end().at(-1).end).to.equal(260 * 600);
+      expect(after - before).to.be.below(2_100_000);
+      expect(live.end().at(-1).end).to.equal(480 * 600);
     }
   });
 
