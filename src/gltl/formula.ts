@@ -38,19 +38,20 @@ const NO_DETAILS: Details = {};
 
 /** A GLTL formula as it is written. One that is used twice in another counts as written twice, with its own clocks. */
 export class Formula {
-  readonly op: Operator;
-  readonly operands: readonly Formula[];
-  readonly name: string;
-  readonly expiry: number;
-  readonly bounds: readonly [from: number, to: number] | undefined;
-  readonly times: readonly [from: Duration, to: Duration] | undefined;
-  readonly counted: Counted | undefined;
-  readonly automaton: Pfsa | undefined;
+  // Only declared, so that the constructor sets each field once.
+  declare readonly op: Operator;
+  declare readonly operands: readonly Formula[];
+  declare readonly name: string;
+  declare readonly expiry: number;
+  declare readonly bounds: readonly [from: number, to: number] | undefined;
+  declare readonly times: readonly [from: Duration, to: Duration] | undefined;
+  declare readonly counted: Counted | undefined;
+  declare readonly automaton: Pfsa | undefined;
   /** The number of operators and names. */
-  readonly size: number;
-  readonly depth: number;
+  declare readonly size: number;
+  declare readonly depth: number;
   /** @internal What occurs anywhere in it, as bits. */
-  readonly features: number;
+  declare readonly features: number;
 
   constructor(op: Operator, operands: readonly Formula[] = [], details: Details = NO_DETAILS) {
     this.op = op;

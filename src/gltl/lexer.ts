@@ -4,6 +4,7 @@ import { printable, show, suggest } from "../text.ts";
 import { boundsOf, DURATION, isReversed, readDuration } from "./durations.ts";
 import type { Counted, Details, Duration, Operator } from "./formula.ts";
 import {
+  ATOM,
   isReserved,
   keywordIn,
   operatorOf,
@@ -18,7 +19,14 @@ import {
 export interface Token {
   readonly kind: Operator | "(" | ")" | "," | "end";
   readonly at: number;
-  readonly details?: Details;
+  /** 0 for punctuation and suffixes. */
+  readonly precedence: number;
+  readonly details: Details | undefined;
+}
+
+/** Every token has every field, so that reading one is fast. */
+function tokenOf(kind: Token["kind"], at: number, precedence = 0, details?: Details): Token {
+  return { kind, at, precedence, details };
 }
 
 const SPACE = /\s*/y;
@@ -57,8 +65,8 @@ function excerpt(text: string, at: number): string {
 export class Lexer {
   readonly #text: string;
   readonly #vocabulary: ResolvedVocabulary | undefined;
-  /** The words that were found to be names, since a long formula repeats a few. */
-  readonly #names = new Map<string, Details>();
+  /** The words that were found to be names or keywords, since a long formula repeats a few. */
+  readonly #words = new Map<string, Details | Operator>();
   #at = 0;
 
   constructor(text: string, vocabulary: ResolvedVocabulary | undefined) {
@@ -94,14 +102,14 @@ export class Lexer {
   next(wantsOperand: boolean): Token {
     const text = this.#text;
     const at = this.#skipSpace(this.#at);
-    if (at === text.length) return { kind: "end", at };
+    if (at === text.length) return tokenOf("end", at);
     const first = text[at];
     this.#at = at + 1;
-    if (first === "(" || first === ")" || first === ",") return { kind: first, at };
-    if (first === "!") return { kind: "not", at };
+    if (first === "(" || first === ")" || first === ",") return tokenOf(first, at);
+    if (first === "!") return tokenOf("not", at, PREFIX);
     if (first === "&" || first === "|") {
       if (text[at + 1] === first) this.#at++;
-      return { kind: first === "&" ? "and" : "or", at };
+      return first === "&" ? tokenOf("and", at, SYNTAX.and.precedence) : tokenOf("or", at, SYNTAX.or.precedence);
     }
     if (first === '"') return this.#quoted(at);
     this.#at = at;
@@ -136,17 +144,17 @@ export class Lexer {
   /** A run's length or a repetition, if one stands here. */
   #suffix(at: number): Token | undefined {
     if (this.#text[at] === "[") {
-      return this.#text[at + 1] === "]" ? undefined : { kind: "lasting", at, details: this.#bounds("length") };
+      return this.#text[at + 1] === "]" ? undefined : tokenOf("lasting", at, 0, this.#bounds("length"));
     }
     const match = this.#match(REPETITIONS);
     if (!match) return undefined;
     const [whole, least, comma, most] = match;
-    if (whole.length === 1) return { kind: "repeat", at, details: { bounds: SHORT_REPETITIONS[whole] } };
+    if (whole.length === 1) return tokenOf("repeat", at, 0, { bounds: SHORT_REPETITIONS[whole] });
     if (!least && !most) return undefined;
     const from = this.#duration(least ?? "0", at);
     const to = most ? this.#duration(most, at) : comma ? Infinity : from;
     if (from > to) this.fail(at, "The smaller number of repetitions comes first, as in {2,5}.");
-    return { kind: "repeat", at, details: boundsOf(from, to) };
+    return tokenOf("repeat", at, 0, boundsOf(from, to));
   }
 
   /** Whether an operand begins at `at`, which shows that a word such as `H` before it is an operator. */
@@ -174,7 +182,7 @@ export class Lexer {
       if (!wantsOperand || this.#text[this.#skipSpace(this.#at)] !== "(") return undefined;
       const match = this.#match(COUNT) ?? this.fail(at, `A count begins with a whole number: ${op}(2, walk, runs).`);
       const count = this.#duration(match[1], at);
-      return { kind: op, at, details: { ...boundsOf(count, count), counted: "steps" } };
+      return tokenOf(op, at, ATOM, { ...boundsOf(count, count), counted: "steps" });
     }
     const isPrefix = SYNTAX[op].precedence === PREFIX;
     const fits = isPrefix ? wantsOperand && this.#startsOperand(this.#pastBounds(this.#at)) : !wantsOperand;
@@ -199,10 +207,10 @@ export class Lexer {
   }
 
   #word(word: string, at: number, wantsOperand: boolean): Token {
-    const details = this.#names.get(word);
-    if (details && !startsExpiry(this.#text, at + word.length - 1)) {
+    const known = this.#words.get(word);
+    if (known && !startsExpiry(this.#text, at + word.length - 1)) {
       this.#at = at + word.length;
-      return { kind: "name", at, details };
+      return typeof known === "string" ? this.#operator(known, at) : tokenOf("name", at, ATOM, known);
     }
     const keyword = keywordIn(word, this.#text, at);
     this.#at = at + (keyword ?? word).length;
@@ -214,7 +222,7 @@ export class Lexer {
       const op = operatorOf(word);
       if (op) return this.#contextual(op, at, wantsOperand) ?? this.#name(word, at);
       const token = this.#name(word, at);
-      this.#names.set(word, token.details as Details);
+      this.#words.set(word, token.details as Details);
       return token;
     }
     const op = operatorOf(keyword) as Operator;
@@ -227,6 +235,7 @@ export class Lexer {
         `${keyword} is both a keyword and a declared name. Write "${keyword}" in quotes for the name${advice}.`,
       );
     }
+    this.#words.set(keyword, op);
     return this.#operator(op, at);
   }
 
@@ -235,18 +244,18 @@ export class Lexer {
     if (vocabulary && !vocabulary.find(name)) {
       this.fail(at, `${show(name)} is not in the vocabulary. ${suggest(name, vocabulary.names)}`, "unknown-name");
     }
-    return { kind: "name", at, details: { name: name.normalize() } };
+    return tokenOf("name", at, ATOM, { name: name.normalize() });
   }
 
   #operator(kind: Operator, at: number): Token {
     const text = this.#text;
-    const { expires, bounds } = SYNTAX[kind];
-    if (expires && startsExpiry(text, this.#at)) return { kind, at, details: { expiry: this.#expiry() } };
+    const { expires, bounds, precedence } = SYNTAX[kind];
+    if (expires && startsExpiry(text, this.#at)) return tokenOf(kind, at, precedence, { expiry: this.#expiry() });
     if (kind === "next" && text.startsWith("[!]", this.#at)) this.#at += 3;
     else if (bounds && text[this.#at] === "[" && text[this.#at + 1] !== "]") {
-      return { kind, at, details: this.#bounds(bounds) };
+      return tokenOf(kind, at, precedence, this.#bounds(bounds));
     }
-    return { kind, at };
+    return tokenOf(kind, at, precedence);
   }
 
   #expiry(): number {

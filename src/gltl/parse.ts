@@ -16,10 +16,6 @@ interface Pending {
   operandCount: number;
 }
 
-function precedenceOf({ kind }: Token): number {
-  return kind === "(" || kind === ")" || kind === "," || kind === "end" ? 0 : SYNTAX[kind].precedence;
-}
-
 /** Whether a token is followed by operands in parentheses. */
 function isCall({ kind, details }: Token): boolean {
   return kind === "phases" || details?.counted !== undefined;
@@ -39,8 +35,10 @@ export function parseWithin(text: string, vocabulary: ResolvedVocabulary | undef
   const operands: Formula[] = [];
   const pending: Pending[] = [];
   const open = (token: Token, precedence: number, operandCount: number): void => {
-    const inPattern = token.kind === "phases" || (token.kind === "(" && pending.at(-1)?.inPattern === true);
-    budget.check("nesting", pending.push({ token, precedence, inPattern, operandCount }));
+    const inPattern =
+      token.kind === "phases" || (token.kind === "(" && pending.length > 0 && pending[pending.length - 1].inPattern);
+    const depth = pending.push({ token, precedence, inPattern, operandCount });
+    if (depth > limits.nesting) budget.check("nesting", depth);
   };
   const close = (counted?: Counted): void => {
     const { token, operandCount } = pending.pop() as Pending;
@@ -52,12 +50,12 @@ export function parseWithin(text: string, vocabulary: ResolvedVocabulary | undef
 
   for (;;) {
     let token = lexer.next(true);
-    for (; precedenceOf(token) !== ATOM || isCall(token); token = lexer.next(true)) {
+    for (; token.precedence !== ATOM || isCall(token); token = lexer.next(true)) {
       if (token.kind === "phases" && lexer.next(true).kind !== "(") {
         lexer.fail(token.at, "phases takes its runs in parentheses: phases(walk, sit). As a name, it needs quotes.");
       }
       if (token.kind === "(" || isCall(token)) open(token, 0, 1);
-      else if (precedenceOf(token) === PREFIX) open(token, PREFIX, 1);
+      else if (token.precedence === PREFIX) open(token, PREFIX, 1);
       else lexer.fail(token.at, `Expected a proposition or a formula, but found ${lexer.describe(token)}.`);
     }
     operands.push(new Formula(token.kind as Operator, [], token.details));
@@ -67,7 +65,7 @@ export function parseWithin(text: string, vocabulary: ResolvedVocabulary | undef
       token = lexer.next(false);
       const { kind, at } = token;
       const isSuffix = kind === "repeat" || kind === "lasting";
-      const precedence = isSuffix ? 0 : precedenceOf(token);
+      const precedence = token.precedence;
       if (precedence >= PREFIX || kind === "(") {
         const advice = "Join formulas with an operator, and put a name with spaces in quotes.";
         lexer.fail(at, `Expected an operator such as & or U, but found ${lexer.describe(token)}. ${advice}`);
