@@ -133,9 +133,9 @@ export async function follow(
   if (files.reader.options.pivot)
     throw usageError("This model puts interleaved sensors side by side, which needs a whole file.");
 
-  // Ctrl-C ends the recording, so that its last intervals are not lost.
+  // Ctrl-C ends the recording, so that its last intervals are not lost. npx passes it on, so it may come twice.
   const stop = (): unknown => process.stdin.destroy();
-  process.once("SIGINT", stop);
+  process.on("SIGINT", stop);
   let columns: ReturnType<typeof spanColumns> | undefined;
   try {
     for await (const intervals of liveIntervals(

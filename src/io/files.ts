@@ -111,6 +111,8 @@ export function lineDecoder(
   let [encoding, rest] = [given, ""];
   let decoder: TextDecoder | undefined;
   const decode = (block?: Buffer): string => {
+    if (!encoding && block?.[0] === 0x1f && block[1] === 0x8b)
+      throw badFile(placeOf(path), "It is gzipped. Unpack it, or give it as a file whose name ends in .gz.");
     if (block && !encoding && (!isAscii(block) || block.includes(0))) encoding = encodingOf(block);
     if (!encoding) return block?.toString("latin1") ?? "";
     try {

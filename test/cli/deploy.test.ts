@@ -36,4 +36,16 @@ describe("the command, for a model at work", () => {
     expect(withoutNames(out)).to.equal(withoutNames(wanted));
     expect((await tempograd(`segment ${path()} - --satisfies true`)).err).to.include("cannot be used with --satisfies");
   });
+
+  it("prints the rest on Ctrl-C, without the line that it was reading", async () => {
+    const child = spawn(process.execPath, ["--import", "tsx", "src/cli/main.ts", "segment", path(), "-", "--json"]);
+    let out = "";
+    child.stdout.on("data", (text) => (out += text));
+    const { data } = rowsFor({});
+    child.stdin.write(`${Array.from({ length: 300 }, (_, t) => `${data.subarray(3 * t, 3 * t + 3)}\n`).join("")}1,2,`);
+    await once(child.stdout, "data");
+    child.kill("SIGINT");
+    expect(await once(child, "close")).to.eql([0, null]);
+    expect(JSON.parse(out.trim().split("\n").at(-1)).end).to.equal(300);
+  });
 });
