@@ -16,7 +16,7 @@ const SAMPLED_FRAMES = 4096;
 /** A second network takes this share of the first one's steps, or else as many as it needs to leave its first weights. */
 const SECOND = { share: 0.35, leastSteps: 100 };
 /** It is compared with the first on about this many frames. */
-const COMPARED_FRAMES = 20_000;
+const COMPARED_FRAMES = 10_000;
 /** Fewer claims than this are too few to hold a third of them out. */
 const LEAST_TO_SPLIT = 12;
 /** More second networks are tried until one agrees this far, and keeps this share of its gain on held-out claims. */
@@ -54,7 +54,7 @@ export async function learnByGradient(job: Job): Promise<Learned> {
     ...training,
     supervision,
     validation: undefined,
-    epochs: Math.ceil(steps / supervision.stepsPerEpoch),
+    epochs: steps / supervision.stepsPerEpoch,
   };
   const sampled = (recordings.length * COMPARED_FRAMES) / sumOf(recordings.map(({ length }) => length));
   const chosen = new Set(someOf(recordings, Math.max(3 * LEAST_TO_SPLIT, sampled)));

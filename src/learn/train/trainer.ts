@@ -23,7 +23,7 @@ export interface Training {
   readonly learningRate: number;
   /** The strength of the penalty that turns an MLP's useless features off, or 0. */
   readonly selection: number;
-  /** Default: until the loss converges. */
+  /** The last may be a part of one. Default: until the loss converges. */
   readonly epochs?: number;
   readonly backend?: Backend;
   readonly threads?: number;
@@ -81,12 +81,17 @@ export class Trainer {
     return this.#position;
   }
 
+  get #isFinished(): boolean {
+    const { step, epochs = Infinity } = this.#position;
+    return step / this.#training.supervision.stepsPerEpoch >= epochs;
+  }
+
   /** Trains to the end. `afterStep` may take a snapshot. */
   async train(afterStep?: () => unknown): Promise<void> {
     const { backend, loader } = this.#training;
     if (backend && !("synchronous" in backend && backend.synchronous))
       this.#held ??= await loader.hold(this.#optimiser);
-    while (this.#position.history.length !== this.#position.epochs) {
+    while (!this.#isFinished) {
       await this.#training.pause();
       await this.#step();
       await afterStep?.();
@@ -141,7 +146,7 @@ export class Trainer {
     if (step === 0) position.firstLoss = loss;
     position.lossSum += loss * batch.size;
     position.sizeSum += batch.size;
-    if (++position.step % supervision.stepsPerEpoch === 0) await this.#finishEpoch();
+    if (++position.step % supervision.stepsPerEpoch === 0 || this.#isFinished) await this.#finishEpoch();
   }
 
   async #finishEpoch(): Promise<void> {
