@@ -1,7 +1,15 @@
 /** tempograd as a contestant, through its built package and public calls only. An argument sets `products`. */
 import { learn, score } from "tempograd";
 import * as ad from "tempograd/autodiff";
-import type { ChainJob, CtcJob, GruJob, LearningJob, MatrixChainJob, TrainingJob } from "./harness/jobs.ts";
+import type {
+  ChainJob,
+  CtcJob,
+  GruJob,
+  LearningJob,
+  MatrixChainJob,
+  RecordingsJob,
+  TrainingJob,
+} from "./harness/jobs.ts";
 import { type Formulation, serve } from "./harness/protocol.ts";
 import { trainer } from "./trainer.ts";
 
@@ -79,6 +87,24 @@ function learning({ batches, vocabulary, network, test, target, epochs }: Learni
   return { run, values: (accuracy) => [[Math.min(accuracy, target)]] };
 }
 
+function recordings({ names, train, test, options, target }: RecordingsJob): Formulation<number> {
+  const run = async (): Promise<number> => {
+    const examples = train.map(({ rows, symbols }) => ({
+      frames: rows,
+      labels: Array.from(symbols.data, (symbol) => names[symbol] ?? null),
+    }));
+    const model = await learn(examples, { vocabulary: { exclusive: names }, seed: 1, ...options });
+    let [right, all] = [0, 0];
+    for (const { rows, symbols } of test) {
+      all += symbols.data.filter((symbol) => symbol >= 0).length;
+      for (const { start, end, names: said } of model.segment(rows))
+        right += symbols.data.subarray(start, end).filter((symbol) => names[symbol] === said[0]).length;
+    }
+    return right / all;
+  };
+  return { run, values: (accuracy) => [[Math.min(accuracy, target)]] };
+}
+
 const products = process.argv[2] as ad.Products | undefined;
 const steps = { training: (job: TrainingJob) => ({ adam: () => training(job, products ?? "exact") }) };
 await serve(
@@ -91,5 +117,6 @@ await serve(
         gru: (job: GruJob) => ({ step: () => gru(job) }),
         "matrix-chain": (job: MatrixChainJob) => ({ grad: () => matrixChain(job) }),
         learning: (job: LearningJob) => ({ learn: () => learning(job) }),
+        recordings: (job: RecordingsJob) => ({ learn: () => recordings(job) }),
       },
 );

@@ -31,6 +31,7 @@ npm run bench -- ${SCRIPTS.join("|")}
   --peers LIST    some of ${PEERS}, or none
   --node PATH     another Node, to run tempograd on as well
   --release DIR   another built version of the package, to race as well
+  --set DIR       a folder of labelled recordings, as one more row of the learning race
   --match REGEX   only the rows whose name matches
   --seconds S     how long to time each contestant on each row (default: 0.3)
   --shortlist     remember the peers' formulations that could win, and try only those from then on
@@ -45,6 +46,7 @@ const { values: options, positionals } = parseArgs({
     peers: { type: "string", default: `${PEERS}` },
     node: { type: "string" },
     release: { type: "string" },
+    set: { type: "string" },
     shortlist: { type: "boolean", default: false },
     seconds: { type: "string", default: "0.3" },
     match: { type: "string", default: "" },
@@ -68,7 +70,7 @@ async function runSuites(names: readonly string[]): Promise<void> {
     const { title, groups, fromStart } = SUITES[checkChoice("The suite", name, Object.keys(SUITES))];
     const shortlist = options.shortlist ? new Shortlist(`${options.out}/${name}.shortlist.json`) : undefined;
     const rows: Row[] = [];
-    for (const cells of groups(options.quick)) {
+    for (const cells of groups(options.quick, options.set)) {
       for (const cell of cells.filter((one) => new RegExp(options.match).test(one.name))) {
         if (process.stderr.isTTY) console.error(`  ${cell.name}`);
         rows.push({

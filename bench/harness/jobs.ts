@@ -74,3 +74,20 @@ export type LearningJob = TrainingJob & {
   mostPasses: number;
   epochs: number;
 };
+
+/** Rows [T, channels], and the class of each, or −1. */
+export type LabelledRows = { rows: Shaped<Float32Array>; symbols: Shaped<Int32Array> };
+
+/**
+ * As `LearningJob`, from real recordings with every label. We call `learn` with its defaults. The peers train one hidden
+ * layer on the statistics of the same windows, and test after each pass.
+ */
+export type RecordingsJob = {
+  kind: "recordings";
+  names: readonly string[];
+  train: LabelledRows[];
+  test: LabelledRows[];
+  options: { rate?: number; window: number; stride: number };
+  target: number;
+  mostPasses: number;
+};

@@ -205,5 +205,6 @@ export async function raceFromStart(cell: Cell, runners: readonly Runner[], shor
 export interface Suite {
   title: string;
   fromStart?: boolean;
-  groups(quick: boolean): Iterable<Cell[]>;
+  /** `set` is the folder of a set of labelled recordings, if one was named. */
+  groups(quick: boolean, set?: string): Iterable<Cell[]>;
 }

@@ -23,6 +23,7 @@ class Jax:
     segment_sum = staticmethod(partial(jax.ops.segment_sum, indices_are_sorted=True))
 
     training = ("scan", "tree", "scan bf16", "tree bf16")
+    log_softmax = staticmethod(jax.nn.log_softmax)
     bfloat16 = staticmethod(lambda x: x.astype(jnp.bfloat16))
     matmul = staticmethod(jnp.matmul)
 
@@ -80,4 +81,5 @@ serve({
     "matrix-chain": partial(chains.matrix_chain, Jax),
     "training": partial(training.training, Jax),
     "learning": partial(training.learning, Jax),
+    "recordings": partial(training.recordings, Jax),
 })

@@ -17,6 +17,7 @@ class Torch:
     compiles = False
     array, log_sigmoid, relu, constant = map(staticmethod, (torch.as_tensor, F.logsigmoid, F.relu, torch.detach))
     softmax = staticmethod(partial(torch.softmax, dim=-1))
+    log_softmax = staticmethod(partial(torch.log_softmax, dim=-1))
     compile = staticmethod(torch.no_grad())
     wait = staticmethod(lambda values: values)
 
@@ -127,6 +128,7 @@ jobs = {
     "matrix-chain": chains.matrix_chain,
     "training": training.training,
     "learning": training.learning,
+    "recordings": training.recordings,
     "ctc": ctc,
     "gru": gru,
 }

@@ -77,3 +77,42 @@ def learning(lib, job):
         return run, lambda accuracy: [min(accuracy, job["target"])]
 
     return {name: lambda name=name: prepare(name) for name in lib.training if "compiled" not in name}
+
+
+def window_statistics(rows, window, stride):
+    windows = np.lib.stride_tricks.sliding_window_view(rows, window, 0)[::stride]
+    return np.concatenate([summary(windows, -1) for summary in (np.mean, np.std, np.min, np.max)], -1)
+
+
+def recordings(lib, job):
+    """Cross-entropy on each window's middle label. A test row takes the class of the window whose middle is nearest."""
+    window, stride, classes = job["options"]["window"], job["options"]["stride"], len(job["names"])
+
+    def run():
+        train, test = ([window_statistics(one["rows"], window, stride) for one in job[part]] for part in ("train", "test"))
+        y = np.concatenate([one["symbols"][window // 2 :: stride][: len(x)] for one, x in zip(job["train"], train)])
+        x, y = np.concatenate(train)[y >= 0], np.eye(classes, dtype="f4")[y[y >= 0]]
+        scaled = lambda frames: lib.array((frames - x.mean(0)) / (x.std(0) + 1e-9))
+        firsts = np.cumsum([0] + [len(frames) for frames in test])
+        nearest = np.concatenate([
+            first + np.clip((np.arange(len(one["rows"])) - (window - stride) // 2) // stride, 0, len(frames) - 1)
+            for first, one, frames in zip(firsts, job["test"], test)
+        ])
+        truth = np.concatenate([one["symbols"] for one in job["test"]])
+        random = np.random.default_rng(1)
+        drawn = lambda *shape: (random.standard_normal(shape) / np.sqrt(shape[0])).astype("f4")
+        initial = [drawn(x.shape[1], 128), np.zeros(128, "f4"), drawn(128, classes), np.zeros(classes, "f4")]
+        loss = lambda weights, batch: -(batch[1] * lib.log_softmax(logits_of(lib, weights, batch[0]))).sum(-1).mean()
+        step, weights = lib.adam(loss, initial, 0.01)
+        order = random.permutation(len(x))
+        batches = [(scaled(x[some]), lib.array(y[some])) for some in order[: len(x) // 128 * 128].reshape(-1, 128)]
+        frames = scaled(np.concatenate(test))
+        predict = lib.compile(lambda weights, frames: logits_of(lib, weights, frames).argmax(-1))
+        for _ in range(job["mostPasses"]):
+            lib.wait([step(batch) for batch in batches])
+            accuracy = (np.asarray(predict(weights(), frames))[nearest] == truth)[truth >= 0].mean()
+            if accuracy >= job["target"]:
+                break
+        return accuracy
+
+    return {"window statistics": lambda: (run, lambda accuracy: [min(accuracy, job["target"])])}

@@ -1,8 +1,10 @@
-/** From the start of a process to a fixed accuracy on all ten digits, from claims alone. */
+/** From the start of a process to a fixed accuracy on all ten digits, from 4,000 claims alone, and on real recordings. */
+import { basename, dirname, resolve } from "node:path";
 import { mnist } from "../../experiments/images.ts";
+import { type Recording, readSet } from "../../experiments/tasks/corpus.ts";
 import { tenDigits } from "../../experiments/tasks/digits.ts";
 import { linear, Random, randomNormal, tanh } from "../../src/autodiff/index.ts";
-import type { LearningJob } from "../harness/jobs.ts";
+import type { LabelledRows, LearningJob, RecordingsJob } from "../harness/jobs.ts";
 import type { Shaped } from "../harness/protocol.ts";
 import type { Cell, Suite } from "../harness/race.ts";
 import { CONV, type Problem, pixels, trainingJob } from "./training.ts";
@@ -59,10 +61,30 @@ export const ROWS: Record<string, [layers: number[][], target: number, epochs: n
   ],
 };
 
+/** The target is nine tenths of the best accuracy that outside learners reach on the set. */
+function recordingsCell(folder: string): Cell {
+  const { name, names, train, test, options, reference } = readSet(dirname(resolve(folder)), basename(resolve(folder)));
+  const plain = ({ frames, labels }: Recording): LabelledRows => ({
+    rows: { data: Float32Array.from(frames.data), shape: [labels.length, frames.data.length / labels.length] },
+    symbols: { data: Int32Array.from(labels, (label) => names.indexOf(label as string)), shape: [labels.length] },
+  });
+  const target = Math.round(0.9 * reference) / 100;
+  const job: RecordingsJob = {
+    kind: "recordings",
+    names,
+    train: train.map(plain),
+    test: test.map(plain),
+    options: { window: 1, stride: 1, ...options } as RecordingsJob["options"],
+    target,
+    mostPasses: 100,
+  };
+  return { name: `${name}, to ${Math.round(100 * target)}%`, job, tolerance: 1e-9, expected: [target] };
+}
+
 export const learning: Suite = {
-  title: "From process start to a fixed accuracy on ten digits, from 4,000 claims",
+  title: "From process start to a fixed accuracy",
   fromStart: true,
-  *groups(quick) {
+  *groups(quick, set) {
     for (const [name, [layers, target, epochs]] of quick ? [] : Object.entries(ROWS)) {
       const cell: Cell = {
         name: `${name}, to ${100 * target}%`,
@@ -72,5 +94,6 @@ export const learning: Suite = {
       };
       yield [cell];
     }
+    if (set) yield [recordingsCell(set)];
   },
 };

@@ -103,8 +103,8 @@ export function trainingCell(name: string, setting: Setting, size: number, data:
     // Wide enough for products in bfloat16 or in 8 bits.
     tolerance: 2e-2,
     repeats,
-    // Long enough for the threads to start, and for the clock to show whether they pay.
-    warmUpSeconds: 0.6,
+    // The peers compile before the clock starts. V8 takes this long over a new path, on the core that a thread would use.
+    warmUpSeconds: 1.2,
     firstWarmUpSeconds: 2.5,
   };
 }
