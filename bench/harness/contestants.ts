@@ -3,10 +3,14 @@ import { copyFileSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { buildSync } from "esbuild";
 import { encode, type Request } from "./protocol.ts";
 
 export type Team = "ours" | "python" | "javascript";
+
+/** PyTorch's threads go on spinning for this long, on a core that the next contestant needs. */
+const OPENMP_SPIN_MS = 200;
 
 const scratch = mkdtempSync(join(tmpdir(), "tempograd-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
@@ -50,6 +54,7 @@ export class Runner {
     const timer = setTimeout(() => child.kill("SIGKILL"), patienceSeconds * 1000);
     const { done, value } = await lines.next();
     clearTimeout(timer);
+    if (this.library === "pytorch" && request.action === "time") await sleep(OPENMP_SPIN_MS);
     if (!done) return JSON.parse(value);
     this.#running = undefined;
     throw new Error(child.killed ? `It took over ${patienceSeconds} s.` : `${this.name} failed:\n${errors.join("")}`);

@@ -1,7 +1,7 @@
 /** In milliseconds: long enough to span several of the operating system's time slices. */
 const WINDOW = 40;
-/** The slower way is tried again after at most this many windows. */
-const MOST_PATIENCE = 32;
+/** The slower way is tried again as often as costs this share of the time. So a close result, which may be noise, is soon undone. */
+const TRIAL_COST = 0.03;
 
 /**
  * Decides by the clock whether to use the workers. They can slow a job down, when other programs want the same cores or
@@ -29,8 +29,9 @@ export class Governor {
     const [alone, shared] = this.#paces;
     const favoursSharing = alone === 0 || shared < alone;
     const wasTrial = this.shares !== this.#favoursSharing;
+    const loss = 1 - Math.min(alone, shared) / Math.max(alone, shared);
     if (favoursSharing !== this.#favoursSharing) this.#patience = 1;
-    else if (wasTrial) this.#patience = Math.min(4 * this.#patience, MOST_PATIENCE);
+    else if (wasTrial) this.#patience = Math.min(2 * this.#patience, Math.ceil(loss / TRIAL_COST) || 1);
     this.#windows = wasTrial || favoursSharing !== this.#favoursSharing ? 0 : this.#windows + 1;
     this.#favoursSharing = favoursSharing;
     this.shares = this.#windows < this.#patience ? favoursSharing : !favoursSharing;
