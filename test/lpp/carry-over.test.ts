@@ -45,6 +45,13 @@ describe("imitate on games outside the package", () => {
     expect(winRate(large, policy)).to.be.at.least(0.9);
   });
 
+  it("invents no priorities for a demonstrator who takes the first good cell, as a policy does", async () => {
+    const { small, large } = TRIALS.reversi;
+    const policy = await imitate(demonstrationsOf(small, 100), { seed: 1, programs: 10_000 });
+    expect(policy.undecided.length).to.be.above(30);
+    expect(winRate(large, policy)).to.equal(1);
+  });
+
   it("keeps to the published language, without order, if asked", async () => {
     const policy = await imitate(demonstrationsOf(TRIALS.catch.small, 8), {
       ...QUICK,

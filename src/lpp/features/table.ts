@@ -25,6 +25,8 @@ export interface Table {
   /** For each block, a bit for each step that it has. */
   readonly clicks: Int32Array;
   readonly rivals: Rivals;
+  /** For each word, the steps in which that cell comes before the click in reading order. */
+  readonly earlier: Int32Array;
 }
 
 export const LANES = 32;
@@ -63,20 +65,22 @@ function packBlocks(examples: readonly Example[]): Block[] {
 export function tabulate(examples: readonly Example[]): Table {
   const blocks = packBlocks(examples);
   const size = blocks.reduce((total, { rows, cols }) => total + rows * cols, 0);
-  const [cells, masks, owners] = [new Int32Array(size), new Int32Array(size), new Int32Array(size)];
+  const [cells, masks, earlier, owners] = Array.from({ length: 4 }, () => new Int32Array(size));
   blocks.forEach(({ steps, rows, cols, start }, block) => {
     owners.fill(block, start, start + rows * cols);
     steps.forEach(({ grid, action }, lane) => {
       for (let row = 0; row < grid.length; row++) {
         for (let col = 0; col < grid[row].length; col++) {
-          cells[start + row * cols + col] |= 1 << lane;
-          if (row !== action[0] || col !== action[1]) masks[start + row * cols + col] |= 1 << lane;
+          const [word, order] = [start + row * cols + col, row - action[0] || col - action[1]];
+          cells[word] |= 1 << lane;
+          if (order) masks[word] |= 1 << lane;
+          if (order < 0) earlier[word] |= 1 << lane;
         }
       }
     });
   });
   const clicks = Int32Array.from(blocks, ({ steps }) => 2 ** steps.length - 1);
-  return { blocks, cells, clicks, rivals: { words: cells.map((_, word) => word), blocks: owners, masks } };
+  return { blocks, cells, clicks, rivals: { words: cells.map((_, word) => word), blocks: owners, masks }, earlier };
 }
 
 /** The steps that pass a test: a word for each block. */

@@ -52,6 +52,7 @@ export class Explorer {
   readonly #adopted = new Set<Found>();
   #best: Candidate;
   #current?: Candidate;
+  #counted?: { policy: Candidate; misses: number };
   #idle = 0;
 
   constructor(posterior: Posterior, random: Random) {
@@ -68,9 +69,12 @@ export class Explorer {
     return this.#best.cost;
   }
 
-  /** In how many steps its best policy accepts a rival. */
-  get contested(): number {
-    return countBits(new Reach(this.posterior.sample.steps, this.#best.tiers).contested);
+  /** In how many steps its best policy would choose a rival. */
+  get misses(): number {
+    if (this.#counted?.policy !== this.#best) {
+      this.#counted = { policy: this.#best, misses: this.posterior.countMisses(this.#best.tiers) };
+    }
+    return this.#counted.misses;
   }
 
   /** Tears out a few clauses and regrows them. `leader` is the least cost that any explorer has reached. */

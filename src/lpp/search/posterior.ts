@@ -1,5 +1,5 @@
 import type { FeatureSet } from "../features/features.ts";
-import { areaOf, LANES, popcount } from "../features/table.ts";
+import { areaOf, countBits, LANES, popcount } from "../features/table.ts";
 import { DIAGONAL, LEFT_RIGHT, UP_DOWN } from "../language/symmetry.ts";
 import { type Clause, Reach, type Sample } from "./clauses.ts";
 import { arrange, type Tiers } from "./order.ts";
@@ -103,6 +103,15 @@ export class Posterior {
       reach.add(tier);
     }
     return this.#coverage;
+  }
+
+  /** In how many steps the policy accepts a rival before the click in reading order, and so would choose otherwise. */
+  countMisses(tiers: Tiers): number {
+    const { blocks, earlier, rivals } = this.set.table;
+    const missed = new Int32Array(blocks.length);
+    const accepted = this.cover(tiers).rivals;
+    for (let word = 0; word < accepted.length; word++) missed[rivals.blocks[word]] |= accepted[word] & earlier[word];
+    return countBits(missed);
   }
 
   /** The clauses in their best order, with their cost; or with any cost from `bound` up, if that is quickly seen. */

@@ -18,10 +18,10 @@ const ROUNDS = 12;
 /** An explorer drops out when its best is behind the leader's by this share, divided by the round's number. */
 const MARGIN = 0.6;
 /**
- * About what rules cost, for each step, when they only memorise free choices. Rules that decide the steps for less
+ * About what a rule costs that memorises one free choice. Rules that predict the choices for less than this each
  * show that the choices were not free.
  */
-const MEMORISING_COST = 4;
+const MEMORISING_COST = 7;
 
 /** An explorer for each sample and theory of the demonstrator. */
 class Race {
@@ -37,12 +37,12 @@ class Race {
 
   /**
    * What a theory pays when it is compared with the other. Free choice costs at least as much as memorising the
-   * choices that its best policy leaves open. All its policies pay alike, lest they gain by explaining whims.
+   * choices that its best policy would miss. All its policies pay alike, lest they gain by explaining whims.
    */
   handicapOf(demonstrator: Demonstrator): number {
     if (demonstrator === DECISIVE) return 0;
     const best = cheapest(this.#theories[1], ({ cost }) => cost);
-    return Math.max(0, MEMORISING_COST * best.contested - INDIFFERENT.cost);
+    return Math.max(0, MEMORISING_COST * best.misses - INDIFFERENT.cost);
   }
 
   standingOf({ cost, posterior }: Explorer): number {
@@ -104,7 +104,8 @@ export async function search(
       await pause((round - 1) / ROUNDS);
       explorer.adopt(race.leader.best, race.targetOf(explorer));
     }
-    return race.within(MARGIN / round).slice(0, samples.length);
+    // Even with one sample, both theories must have their chance.
+    return race.within(MARGIN / round).slice(0, Math.max(2, samples.length));
   };
   let running = starts.length ? await regroup(1) : race.explorers.slice(0, samples.length);
   for (let round = 1, idle = 0; round <= ROUNDS && idle < idleRounds; round++) {
