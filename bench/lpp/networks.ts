@@ -107,11 +107,13 @@ const convolution = (filters: number, activation: "relu" | "none" = "relu") =>
 /** A linear function of a cell and its eight neighbours. */
 export const localLinear: Learner = onPictures(convolution(1, "none"), 0.1);
 
+/** Six 3 × 3 layers, with 8 channels between them. */
 export const fullyConvolutional: Learner = onPictures(
   layers.sequential(...Array.from({ length: 5 }, () => convolution(8)), convolution(1, "none")),
   0.005,
 );
 
+/** A convolution, a pooling and two dense layers, on padded grids. */
 export const cnn: Learner = onPictures(
   layers.sequential(
     convolution(8),

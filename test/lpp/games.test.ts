@@ -4,7 +4,7 @@ import { expectRefusal, gridOf } from "./helpers.ts";
 
 const ARROWS = { "<": "left_arrow", ">": "right_arrow", "^": "up_arrow", v: "down_arrow" };
 
-// Each case is [title, grid, click, next grid, outcome], worked out from the rules in docs/lpp.md.
+// Each case is [title, grid, click, next grid, outcome], worked out from the rules in the games' comments.
 const RULES = {
   nim: [
     { o: "token" },

@@ -39,7 +39,7 @@ export const mines: Trial = defineTrial(30, {
   },
 });
 
-/** The cars that will be in a cell after the next click. Each row's cars drive one way, and wrap round. */
+/** Whether a car will be in a cell after the next click. Each row's cars drive one way, and wrap round. */
 function isHit(grid: ReadonlyGrid, [row, col]: Cell): boolean {
   const cols = grid[0].length;
   return grid[row][(col + 1) % cols] === "westbound" || grid[row][(col + cols - 1) % cols] === "eastbound";

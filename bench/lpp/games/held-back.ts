@@ -1,4 +1,4 @@
-// Games that were written after the learner's method and settings were fixed.
+// Games that played no part in choosing the learner's language.
 import { at, cellsOf, filled, move, plus, SIDES } from "../../../src/lpp/games/board.ts";
 import { locate } from "../../../src/lpp/games/game.ts";
 import type { Cell, ReadonlyGrid } from "../../../src/lpp/language/grid.ts";

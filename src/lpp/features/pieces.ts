@@ -100,7 +100,8 @@ function findArrows(fixtures: readonly string[], pieces: readonly string[], chan
     const most = Math.max(...effects);
     if (most >= AGREEMENT) arrows[SIDE_NAMES[effects.indexOf(most)]] ??= value;
   }
-  // The one key whose effect was never seen may be the one missing opposite. Of two candidates, neither is taken.
+  // The one key whose effect was never seen may be the one missing opposite, and symmetry needs the pair. Without this
+  // guess, a few demonstrations seldom teach the direction that they lack. Of two candidates, neither is taken.
   const missing = SIDE_NAMES.filter((side, i) => !(side in arrows) && SIDE_NAMES[i ^ 1] in arrows);
   const untried = keys.filter(({ clicks }) => !clicks.length);
   if (missing.length === 1 && untried.length === 1) arrows[missing[0]] = untried[0].value;

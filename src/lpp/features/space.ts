@@ -7,7 +7,10 @@ import { type Enumeration, enumerate } from "./grammar.ts";
 import type { Composed } from "./miner.ts";
 import { survey } from "./pieces.ts";
 
-/** Taken off the −log prior of a program that looks around a value that every grid has once. */
+/**
+ * Taken off the −log prior of a program that looks around a value that every grid has once. Without it, tests of the
+ * click's surroundings, which name one value less, win by chance on a few demonstrations.
+ */
 const PIECE_CREDIT = 2;
 
 function names(node: Program | Condition, values: readonly Value[]): boolean {

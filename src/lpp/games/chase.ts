@@ -20,6 +20,10 @@ function flee(grid: Grid): void {
   if (to) move(grid, rabbit, to);
 }
 
+/**
+ * Arrows move the agent, who wins by stepping on the rabbit, and a click on an empty cell draws a block. After each
+ * click the rabbit takes the first step, of right, left, up and down, that leads away from the agent.
+ */
 export const chase: Game = defineGame({
   values: ["empty", "target", "agent", "wall", "drawn", ...ARROWS],
   click(grid, row, col) {

@@ -50,6 +50,10 @@ function quarterTurn(grid: Grid): Grid {
   return grid[0].map((_, col) => grid.map((row) => row[col]).reverse());
 }
 
+/**
+ * King and queen against king, with a mate in one. One click selects a piece for good, and another moves it. Black
+ * takes his first safe step in reading order, and passes in stalemate.
+ */
 export const checkmateTactic: Game = defineGame({
   values: ["empty", "black_king", "white_king", "white_queen", "highlighted_white_king", "highlighted_white_queen"],
   click(grid, row, col) {

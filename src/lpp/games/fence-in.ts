@@ -23,6 +23,10 @@ function bordersMeadow(grid: ReadonlyGrid, cell: Cell): boolean {
   return SIDES.some((side) => ["grass", "sheep"].includes(at(grid, plus(cell, side)) ?? ""));
 }
 
+/**
+ * A click on an empty cell spends a post to build a fence. The game is won when the sheep cannot walk off the grid,
+ * and lost if the posts run out first.
+ */
 export const fenceIn: Game = defineGame({
   values: ["empty", "sheep", "grass", "fence", "post"],
   click(grid, row, col) {

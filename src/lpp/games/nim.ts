@@ -19,6 +19,10 @@ function take(grid: Grid, [row, col]: Cell): boolean {
   return !grid.some((cells) => cells.includes("token"));
 }
 
+/**
+ * Two piles. A click takes a token and all above it, and whoever takes the last wins. The opponent levels the piles,
+ * or else takes the left one's top token.
+ */
 export const nim: Game = defineGame({
   values: ["empty", "token"],
   click(grid, row, col) {

@@ -4,6 +4,7 @@ import { defineGame, type Game, locate } from "./game.ts";
 
 const FLOOR_ROWS = 2;
 
+/** Clicks drop blocks, and arrows move the agent, who can climb one block at a time and must enter the star's cell. */
 export const reachForTheStar: Game = defineGame({
   values: ["empty", "agent", "star", "drawn", "left_arrow", "right_arrow"],
   click(grid, row, col) {

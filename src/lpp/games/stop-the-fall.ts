@@ -2,6 +2,10 @@ import { type Cell, find } from "../language/grid.ts";
 import { at, filled, paint, plus, SIDES, settle } from "./board.ts";
 import { defineGame, type Game, locate } from "./game.ts";
 
+/**
+ * Clicks draw blocks. The button turns on gravity once, and the parachutist must come to rest with no fire beside,
+ * above or below him.
+ */
 export const stopTheFall: Game = defineGame({
   values: ["empty", "falling_token", "red_token", "static_token", "advance_token", "drawn_token"],
   click(grid, row, col) {
