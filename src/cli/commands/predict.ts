@@ -5,6 +5,8 @@ import { elapsedAt } from "../../io/annotations/locate.ts";
 import type { Excerpt } from "../../io/excerpt.ts";
 import { extensionOf, placeOf } from "../../io/files.ts";
 import { formatCsv } from "../../io/table.ts";
+import { likeliestSymbols, probabilitiesOf } from "../../learn/model/symbols.ts";
+import { designOf } from "../../learn/model.ts";
 import type { Span } from "../../learn/public.ts";
 import { type Command, type Result, usageError } from "../command.ts";
 import { FILE_RATE_FLAG, ModelFiles } from "../data.ts";
@@ -105,14 +107,17 @@ export const predict: Command = {
       .slice(1)
       .flatMap((path) => files.recordings(path).flatMap((whole) => files.stretches(whole)));
     files.finish(terminal);
+    const { vocabulary } = designOf(model);
     const labellings = stretches.map((excerpt) =>
       within(placeOf(excerpt.name), () => {
-        const { frames } = excerpt;
+        // `classify` would run the network again, and make an array for each frame.
+        const logits = model.logits(excerpt.frames).data as Float32Array;
+        const { classes, said } = likeliestSymbols(vocabulary, logits);
         return {
           excerpt,
           spanAt: (frame: number) => ({ start: frame * model.stride, end: frame * model.stride + model.window }),
-          symbols: model.classify(frames),
-          numbers: model.predict(frames).data,
+          symbols: Array.from(said, (index) => classes[index]),
+          numbers: probabilitiesOf(vocabulary, logits),
         };
       }),
     );
