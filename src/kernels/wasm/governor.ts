@@ -2,6 +2,8 @@
 const WINDOW = 40;
 /** The slower way is tried again as often as costs this share of the time. So a close result, which may be noise, is soon undone. */
 const TRIAL_COST = 0.03;
+/** Calls that grow or shrink by this factor are another job, of which the last one's timings say nothing. */
+const OTHER_JOB = 1.5;
 
 /**
  * Decides by the clock whether to use the workers. They can slow a job down, when other programs want the same cores or
@@ -17,14 +19,24 @@ export class Governor {
   #windows = 0;
   #milliseconds = 0;
   #cycles = 0;
+  #calls = 0;
+  /** The cycles of a call in the last window. */
+  #size = 0;
 
   /** Notes a whole call, such as a training step: its time, and its estimated cycles that could be shared. */
   note(milliseconds: number, cycles: number): void {
     this.#milliseconds += milliseconds;
     this.#cycles += cycles;
+    this.#calls++;
     if (this.#milliseconds < WINDOW) return;
+    const size = this.#cycles / this.#calls;
+    if (size > OTHER_JOB * this.#size || this.#size > OTHER_JOB * size) {
+      this.#paces.fill(0);
+      this.#patience = 1;
+    }
+    this.#size = size;
     this.#paces[+this.shares] = this.#milliseconds / this.#cycles;
-    this.#milliseconds = this.#cycles = 0;
+    this.#milliseconds = this.#cycles = this.#calls = 0;
 
     const [alone, shared] = this.#paces;
     const favoursSharing = alone === 0 || shared < alone;

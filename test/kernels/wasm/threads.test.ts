@@ -150,6 +150,12 @@ describe("threads", () => {
     expect(shareOfCalls(1.2)).to.be.above(0.95);
     expect(shareOfCalls(4)).to.be.below(0.05);
     expect(shareOfCalls(1.2)).to.be.above(0.85);
+
+    shareOfCalls(4);
+    let calls = 0;
+    do governor.note(10, 1e7);
+    while (++calls < 4 || !governor.shares);
+    expect(calls, "a job of another size gets a trial at once").to.be.at.most(8);
   });
 
   it("let the process exit by itself", () => {
