@@ -40,7 +40,7 @@ export function learningJob(layers: number[][], target: number, epochs: number):
   };
 }
 
-/** Each row's layers for the peers, its target, and the least of 1, 2 and 4 epochs that reached it on held-out pictures. */
+/** Each row's layers for the peers, its target, and the fewest epochs that reach it, as the peers stop at their first pass that does. */
 export const ROWS: Record<string, [layers: number[][], target: number, epochs: number]> = {
   mlp: [
     [
@@ -48,7 +48,7 @@ export const ROWS: Record<string, [layers: number[][], target: number, epochs: n
       [128, 10],
     ],
     0.94,
-    4,
+    5,
   ],
   conv: [CONV.with(-1, [256, 10]), 0.97, 1],
   "1,024 dense features": [
