@@ -5,6 +5,7 @@ import { argmax, logAdd, sumOf } from "../statistics.ts";
 import { type Choose, Guards } from "./guards.ts";
 import type { ChainProgram, RowLayout } from "./program.ts";
 import { Trellis } from "./trellis.ts";
+import { viterbi } from "./viterbi.ts";
 import { ONE_THREAD } from "./wasm/host.ts";
 import type { Machine } from "./wasm/machine.ts";
 import { relaxation } from "./wasm/relaxation.ts";
@@ -146,7 +147,7 @@ export function likeliestPath(program: ChainProgram, steps: number, logsAt: LogP
   machine.enter();
   try {
     const registersOf = bestScoresOn(machine, program);
-    const edges = new Trellis(program.graph).viterbi(steps, (step) => registersOf(logsAt(step)));
+    const edges = viterbi(new Trellis(program.graph), steps, (step) => registersOf(logsAt(step)));
     return edges && pathAlong(edges, new Guards(program, Math.max), logsAt, registersOf, argmax);
   } finally {
     machine.leave();

@@ -1,6 +1,8 @@
 import { expect } from "chai";
 import fc from "fast-check";
+import { forwardBackward } from "../../src/kernels/forward-backward.ts";
 import { Trellis } from "../../src/kernels/trellis.ts";
+import { viterbi } from "../../src/kernels/viterbi.ts";
 import { Random } from "../../src/random.ts";
 
 const WIDTH = 3;
@@ -48,10 +50,10 @@ describe("a trellis", () => {
     const property = fc.property(fc.nat(), (seed) => {
       const { graph, likelihoods, paths } = randomCase(seed);
       const posteriors = new Float32Array(likelihoods.length);
-      const logTotal = new Trellis(graph).forwardBackward(likelihoods, WIDTH, posteriors);
+      const logTotal = forwardBackward(new Trellis(graph), likelihoods, WIDTH, posteriors);
       const total = paths.reduce((sum, { weight }) => sum + weight, 0);
       expect(Math.exp(logTotal)).to.be.closeTo(total, 1e-9 * total);
-      expect(new Trellis(graph).forwardBackward(likelihoods, WIDTH)).to.equal(logTotal);
+      expect(forwardBackward(new Trellis(graph), likelihoods, WIDTH)).to.equal(logTotal);
       const expected = new Float64Array(likelihoods.length);
       for (const { edges, weight } of paths) {
         for (const [t, edge] of edges.entries()) expected[t * WIDTH + graph.edgeGuard[edge]] += weight / total;
@@ -65,7 +67,7 @@ describe("a trellis", () => {
     const property = fc.property(fc.nat(), (seed) => {
       const { graph, steps, likelihoods, paths } = randomCase(seed);
       const scoresAt = (t) => Float64Array.from(likelihoods.subarray(t * WIDTH, (t + 1) * WIDTH), Math.log);
-      const found = new Trellis(graph).viterbi(steps, scoresAt);
+      const found = viterbi(new Trellis(graph), steps, scoresAt);
       if (paths.length === 0) return void expect(found).to.equal(undefined);
       const { weight } = paths.find(({ edges }) => `${edges}` === `${found}`);
       expect(weight).to.be.closeTo(Math.max(...paths.map((path) => path.weight)), 1e-12);
@@ -78,7 +80,7 @@ describe("a trellis", () => {
     const planted = Array.from({ length: 2400 }, (_, run) => Array(random.between(1, 6)).fill(run % WIDTH)).flat();
     const graph = chainOf(2400);
     const trellis = new Trellis(graph);
-    const path = trellis.viterbi(planted.length, (t) =>
+    const path = viterbi(trellis, planted.length, (t) =>
       Float64Array.of(-4, -4, -4).fill(0, planted[t], planted[t] + 1),
     );
     expect([...path.map((edge) => graph.edgeGuard[edge])]).to.eql(planted);
@@ -86,7 +88,7 @@ describe("a trellis", () => {
     const likelihoods = new Float32Array(planted.length * WIDTH).fill(1e-4);
     for (const [t, column] of planted.entries()) likelihoods[t * WIDTH + column] = 1;
     const posteriors = new Float32Array(likelihoods.length);
-    trellis.forwardBackward(likelihoods, WIDTH, posteriors);
+    forwardBackward(trellis, likelihoods, WIDTH, posteriors);
     expect(Math.min(...planted.map((column, t) => posteriors[t * WIDTH + column]))).to.be.above(0.99);
   });
 });

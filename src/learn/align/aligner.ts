@@ -1,8 +1,11 @@
 /** The two halves of expectation-maximisation that every start and round shares: posteriors, and run lengths. */
+
 import type { Pause } from "../../event-loop.ts";
+import { forwardBackward } from "../../kernels/forward-backward.ts";
 import type { Random } from "../../random.ts";
 import { argmaxRows, softmaxRows, sumOf } from "../../statistics.ts";
 import type { Extent } from "../data/spans.ts";
+import { bestRuns } from "../model/best-runs.ts";
 import { fewestRuns, freeGraph, isLoose, isOrder, type SymbolGraph } from "../model/graphs.ts";
 import { type RunModel, runsIn, trellisOf } from "../model/runs.ts";
 import { evenRuns, fitRuns } from "./lengths.ts";
@@ -54,7 +57,7 @@ export class Aligner {
       const trellis = trellisOf(graph, runs, end - start);
       const [own, out] = [likelihoods, posteriors].map((rows) => rows.subarray(start * count, end * count));
       // Sharp likelihoods can push every path that meets the claim out of the beam.
-      for (let tries = 0; tries < 8 && trellis.forwardBackward(own, count, out) === -Infinity; tries++) {
+      for (let tries = 0; tries < 8 && forwardBackward(trellis, own, count, out) === -Infinity; tries++) {
         for (let i = 0; i < own.length; i++) own[i] = (own[i] + EXCLUDED) ** 0.25;
       }
       await this.pause();
@@ -71,7 +74,7 @@ export class Aligner {
     for (const { start, end, graph } of claims) {
       runs += fewestRuns(graph);
       const own = likelihoods.subarray(start * count, end * count);
-      const logP = trellisOf(graph, model).forwardBackward(own, count) - free.forwardBackward(own, count);
+      const logP = forwardBackward(trellisOf(graph, model), own, count) - forwardBackward(free, own, count);
       total += Math.max(logP, (end - start) * Math.log(EXCLUDED));
       await this.pause();
     }
@@ -136,7 +139,7 @@ function tiltOf({ hints, symbolCount: count, labels }: Sequences, usualLength: n
     let given = byLength.get(end - start);
     if (!given) {
       given = new Float32Array((end - start) * count).fill(1 / count);
-      trellisOf(graph, runs).forwardBackward(given.slice(), count, given);
+      forwardBackward(trellisOf(graph, runs), given.slice(), count, given);
       byLength.set(end - start, given);
     }
     const power = weight / Math.min(usualLength, end - start);
@@ -195,7 +198,7 @@ export function decodeFreely(
   const trellis = trellisOf(freeGraph(count), runs);
   const symbols = new Int32Array(scores.length / count).fill(-1);
   for (const { start, end } of recordings) {
-    for (const run of trellis.decode(scores.subarray(start * count, end * count), count, scale) ?? []) {
+    for (const run of bestRuns(trellis, scores.subarray(start * count, end * count), count, scale) ?? []) {
       symbols.fill(run.symbol, start + run.start, start + run.end);
     }
   }

@@ -1,3 +1,4 @@
+import { forwardBackward } from "../../kernels/forward-backward.ts";
 import { Random } from "../../random.ts";
 import { meanOf } from "../../statistics.ts";
 import { isOrder, type SymbolGraph } from "../model/graphs.ts";
@@ -31,7 +32,7 @@ export async function contrastOf(
       if (rival === graph) continue;
       for (const [s, scale] of CONTRAST_SCALES.entries()) {
         const likelihoods = likelihoodsOf(scores.slice(start * count, end * count), count, scale);
-        const [own, other] = [graph, rival].map((one) => trellisFor(one).forwardBackward(likelihoods, count));
+        const [own, other] = [graph, rival].map((one) => forwardBackward(trellisFor(one), likelihoods, count));
         if (Number.isFinite(own - other)) wins[s].push(1 / (1 + Math.exp(other - own)));
       }
       steps += end - start;

@@ -1,9 +1,11 @@
 /** The likeliest runs of a recording that meet a claim, under learned runs or under a fixed cost for each change. */
+
 import type { Dense } from "../../arrays.ts";
 import { TempogradError } from "../../errors.ts";
 import { type Claim, type LoweredClaim, lowerClaim, whyImpossible } from "../../gltl/claim.ts";
 import { combinations } from "../../kernels/guards.ts";
 import { likeliestPath, logProbabilitiesOf } from "../../kernels/paths.ts";
+import { bestRuns } from "./best-runs.ts";
 import { edgesBySymbol, graphOf, patternGraphOf } from "./claim-graphs.ts";
 import type { Classifier } from "./classifier.ts";
 import { familiaritiesOf, Tally } from "./confidence.ts";
@@ -59,7 +61,7 @@ function decodeLearned(
   const graph = graphOf(lowered, vocabulary, symbols, preprocessor.framing.frameRate);
   if (!graph) return undefined;
   const { scores, probabilities } = scoredOf(classifier, decoder, frames);
-  const runs = trellisOf(graph, decoder.runs, scores.length / symbols.length).decode(scores, symbols.length);
+  const runs = bestRuns(trellisOf(graph, decoder.runs, scores.length / symbols.length), scores, symbols.length);
   return runs && { symbols, runs, pool, probabilities };
 }
 
@@ -90,6 +92,6 @@ export function decodeFixed(
   const trellis = pattern
     ? new RunTrellis(edges, Uint8Array.from(pattern.final, Number))
     : switchingTrellis(lowered.program.graph, edgesBySymbol(lowered.program, symbols), switchCost);
-  const runs = trellis.decode(frameScores(classifier, logits, symbols), symbols.length, scale) as Run[];
+  const runs = bestRuns(trellis, frameScores(classifier, logits, symbols), symbols.length, scale) as Run[];
   return { symbols, runs, pool: 1, probabilities: symbolScores(vocabulary, logits, symbols).map(Math.exp) };
 }

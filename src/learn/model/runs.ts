@@ -26,7 +26,7 @@ export interface Run {
 /** A trellis whose columns are symbols. */
 export class RunTrellis extends Trellis {
   /** For each edge, whether it begins a run even if the symbol stays the same. */
-  readonly #begins: readonly boolean[];
+  readonly begins: readonly boolean[];
 
   constructor(edges: EdgeList, final: Uint8Array) {
     super({
@@ -37,18 +37,7 @@ export class RunTrellis extends Trellis {
       edgeWeight: Float64Array.from(edges.weights),
       final,
     });
-    this.#begins = edges.begins;
-  }
-
-  /** The runs of the best path, given log `scores` [steps, symbols], which count `scale` times. */
-  decode(scores: Float32Array, symbolCount: number, scale = 1): Run[] | undefined {
-    const row = new Float64Array(symbolCount);
-    const path = this.viterbi(scores.length / symbolCount, (step) => {
-      for (let k = 0; k < symbolCount; k++) row[k] = scale * scores[step * symbolCount + k];
-      return row;
-    });
-    const symbols = path?.map((edge) => this.graph.edgeGuard[edge]);
-    return path && runsIn(symbols as Int32Array, (step) => this.#begins[path[step]]);
+    this.begins = edges.begins;
   }
 }
 

@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { forwardBackward } from "../../../src/kernels/forward-backward.ts";
 import { evenRuns, fitRuns } from "../../../src/learn/align/lengths.ts";
 import { freeGraph } from "../../../src/learn/model/graphs.ts";
 import { runsIn, trellisOf } from "../../../src/learn/model/runs.ts";
@@ -14,7 +15,7 @@ describe("a model of runs", () => {
     for (const length of [4, 7, 10, 25]) {
       const likelihoods = Float32Array.from([...Array(length).fill([1, 0]).flat(), 0, 1]);
       const expected = 0.5 * choose(length - 1, stages - 1) * p ** stages * (1 - p) ** (length - stages);
-      expect(Math.exp(trellis.forwardBackward(likelihoods, 2)) / expected).to.be.closeTo(1, 0.01);
+      expect(Math.exp(forwardBackward(trellis, likelihoods, 2)) / expected).to.be.closeTo(1, 0.01);
     }
   });
 
