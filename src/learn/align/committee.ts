@@ -13,7 +13,7 @@ import type { Matrix } from "../features/matrix.ts";
 import { contextLogits } from "../model/context-logits.ts";
 import { type Affine, type ContextNetwork, contextProbabilities, linearProbabilities } from "../model/decoder.ts";
 import { type Forest, joinForests, votesOf } from "../model/forest.ts";
-import { growForest, Quantised } from "../train/forest.ts";
+import { type Draw, type ForestShape, growForest, Quantised } from "../train/forest.ts";
 import { coveredSteps } from "./aligner.ts";
 import { Gaussians } from "./gaussians.ts";
 import { pickRows, type Sequences } from "./sequences.ts";
@@ -29,6 +29,8 @@ const BATCH = 128;
 const BALANCED = { network: 1 / 8, forest: 1 / 4 };
 /** A drawn step is shifted by two recordings' offsets from the others, each times a normal number of this deviation. */
 const SHIFT = 3;
+/** The most steps that a tree, and a discriminant, learn from. */
+const TREE_STEPS = 1500;
 const DISCRIMINANT_STEPS = 30_000;
 
 /** Several committees train on the same steps. */
@@ -112,21 +114,20 @@ export class Committee {
   }
 
   /** Grows each member's forest anew, with up to `size` steps for a tree. */
-  async growForests(posteriors: Float32Array, { trees = 8, size = 1500, crossed = true } = {}): Promise<void> {
-    const { steps, symbolCount: count } = this.#sequences;
-    const random = this.#random;
-    const quantised = QUANTISED.get(steps) ?? new Quantised(steps);
-    QUANTISED.set(steps, quantised);
+  async growForests(posteriors: Float32Array, { trees = 8, size = TREE_STEPS, crossed = true } = {}): Promise<void> {
     for (const [member, sampler] of this.#samplers(posteriors, crossed).entries()) {
-      const length = Math.min(size, sampler.size);
-      const draw = (): { steps: Int32Array; symbols: Int32Array } => {
-        const drawn = new Int32Array(length).map((_, i) => sampler.draw(i + 1 <= length * BALANCED.forest));
-        return { steps: drawn, symbols: drawn.map((t) => drawSymbol(posteriors, t * count, count, random)) };
-      };
       this.#forests[member] =
-        crossed || member === 0 ? growForest(quantised, count, trees, draw, random) : this.#forests[0];
+        crossed || member === 0 ? this.#grow(posteriors, sampler, size, { trees }) : this.#forests[0];
       await this.#pause();
     }
+  }
+
+  /** Gives all members the forest that `select` makes of single trees, which try few features so as to differ. */
+  async selectForest(posteriors: Float32Array, select: (grow: () => Forest) => Promise<Forest>): Promise<void> {
+    const [sampler] = this.#samplers(posteriors, false);
+    const tried = Math.ceil(Math.sqrt(this.#sequences.steps.shape[1])) + 1;
+    const forest = await select(() => this.#grow(posteriors, sampler, TREE_STEPS, { trees: 1, tried }));
+    for (const member of range(FOLDS)) this.#forests[member] = forest;
   }
 
   fitDiscriminants(posteriors: Float32Array): void {
@@ -185,6 +186,19 @@ export class Committee {
   #seenBy(member: number, steps: Int32Array): Int32Array {
     const others = steps.filter((t) => this.#folds[t] !== member);
     return others.length > 0 ? others : steps;
+  }
+
+  #grow(posteriors: Float32Array, sampler: Sampler, size: number, shape: ForestShape): Forest {
+    const { steps, symbolCount: count } = this.#sequences;
+    const random = this.#random;
+    const quantised = QUANTISED.get(steps) ?? new Quantised(steps);
+    QUANTISED.set(steps, quantised);
+    const length = Math.min(size, sampler.size);
+    const draw = (): Draw => {
+      const drawn = new Int32Array(length).map((_, i) => sampler.draw(i + 1 <= length * BALANCED.forest));
+      return { steps: drawn, symbols: drawn.map((t) => drawSymbol(posteriors, t * count, count, random)) };
+    };
+    return growForest(quantised, count, shape, draw, random);
   }
 
   #createNetwork(): Optimiser<ContextNetwork> {

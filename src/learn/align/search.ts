@@ -95,20 +95,22 @@ function fromLabels({ sequences: { labels, symbolCount }, usualLength }: Aligner
   return { posteriors: labels, runs: evenRuns(Array(symbolCount).fill(usualLength)) };
 }
 
-/** The better of two alignments that start from the labels, with the best fit to them, unless they name only one symbol. */
+/** The best of a few alignments that start from the labels, with the best fit to them, unless they name only one symbol. */
 async function growFromLabels(aligner: Aligner, settings: SearchSettings, usual: Recipe): Promise<Trial | undefined> {
   const { labelled, labels, symbolCount: count } = aligner.sequences;
   if (new Set(labelled.map((t) => argmax(labels, t * count, count))).size < 2) return undefined;
   const trials: (Trial & { fit: number })[] = [];
-  for (const [start, recipe] of Object.entries({
-    "the labels": usual,
-    "the labels, with the forest alone": RECIPES.forest,
-  })) {
+  const attempt = async (start: string, recipe: Recipe): Promise<number> => {
     const training = new SelfTraining(aligner, settings, recipe, fromLabels(aligner));
     await training.train(TRIAL_ROUNDS);
     const labelFit = await training.labelFit();
     const fit = labelFit + CLAIM_RUNS * (await training.claimFit());
     trials.push({ start, recipe, training, labelFit, fit });
+    return fit;
+  };
+  // Where the forest does better alone, a few features decide the class, and it pays to search for them.
+  if ((await attempt("the labels", usual)) < (await attempt("the labels, with the forest alone", RECIPES.forest))) {
+    await attempt("the labels, with trees that fit the claims", { ...RECIPES.forest, selectsTrees: true });
   }
   return { ...trials[argmax(trials.map(({ fit }) => fit))], labelFit: Math.max(...trials.map((one) => one.labelFit)) };
 }

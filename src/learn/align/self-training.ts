@@ -14,11 +14,14 @@ import { Gaussians } from "./gaussians.ts";
 import type { SearchSettings } from "./ranking.ts";
 import { centredSteps } from "./sequences.ts";
 import { FLOOR } from "./starts.ts";
+import { selectTrees } from "./tree-selection.ts";
 
 /** How one round scores the steps. */
 export interface Recipe extends Omit<Blend, "linear"> {
   readonly gaussians: number;
   readonly stages?: number;
+  /** Whether the claims select the first trees, which grow from the labels. */
+  readonly selectsTrees?: boolean;
 }
 
 const EXPERTS = { network: 0.4, forest: 0.5, gaussians: 0.5 };
@@ -106,7 +109,9 @@ export class SelfTraining {
     const { symbolCount: count } = this.#aligner.sequences;
     if (recipe.network)
       await committee.trainNetworks(posteriors, effort * ROUND.steps, { crossed: !fromLabels, shift: ROUND.shift });
-    await committee.growForests(posteriors, fromLabels ? { trees: 16, crossed: false } : {});
+    if (fromLabels && recipe.selectsTrees) {
+      await committee.selectForest(posteriors, (grow) => selectTrees(this.#aligner, this.alignment.runs, grow));
+    } else await committee.growForests(posteriors, fromLabels ? { trees: 16, crossed: false } : {});
     const scores = blended({ ...recipe, linear: 0 }, priorOf(posteriors, count), {
       network: recipe.network ? committee.networkOpinion() : undefined,
       forest: committee.forestOpinion(),

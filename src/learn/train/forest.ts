@@ -5,7 +5,6 @@ import type { Matrix } from "../features/matrix.ts";
 import { type Forest, forestOf } from "../model/forest.ts";
 
 const BINS = 128;
-/** A node tries as many features as there are, drawn with replacement, but no more than this. */
 const MOST_TRIED = 20;
 const LEAST_SPLIT = 6;
 
@@ -136,16 +135,21 @@ class Splitter {
   }
 }
 
+export interface ForestShape {
+  readonly trees: number;
+  /** The features that a node tries, drawn with replacement. Default: as many as there are, up to `MOST_TRIED`. */
+  readonly tried?: number;
+}
+
 export function growForest(
   quantised: Quantised,
   symbolCount: number,
-  trees: number,
+  { trees, tried = Math.min(quantised.width, MOST_TRIED) }: ForestShape,
   draw: () => Draw,
   random: Random,
 ): Forest {
   const { edges, width } = quantised;
   const [roots, feature, threshold, right]: number[][] = [[], [], [], []];
-  const tried = Math.min(width, MOST_TRIED);
   for (let tree = 0; tree < trees; tree++) {
     const splitter = new Splitter(quantised, draw(), symbolCount);
     roots.push(feature.length);

@@ -49,7 +49,7 @@ describe("a forest", () => {
     const steps = all(2000).map(() => random.below(2000));
     return { steps, symbols: steps.map((t) => rule(train, t)) };
   };
-  const [first, second] = [0, 1].map(() => growForest(new Quantised(train), 3, 6, draw, random));
+  const [first, second] = [0, 1].map(() => growForest(new Quantised(train), 3, { trees: 6 }, draw, random));
 
   it("finds thresholds on a few features among others", () => {
     const votes = votesOf(first, test, all(500), 3);
