@@ -22,7 +22,10 @@ const common = {
 
 rmSync("dist", { recursive: true, force: true });
 const library = Object.values(exports).flatMap((entry) => entry.default ?? []);
-await build({ ...common, entryPoints: library.map(sourceOf), chunkNames: "chunks/[hash]" });
+// A user's bundler drops an unused file whole, but keeps the imports and top-level calls of one that it uses at all.
+// An entry point of its own keeps each of these out of the files that smaller bundles need.
+const apart = ["src/learn/public.ts", "src/trace/public.ts"];
+await build({ ...common, entryPoints: [...library.map(sourceOf), ...apart], chunkNames: "chunks/[hash]" });
 // The command loads its parts lazily. Built with the library, it would cut that into dozens of files.
 const programs = [...Object.values(bin).map(sourceOf), "src/cli/review-job.ts"];
 await build({ ...common, entryPoints: programs, chunkNames: "cli/[name]-[hash]" });

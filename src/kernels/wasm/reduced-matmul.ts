@@ -1,10 +1,11 @@
 /** Matrix products that give up some accuracy for speed, in f32: in small integers, and over a sample of the rows. */
 import type { Product } from "../backend.ts";
 import { BINARY, UNARY } from "./elementwise.ts";
+import { moveIndexed } from "./indexing.ts";
 import { GROUP, MULTIPLY, PACK_B, panelBytes, STRIP, TILE_COLUMNS } from "./int8-kernels.ts";
 import type { Machine } from "./machine.ts";
 import { matmul, type Operands, planProduct } from "./matmul.ts";
-import { copyRows, moveIndexed, transpose } from "./movement.ts";
+import { copyRows, transpose } from "./movement.ts";
 import { reduce } from "./reductions.ts";
 import { filled, sweep, sweepFlat } from "./sweep.ts";
 
