@@ -74,7 +74,6 @@ function pathAlong(
   choose: Choose,
 ): Path {
   const { edgeTo, edgeGuard, edgeWeight } = guards.program.graph;
-  const logWeights = edgeWeight.map(Math.log);
   const logs = logsAt(0).map((row) => row.slice());
   const values = new Array<number[]>(edges.length);
   const chosen = logs.map(() => 0);
@@ -84,7 +83,7 @@ function pathAlong(
     const given = logsAt(step);
     for (let v = 0; v < logs.length; v++) for (let k = 0; k < logs[v].length; k++) logs[v][k] = given[v][k];
     guards.narrow(edgeGuard[edges[step]], registersOf(given), logs, choose);
-    let own = logWeights[edges[step]];
+    let own = Math.log(edgeWeight[edges[step]]);
     let branch = known;
     for (let v = 0; v < logs.length; v++) {
       chosen[v] = choose(logs[v]);
@@ -186,7 +185,9 @@ export function pathSampler(
   return (random) => {
     const choose: Choose = (scores) => {
       const largest = scores[argmax(scores)];
-      return random.weighted(Array.from(scores, (score) => Math.exp(score - largest)));
+      const weights: number[] = [];
+      for (let k = 0; k < scores.length; k++) weights.push(Math.exp(scores[k] - largest));
+      return random.weighted(weights);
     };
     const edges = new Int32Array(steps);
     for (let step = 0, state = 0; step < steps; state = edgeTo[edges[step++]]) {
