@@ -1,7 +1,8 @@
 /**
  * The chain on WebAssembly SIMD. Trajectories that share a plan are packed into lanes and run on plain numbers; those
  * that fail the check on underflow are packed again and run on wide ones. Lanes never mix, and the route that a
- * trajectory takes depends on it alone, so its bits do not depend on its batch.
+ * trajectory takes depends on it alone, so its bits do not depend on its batch. The exception is a transcript, which
+ * has a kernel of its own unless the batch shares it.
  */
 import type { Precision } from "../../arrays.ts";
 import { type ChainBatch, rangeOf, storedLogP } from "../program.ts";
@@ -14,7 +15,7 @@ import { KernelModule } from "./heap.ts";
 import { advance, i32, LANES, type Lanes, v128 } from "./instructions.ts";
 import type { Machine } from "./machine.ts";
 import { fill } from "./sweep.ts";
-import { runTranscripts } from "./transcripts.ts";
+import { runTranscripts, transcriptChooser } from "./transcripts.ts";
 
 /** Rounding errors between paths that never meet grow with the length, so longer trajectories are computed in f64. */
 const LONGEST_F32 = 8192;
@@ -119,6 +120,7 @@ export function wasmChain(
   const call: Call = { machine, batch, rows: input.address, gradient, placements, logP: new Array(count).fill(NaN) };
   const groups = new Map<Plan, number[]>();
   const faulty = findFaults(call);
+  const hasOwnKernel = transcriptChooser(batch);
   const transcribed: number[] = [];
   let group: number[] = [];
   let written = 0;
@@ -129,7 +131,7 @@ export function wasmChain(
       continue;
     }
     const { transcript } = programs[b];
-    if (transcript && batch.input === "logits") {
+    if (transcript && hasOwnKernel(programs[b])) {
       transcribed.push(b);
       written += lengths[b] * layout.variables[transcript.variable].size;
       continue;

@@ -1,5 +1,5 @@
 /** Lays out the tables and the tape for the transcripts' kernel, and shares the trajectories among threads. */
-import type { Transcript } from "../program.ts";
+import type { ChainBatch, ChainProgram, Transcript } from "../program.ts";
 import { TUNING } from "./chain-plan.ts";
 import type { Call } from "./chain-runner.ts";
 import { TRANSCRIPT } from "./transcript-sweeps.ts";
@@ -8,6 +8,24 @@ import { TRANSCRIPT } from "./transcript-sweeps.ts";
 const CYCLES = 16;
 /** This many trajectories are laid out at a time, so that the memory stays small. */
 const MOST_AT_ONCE = 256;
+
+/** With a trajectory in each lane, the general kernel is several times faster, as long as its plain numbers mostly suffice. */
+const SHARED = { leastTrajectories: 4, mostStates: 128 };
+
+/** Tells whether a program of the batch that has a transcript should run here. */
+export function transcriptChooser({ programs, input }: ChainBatch): (program: ChainProgram) => boolean {
+  let uses: Map<string, number> | undefined;
+  return ({ graph }) => {
+    if (!uses) {
+      // By the key, since which programs are one object depends on the caches.
+      uses = new Map();
+      for (const { graph, transcript } of programs) if (transcript) uses.set(graph.key, (uses.get(graph.key) ?? 0) + 1);
+    }
+    const isShared =
+      (uses.get(graph.key) as number) >= SHARED.leastTrajectories && graph.stateCount <= SHARED.mostStates;
+    return input === "logits" && !isShared;
+  };
+}
 
 const inVectors = (count: number): number => 16 * Math.ceil(count / 2);
 

@@ -59,6 +59,14 @@ describe("transcripts", () => {
     expect(outcomes.size).to.equal(2);
   });
 
+  it("score the same when a whole batch shares one", () => {
+    const options = { ...drawBatch(new Random(5), 5, 6), gradient: true };
+    options.claims.fill(options.claims[0], 0, 5);
+    const want = score({ ...options, claims: compiled(options.claims), precision: "f64", backend: reference });
+    expect(want.logP.some(Number.isFinite)).to.equal(true);
+    assertAgree(score(options), want, "f32");
+  });
+
   it("take probabilities too", () => {
     const { logits, ...rest } = drawBatch(new Random(2), 1);
     const { size } = resolveVocabulary(rest.vocabulary).layout.variables.at(-1);
