@@ -23,6 +23,11 @@ function alone<T>(code: string): T {
   return JSON.parse(execFileSync(process.execPath, ["--input-type=module", "-e", code], { encoding: "utf8" }));
 }
 
+/** Code for a new process's peak memory. Linux's `maxRSS` starts from the parent's size. */
+const PEAK_BYTES = `1024 * (process.platform === "linux"
+  ? /VmHWM:\\s*(\\d+)/.exec((await import("node:fs")).readFileSync("/proc/self/status", "utf8"))[1]
+  : process.resourceUsage().maxRSS)`;
+
 function importSeconds(): number {
   const code = 'const start = performance.now(); await import("tempograd"); console.log(performance.now() - start);';
   return quantile(
@@ -34,14 +39,32 @@ function importSeconds(): number {
 /** One size of `score` with its gradient. The memory is all of the process's, inputs and outputs included. */
 function scoreAlone(batch: number, steps: number): { seconds: number; bytes: number } {
   return alone(`
-    import { readFileSync } from "node:fs";
     import { score } from "tempograd";
     const data = new Float32Array(${batch * steps * 6}).map((_, i) => 2 * Math.sin(i * i));
     const options = { ...${JSON.stringify({ vocabulary, claims: claim, gradient: true })}, logits: { data, shape: [${batch}, ${steps}, 6] } };
     const time = () => { const start = performance.now(); score(options); return (performance.now() - start) / 1000; };
     time();
-    const kilobytes = process.platform === "linux" ? /VmHWM:\\s*(\\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1] : process.resourceUsage().maxRSS;
-    console.log(JSON.stringify({ seconds: Math.min(time(), time(), time()), bytes: 1024 * kilobytes }));`);
+    console.log(JSON.stringify({ seconds: Math.min(time(), time(), time()), bytes: ${PEAK_BYTES} }));`);
+}
+
+/** The first `align` of a process, with a claim that it has to compile. The memory is all of the process's. */
+function alignAlone(): { seconds: number; bytes: number } {
+  return alone(`
+    import { learn } from "tempograd";
+    import { Random, randomNormal } from "tempograd/autodiff";
+    const [random, names] = [new Random(1), [..."abcdef"]];
+    const record = (runs) => {
+      const frames = randomNormal([4 * runs, 6], random);
+      let symbol = 0;
+      const order = Array.from({ length: runs }, () => (symbol = (symbol + random.between(1, 5)) % 6));
+      for (let t = 0; t < 4 * runs; t++) frames.data[6 * t + order[t >> 2]] += 3;
+      return { frames, satisfies: "phases(" + order.map((k) => names[k]) + ")" };
+    };
+    const model = await learn(Array.from({ length: 8 }, () => record(12)), { vocabulary: { exclusive: names }, insist: true });
+    const { frames, satisfies } = record(6000);
+    const start = performance.now();
+    model.align(frames, { satisfies });
+    console.log(JSON.stringify({ seconds: (performance.now() - start) / 1000, bytes: ${PEAK_BYTES} }));`);
 }
 
 async function calls(): Promise<string[][]> {
@@ -71,6 +94,7 @@ async function calls(): Promise<string[][]> {
     "check, 20 steps": () => check(claim, shortTrace, vocabulary),
     "check, 100,000 steps": () => check(claim, longTrace, vocabulary),
     "score without its gradient, 20 steps": () => score({ vocabulary, claims: claim, logits: short }),
+    "score with its gradient, 100,000 steps": () => score({ vocabulary, claims: claim, logits: long, gradient: true }),
     "explain, 20 steps": () => explain({ vocabulary, claim, logits: short }),
     "explain, 100,000 steps": () => explain({ vocabulary, claim, logits: long }),
     "monitor, one frame": () => watcher.push(row),
@@ -81,9 +105,11 @@ async function calls(): Promise<string[][]> {
     save: () => model.save(),
     loadModel: () => loadModel(saved),
   };
+  const aligned = alignAlone();
   return [
     ['import "tempograd"', showSeconds(importSeconds())],
     ["learn, Trial 1 from 200 trajectories", showSeconds(learnSeconds)],
+    ["align, 24,000 frames × 6,000 runs", `${showSeconds(aligned.seconds)}, ${showBytes(aligned.bytes)}`],
     ...Object.entries(timed).map(([name, run]) => [name, showSeconds(secondsPerCall(run, 0.1))]),
   ];
 }
