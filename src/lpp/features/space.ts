@@ -8,8 +8,8 @@ import type { Composed } from "./miner.ts";
 import { survey } from "./pieces.ts";
 
 /**
- * Taken off the −log prior of a program that looks around a value that every grid has once. Without it, tests of the
- * click's surroundings, which name one value less, win by chance on a few demonstrations.
+ * Taken off the −log prior of a program that looks around a value that every grid has once. Without it, three
+ * demonstrations of Chase won about a fifth fewer levels.
  */
 const PIECE_CREDIT = 2;
 
