@@ -7,6 +7,7 @@ import { checkRate } from "./durations.ts";
 import { type Formula, namesOf, TEMPORAL } from "./formula.ts";
 import { Pattern, type RunBuilder, unroll } from "./patterns.ts";
 import { readFormula } from "./read.ts";
+import { conjuncts } from "./split.ts";
 import { SYNTAX } from "./syntax.ts";
 
 export interface Run {
@@ -26,6 +27,8 @@ export interface RunGraph {
   readonly first: number[];
   readonly follow: number[][];
   readonly last: number[];
+  /** Whether the claim says nothing more than the pattern. */
+  readonly isWhole: boolean;
 }
 
 /** A set of runs: one run, or the union of some sets. */
@@ -60,12 +63,13 @@ function plainPatternOf(formula: Formula): Pattern<Formula> | undefined {
   return isPlain ? (pattern as Pattern<Formula>) : undefined;
 }
 
-/** The graph of a `satisfies` claim that is one `phases` pattern of propositional runs; otherwise undefined. */
+/** The graph of the first `phases` pattern of propositional runs that a `satisfies` claim has as a conjunct, if any. */
 export function runGraphOf(claim: Claim, vocabulary: ResolvedVocabulary, rate?: number): RunGraph | undefined {
   const { kind, subject } = readClaim(claim);
   const source = subject instanceof Pfsa ? subject.source instanceof FormulaSource && subject.source.formula : subject;
   if (kind !== "satisfies" || source === false) return undefined;
-  const pattern = plainPatternOf(readFormula(source, vocabulary, DEFAULT_LIMITS, checkRate(rate)));
+  const parts = conjuncts(readFormula(source, vocabulary, DEFAULT_LIMITS, checkRate(rate)), true);
+  const [pattern] = parts.flatMap(({ formula, holds }) => (holds && plainPatternOf(formula)) || []);
   if (!pattern) return undefined;
 
   const budget = new Budget(DEFAULT_LIMITS, () => "Use fewer repetitions, or fewer optional runs in a row.");
@@ -110,5 +114,6 @@ export function runGraphOf(claim: Claim, vocabulary: ResolvedVocabulary, rate?: 
     first: list(start),
     follow: made.map(({ next }) => list(next)),
     last: made.flatMap(({ mayEnd }, run) => (mayEnd ? [run] : [])),
+    isWhole: parts.length === 1,
   };
 }

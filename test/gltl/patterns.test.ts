@@ -119,14 +119,14 @@ describe("runGraphOf", () => {
       "!b 20 Infinity",
       "c 1 4",
     ]);
-    expect(graph).to.eql({ first: [0, 1], follow: [[1], [2], [3], [4], [3, 5], []], last: [4, 5] });
+    expect(graph).to.eql({ first: [0, 1], follow: [[1], [2], [3], [4], [3, 5], []], last: [4, 5], isWhole: true });
     expect([0, 1, 2].map((value) => runs[2].holds([value]))).to.eql([true, false, true]);
   });
 
   it("takes a long order, and nothing but a pattern of propositional runs", () => {
     const order = `phases(${Array.from({ length: 6000 }, (_, i) => "abc"[i % 3])})`;
     expect(runGraphOf({ satisfies: order }, classes).follow.flat()).to.have.length(5999);
-    for (const claim of [{ violates: "phases(a)" }, { satisfies: "phases(F a)" }, { satisfies: "phases(a) & b" }]) {
+    for (const claim of [{ violates: "phases(a)" }, { satisfies: "phases(F a)" }, { satisfies: "phases(a) | b" }]) {
       expect(runGraphOf(claim, classes)).to.be.undefined;
     }
   });

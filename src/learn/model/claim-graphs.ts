@@ -5,7 +5,7 @@ import { type RunGraph, runGraphOf } from "../../gltl/runs.ts";
 import { Guards } from "../../kernels/guards.ts";
 import type { ChainProgram } from "../../kernels/program.ts";
 import { range } from "../../statistics.ts";
-import { explore, type SymbolGraph, type Target } from "./graphs.ts";
+import { explore, type Move, type SymbolGraph, type Target } from "./graphs.ts";
 import type { Values } from "./symbols.ts";
 
 /** For each symbol, the program's edges that it opens. */
@@ -57,15 +57,35 @@ function graphOfPattern({ runs, first, follow, last }: RunGraph, symbols: readon
   );
 }
 
-/** The graph of a claim that is one `phases` pattern, and otherwise nothing. */
+/** The paths of a pattern that the whole claim allows, with the pattern's runs and the claim's weights. */
+function productOf(pattern: SymbolGraph, whole: SymbolGraph, symbolCount: number): SymbolGraph | undefined {
+  const [ours, theirs] = [pattern, whole].map(({ symbols, moves }) => {
+    const from = symbols.map((): Move[] => []);
+    for (const move of moves) from[move.from].push(move);
+    return from;
+  });
+  const size = whole.symbols.length;
+  const next = (key: number): Target[] =>
+    ours[Math.floor(Math.max(0, key) / size)].flatMap(({ to, begins }) => {
+      const symbol = pattern.symbols[to];
+      const alike = theirs[Math.max(0, key) % size].filter((move) => whole.symbols[move.to] === symbol);
+      return alike.map((move) => ({ key: to * size + move.to, symbol, weight: move.weight, begins }));
+    });
+  return explore(symbolCount, next, (key) => pattern.final[Math.floor(key / size)] && whole.final[key % size]);
+}
+
+/** The graph of a claim that is a `phases` pattern, perhaps with other conjuncts, and otherwise nothing. */
 export function patternGraphOf(
-  { kind, pfsa }: LoweredClaim,
+  lowered: LoweredClaim,
   vocabulary: ResolvedVocabulary,
   symbols: readonly Values[],
   frameRate?: number,
 ): SymbolGraph | undefined {
-  const pattern = runGraphOf({ [kind]: pfsa } as Claim, vocabulary, frameRate);
-  return pattern && graphOfPattern(pattern, symbols);
+  const runs = runGraphOf({ [lowered.kind]: lowered.pfsa } as Claim, vocabulary, frameRate);
+  const pattern = runs && graphOfPattern(runs, symbols);
+  if (!pattern || runs.isWhole) return pattern;
+  const whole = graphOfProgram(lowered.program, symbols);
+  return whole && productOf(pattern, whole, symbols.length);
 }
 
 /** The graph of any claim, unless it is too large. */

@@ -85,9 +85,9 @@ export function decodeFixed(
   const switching = Math.exp(-scale * switchCost);
   const pattern = patternGraphOf(lowered, vocabulary, symbols, preprocessor.framing.frameRate);
   const edges = new EdgeList();
-  for (const { from, to, begins } of pattern?.moves ?? []) {
+  for (const { from, to, weight, begins } of pattern?.moves ?? []) {
     const [before, symbol] = [from, to].map((node) => pattern?.symbols[node] as number);
-    edges.add(from, to, symbol, before === symbol ? 1 : switching, begins);
+    edges.add(from, to, symbol, weight ** scale * (before === symbol ? 1 : switching), begins);
   }
   const trellis = pattern
     ? new RunTrellis(edges, Uint8Array.from(pattern.final, Number))

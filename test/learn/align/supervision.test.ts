@@ -97,6 +97,11 @@ describe("several claims about a recording", () => {
     const { frames } = runsOf(random, names, [..."aacb"]);
     expect(namesIn(model.segment(frames))).to.eql([..."acb"]);
     expect(namesIn(model.align(frames, { satisfies: "phases(a{2}, c?, b)" }))).to.eql([..."aacb"]);
+    for (const options of [{}, { switchCost: 2 }]) {
+      const runsUnder = (satisfies) => namesIn(model.align(frames, { satisfies }, options));
+      expect(runsUnder("F c & phases(a{2}, c?, b)")).to.eql([..."aacb"]);
+      expect(runsUnder("phases(a{2}, c?, b) & G !c")).to.eql([..."aab"]);
+    }
     expect(model.align(frames, { satisfies: "phases(a[3..3], a, c, b)" })[0].end).to.equal(3);
   });
 });
