@@ -242,6 +242,11 @@ export function withoutSettled(from: Model | undefined, proofs: readonly Finding
   });
 }
 
+/** Models of format version 1 were called sound without labels, and have no accuracy. */
+export function continuesSound(from: Model | undefined, { names }: ResolvedVocabulary): boolean {
+  return from?.report.verdict === "sound" && from.report.accuracy !== undefined && from.names.length === names.length;
+}
+
 /** A model holds none of its training data, so it keeps only the classes that the new examples show again. */
 export function withForgotten(
   from: Model | undefined,

@@ -2,7 +2,14 @@ import { resolveVocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { createPause, type Pause } from "../event-loop.ts";
 import { Choices } from "./choices.ts";
-import { continuedNetwork, keptFraming, withEarlierSteps, withForgotten, withoutSettled } from "./continuation.ts";
+import {
+  continuedNetwork,
+  continuesSound,
+  keptFraming,
+  withEarlierSteps,
+  withForgotten,
+  withoutSettled,
+} from "./continuation.ts";
 import { type Dataset, readDataset } from "./data/dataset.ts";
 import { type Examples, listExamples } from "./data/examples.ts";
 import { assess } from "./diagnose/accuracy.ts";
@@ -89,8 +96,12 @@ export async function learn(examples: Examples, given: GivenOptions): Promise<Mo
   });
   const { classifier, decoder, position, evidence } = learned;
   const assessment = assess(evidence.judgements, evidence.optimism);
-  const isUnfinished = !alignment && wasCutShort(learned, options);
-  const judged = judge({ ...learned, dataset, proofs, assessment, isAligned: alignment !== undefined, isUnfinished });
+  const circumstances = {
+    isAligned: alignment !== undefined,
+    isUnfinished: !alignment && wasCutShort(learned, options),
+    continuesSound: continuesSound(options.from, dataset.vocabulary),
+  };
+  const judged = judge({ ...learned, dataset, proofs, assessment, ...circumstances });
   const report = withForgotten(options.from, judged, dataset.vocabulary, learned.scored);
   const model = new Model(
     { classifier, decoder, ranges: network.ranges, calibration: assessment?.calibration },

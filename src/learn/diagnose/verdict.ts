@@ -17,6 +17,8 @@ export interface Outcome {
   readonly evidence: Evidence;
   readonly assessment?: Assessment;
   readonly isAligned: boolean;
+  /** Training began from a model of the same names that labels had confirmed. */
+  readonly continuesSound: boolean;
   /** The user stopped the training before it could show anything, as in a quick test of a program. */
   readonly isUnfinished: boolean;
 }
@@ -122,6 +124,9 @@ export function judge(outcome: Outcome): Report {
   const settle = (one: Finding): Finding => {
     const isSign = ["loose", "chance", "memorised", "disagreement"].includes(one.code);
     if (isSign && accuracy.result === "passed") return { ...one, severity: "note" };
+    // The other starts knew nothing of those labels.
+    if (one.code === "disagreement" && outcome.continuesSound && fit.result === "passed")
+      return { ...one, severity: "note" };
     const isOpen = one.code === "loose" || (one.code === "chance" && isMet);
     const isSettled =
       (isOpen && results.includes("passed") && !results.includes("failed")) || isMinor(dataset, one, shares);

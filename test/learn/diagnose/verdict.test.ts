@@ -1,7 +1,9 @@
 import { expect } from "chai";
 import { oneHotDigits } from "../../../experiments/images.ts";
 import { digitTask, trial3 } from "../../../experiments/tasks/digits.ts";
+import { resolveVocabulary } from "../../../src/automata/vocabulary.ts";
 import { formatReport, learn, loadModel, TempogradError, UndeterminedError } from "../../../src/index.ts";
+import { judge } from "../../../src/learn/diagnose/verdict.ts";
 import { Random } from "../../../src/random.ts";
 import { accuracy, blobs, failure, NAMES, vocabulary } from "../blobs.ts";
 
@@ -109,5 +111,24 @@ describe("small tasks that can be learned", () => {
     const model = await learn(examples, { vocabulary: { exclusive: ["a", "other"] } });
     const labels = Array.from({ length: 100 }, (_, i) => (i % 2 ? "a" : "other"));
     expect(accuracy(model, { frames: labels.map(frame), labels })).to.be.above(0.95);
+  });
+});
+
+describe("starts that disagree with a continued model", () => {
+  const outcome = {
+    dataset: { vocabulary: resolveVocabulary({ exclusive: ["a", "b"] }), recordings: [] },
+    scored: [{ recording: { length: 2 }, logits: Float32Array.of(1, 0, 0, 1) }],
+    proofs: [],
+    isAligned: true,
+  };
+  const verdictOf = (fit, continuesSound) =>
+    judge({ ...outcome, evidence: { fit, agreement: 0.4, judgements: [] }, continuesSound }).verdict;
+
+  it("count against it, unless labels confirmed the earlier model and the new claims fit", () => {
+    expect([verdictOf(1, false), verdictOf(0.5, true), verdictOf(1, true)]).to.eql([
+      "doubtful",
+      "doubtful",
+      "unchecked",
+    ]);
   });
 });
