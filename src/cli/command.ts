@@ -51,7 +51,9 @@ export function usageError(message: string): TempogradError {
 export function spellAdvice(message: string, advice: string | undefined, flags: object): string {
   if (!advice || !message.endsWith(advice)) return message;
   const spelled = advice.replace(/`(\w+)(?:: ([^`]+))?`/g, (text, option: string, value = "true") => {
-    const name = (value === "false" ? "no-" : "") + option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+    // The commands that read a model take the files' own rate as --rate.
+    const flag = option === "fileRate" ? "rate" : option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+    const name = (value === "false" ? "no-" : "") + flag;
     if (!Object.hasOwn(flags, name)) return text;
     return /^(true|false)$/.test(value)
       ? `--${name}`

@@ -106,12 +106,10 @@ export function readTrainingFiles(args: Arguments, terminal: Terminal): Training
   const given = { ...(from && { ...recall(from, earlier as string), missing: from.missing }), ...readOptionsOf(args) };
   const window = (args.text("window") === "auto" ? undefined : args.integer("window")) ?? from?.window;
   const resampling = isAuto || args.has("audio") ? undefined : (window ?? 1) > 1 ? "filter" : "nearest";
-  const reader = new RecordingReader({
-    ...given,
-    vocabulary: vocabularyOf(args) ?? from?.vocabulary,
-    rate: args.positive("rate"),
-    resampling,
-  });
+  const reader = new RecordingReader(
+    { ...given, vocabulary: vocabularyOf(args) ?? from?.vocabulary, rate: args.positive("rate"), resampling },
+    "training",
+  );
   const entries = args.operands.flatMap((path) => readEntries(path, reader));
   const vocabulary = requireVocabulary(args, reader.options.vocabulary ?? inferVocabulary(entries, given));
   if (!reader.options.vocabulary) terminal.note(`Classes: ${resolveVocabulary(vocabulary).names.join(", ")}.`);
@@ -171,7 +169,8 @@ export class ModelFiles {
     const model = readModel(path);
     const { vocabulary, missing } = model;
     const options = { ...defaults, ...recall(model, path), ...readOptionsOf(args), vocabulary, missing };
-    this.reader = new RecordingReader({ ...options, fileRate: args.positive("rate") });
+    const rateUse = model.rate ? "resampling" : undefined;
+    this.reader = new RecordingReader({ ...options, fileRate: args.positive("rate") }, rateUse);
     [this.model, this.target, this.#args] = [model, targetOf(model), args];
   }
 

@@ -25,6 +25,8 @@ export interface ClockOptions {
   readonly timeUnit?: TimeUnit;
   /** How to read a date such as 03/05/2026, where the file leaves that open. */
   readonly dateOrder?: DateOrder;
+  /** @internal Where the rate matters, times of an unknown form are refused, and this says what to do. */
+  readonly rateAdvice?: string;
 }
 
 const DAY = TIME_UNITS.d;
@@ -44,8 +46,12 @@ export function findTimeColumns(table: Table, { time }: ClockOptions, features: 
   const stamped = [...columns.keys()].filter((column) => isStamp(first(column)));
   const isTime = (column: number): boolean =>
     isPlainClock(columns[column]) || stamped.includes(column) || (!features.includes(column) && isSteady(column));
+  const isUnreadTime = (column: number): boolean =>
+    /\d/.test(first(column)) && !isNumeric(first(column)) && new Set(cellsOf(column)).size > 1;
   if (time === null) return [];
-  const found = time === undefined ? (findClocks(columns).find(isTime) ?? stamped[0]) : columnFinder(table)(time);
+  const named = findClocks(columns);
+  const found =
+    time === undefined ? (named.find(isTime) ?? stamped[0] ?? named.find(isUnreadTime)) : columnFinder(table)(time);
   if (found === undefined) return [];
   const day = stamped.find((column) => !first(column).includes(":"));
   const hour = stamped.find((column) => !hasDate(first(column)));
@@ -116,7 +122,11 @@ export function readTimes(
       : { seconds: secondsOf(times, (cell) => numbers.read(cell, 0)), dateOrder: DATE_ORDERS[0] };
   const fault = all.findIndex(Number.isNaN);
   if (!isKnown && all.every(Number.isNaN)) {
-    note(`Column ${show(name)} has times of an unknown form, such as ${show(first)}. The rows are taken as they come.`);
+    const written = [first, times.at(times.length - 1)].find((cell) => /\d/.test(cell));
+    const cause = `Column ${show(name)} has times of an unknown form, such as ${show(written ?? first)}`;
+    if (written && options.rateAdvice)
+      throw badFile(placeOf(path), `${cause}, so the rate of its rows is unknown.`, options.rateAdvice);
+    note(`${cause}. The rows are taken as they come.`);
     return undefined;
   }
   let row = 0;

@@ -312,7 +312,7 @@ export interface Manifest {
 
 /** Reads a manifest, an annotation or a folder, and the recordings that it is about. */
 export function readManifest(path: string, options: ReadOptions = {}): Manifest {
-  const reader = new RecordingReader(options);
+  const reader = new RecordingReader(options, "training");
   const entries = readEntries(path, reader);
   const { recordings, target, audio } = loadDataset(entries, reader);
   const examples = recordings.flatMap((annotated) => trainingExamples(annotated));

@@ -40,7 +40,7 @@ const oneOf =
   (name, value) =>
     checkChoice(name, value, choices);
 
-const CHECKS: Record<keyof ReadOptions, Check> = {
+const CHECKS: Record<Exclude<keyof ReadOptions, "rateAdvice">, Check> = {
   header: flag,
   delimiter: must("one character", (value) => isText(value) && /^[^"\n\r]$/.test(value as string)),
   decimal: oneOf([".", ","]),
@@ -77,7 +77,7 @@ const CHECKS: Record<keyof ReadOptions, Check> = {
 export function checkReadOptions(options: ReadOptions): ReadOptions {
   checkKeys("A reader", options, Object.keys(CHECKS));
   for (const [name, value] of Object.entries(options))
-    if (value !== undefined) CHECKS[name as keyof ReadOptions](name, value);
+    if (value !== undefined) CHECKS[name as keyof typeof CHECKS](name, value);
   const { names, vocabulary } = options;
   return { ...options, names: names ?? (vocabulary && resolveVocabulary(vocabulary).names) };
 }

@@ -37,6 +37,11 @@ export interface Recording {
 
 export const GAPS_NOTE = "Its times have gaps, at which it is split.";
 
+const RATE_ADVICE = {
+  training: "Write them as seconds or as ISO 8601 dates. If all the files have one even rate, set `time: null`.",
+  resampling: "Give its rows a second with `fileRate`, or write the times as seconds or as ISO 8601 dates.",
+};
+
 /** A series whose rate is the user's word, and not its own times. Those still give its order and its gaps. */
 function withRate(series: Series, rate: number): Series {
   const seconds = series.clock?.seconds.map((_, row) => row / rate) as Float64Array;
@@ -55,8 +60,10 @@ export class RecordingReader {
   readonly #aliases = new Map<string, string | undefined>();
   readonly #files = new Map<string, Map<string | undefined, Named>>();
 
-  constructor(options: ReadOptions = {}) {
-    this.options = checkReadOptions(options);
+  /** The rate of a file matters to a new model, which stores it, and where the file must be brought to a known one. */
+  constructor(options: ReadOptions = {}, rateUse?: keyof typeof RATE_ADVICE) {
+    const checked = checkReadOptions(options);
+    this.options = { ...checked, rateAdvice: rateUse && !checked.fileRate ? RATE_ADVICE[rateUse] : undefined };
   }
 
   get notes(): string[] {
@@ -156,7 +163,7 @@ function toRecording(excerpt: Excerpt, notes: readonly string[]): Recording {
 
 /** Reads the recordings in a file or a folder: one for each trajectory, and for each stretch between gaps in time. */
 export function readRecordings(path: string, options: ReadOptions = {}): Recording[] {
-  const reader = new RecordingReader(options);
+  const reader = new RecordingReader(options, options?.rate ? "resampling" : undefined);
   const excerpts = reader.all(path).flatMap((series) => reader.excerpt(series, options).split());
   const { notes } = reader;
   return excerpts.map((excerpt) => toRecording(excerpt, notes));

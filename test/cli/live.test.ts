@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { expect } from "chai";
 import { scratchFolder } from "../io/scratch.ts";
 import { modelOf, rowsFor } from "../learn/model/zoo.ts";
-import { succeed } from "./harness.ts";
+import { succeed, tempograd } from "./harness.ts";
 
 describe("segment on standard input", () => {
   const folder = scratchFolder();
@@ -97,6 +97,17 @@ describe("segment on standard input", () => {
           await byName(model, jittered, flags),
         );
     }
+  });
+
+  it("needs --rate for times of an unknown form, unless the model has no rate", async () => {
+    const text = logOf((t) => `12h00m${t / 100}s`);
+    const { code, err } = await tempograd(`segment ${folder.path("windows")} ${folder.write("log.csv", text)}`);
+    expect(`${code} ${err}`).to.match(/^1 .*unknown form.* with --rate,/);
+    expect((await piped("windows", text, 61)).error).to.include("unknown form");
+    const wanted = await byName("windows", LOGS["twice that, in milliseconds since 1970"], "--rate 100");
+    expect(await byName("windows", text, "--rate 100")).to.eql(wanted);
+    expect(brief((await piped("windows", text, 61, "--rate 100")).intervals)).to.eql(wanted);
+    expect(await byName("rateless", text)).to.have.length.above(3);
   });
 
   it("keeps to --max-delay, in the input's rows", async () => {

@@ -132,6 +132,21 @@ describe("a log's times", () => {
     expect(notes.join()).to.match(/c.csv: Resampled from 20 Hz to 10 Hz/);
   });
 
+  it("refuses times of an unknown form wherever the rate matters", () => {
+    const times = range(400, (i) => `12h00m${(i / 100).toFixed(2)}s`);
+    const cause = /times of an unknown form, such as "12h00m0.00s"/;
+    const manifest = write("m.csv", "satisfies\nF a");
+    for (const name of ["time", "time_utc"]) {
+      const data = log(times, { name });
+      expectAdvice(() => readRecordings(data, { rate: 50, features: ["x"] }), "fileRate", cause);
+      expectAdvice(() => readManifest(manifest, { data }), "time", cause);
+      expect(readRecordings(data, { rate: 50, fileRate: 100 })[0].frames.shape).to.eql([200, 1]);
+      expect(readManifest(manifest, { data, time: null, features: ["x"] }).examples[0].frames.shape).to.eql([400, 1]);
+      expect(readRecordings(data)[0].notes.join()).to.match(cause);
+    }
+    expect(read(Array(400).fill(""), {}, { rate: 50 })[0].frames.shape).to.eql([400, 1]);
+  });
+
   it("refuses what it cannot put in order, and a rate that must be in other units", () => {
     expectRefusal(() => read([0, 1, "", 3]), /line 4: Column "time" is "", which is no time/);
     expectRefusal(() => read(range(30, (i) => (i * 17) % 30)), /Sort the rows by time/);
