@@ -85,7 +85,7 @@ export async function* liveIntervals(
     // A stretch that fails gets no more rows.
     current.stretch = undefined;
     for (const interval of stretch.push(batch))
-      found.push({ recording: id === undefined ? "-" : `-#${id}`, ...interval });
+      found.push({ recording: id === undefined ? "stdin" : `stdin#${id}`, ...interval });
     [current.end, current.stretch] = [stretch.end, batch.endsStretch ? undefined : stretch];
     if (batch.endsStretch && !stretch.isLong) note(SHORT_NOTE);
     hasWindow ||= stretch.isLong;

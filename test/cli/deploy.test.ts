@@ -29,7 +29,7 @@ describe("the command, for a model at work", () => {
     let out = "";
     child.stdout.on("data", (text) => (out += text));
     child.stdin.write(`z,x,y\n${lines.slice(0, 300).join("")}`);
-    while (!out.includes("\n-,0,")) await once(child.stdout, "data");
+    while (!out.includes("\nstdin,0,")) await once(child.stdout, "data");
     child.stdin.end(lines.slice(300).join(""));
     expect(await once(child, "close")).to.eql([0, null]);
     const withoutNames = (text) => text.replace(/^[^,]*/gm, "");
