@@ -184,7 +184,7 @@ class Watch {
   }
 }
 
-/** Watches a formula over a stream of frames, in bounded memory. */
+/** Watches a formula over a stream of frames. */
 export function monitor(formula: Subject, options: MonitorOptions = {}): Monitor {
   checkKeys("monitor", options, ["vocabulary", "input", "rate"]);
   const input = checkChoice("input", options.input ?? "probs", ["probs", "logits"]);
