@@ -13,7 +13,7 @@ import {
   type Purpose,
   trainingExamples,
 } from "../io/dataset.ts";
-import type { Excerpt, Target } from "../io/excerpt.ts";
+import type { Excerpt, Named, Target } from "../io/excerpt.ts";
 import { badFile, placeOf, readBytes } from "../io/files.ts";
 import { checkReadOptions, type ReadOptions } from "../io/options.ts";
 import { checkOrientation, RecordingReader } from "../io/recordings.ts";
@@ -38,6 +38,10 @@ export const FRAME_FLAGS: Flags = {
 };
 
 export const SHORT_NOTE = "Stretches that are shorter than a window get no label.";
+
+export function assumedRateNote(rate: number): string {
+  return `It has no times, so its rate is taken to be ${rate} Hz. For another, give --rate.`;
+}
 
 export const FILE_RATE_FLAG: Flags = { rate: ["HZ", "the rows a second of these files, in place of their own times"] };
 
@@ -177,8 +181,13 @@ export class ModelFiles {
   recordings(path: string): Excerpt[] {
     return this.reader.all(path).map((series) => {
       checkOrientation(series, this.model.featureShape);
+      this.#noteRate(series);
       return this.reader.excerpt(series, this.target);
     });
+  }
+
+  #noteRate({ name, rate }: Named): void {
+    if (this.model.rate && !rate) this.reader.note(name, assumedRateNote(this.model.rate));
   }
 
   manifests(
@@ -192,7 +201,9 @@ export class ModelFiles {
         : readEntries(file, this.reader),
     );
     checkFormulas(entries, vocabulary);
-    return loadDataset(entries, this.reader, { ...purpose, target: this.target, rowShape }).recordings;
+    const { recordings } = loadDataset(entries, this.reader, { ...purpose, target: this.target, rowShape });
+    for (const { excerpt } of recordings) this.#noteRate(excerpt.series);
+    return recordings;
   }
 
   /** The parts of a recording between its gaps, without those that are too short for the model. */

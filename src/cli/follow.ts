@@ -8,7 +8,7 @@ import { GAPS_NOTE } from "../io/recordings.ts";
 import { formatCsv } from "../io/table.ts";
 import { GAP } from "../io/timeline.ts";
 import { type Arguments, type Flags, type Result, usageError } from "./command.ts";
-import { type ModelFiles, SHORT_NOTE } from "./data.ts";
+import { assumedRateNote, type ModelFiles, SHORT_NOTE } from "./data.ts";
 import { INPUT, logInput, type Receiver, SAMPLE_TYPES, sampleInput } from "./live-input.ts";
 import { type LiveInterval, LiveStretch } from "./live-stretch.ts";
 import { spanColumns } from "./spans.ts";
@@ -77,8 +77,7 @@ export async function* liveIntervals(
       const input = { name: INPUT, rate: rate ?? clock?.rate, clock, audio: model.audio };
       if (current.end > 0) note(GAPS_NOTE);
       if (needsResampling(input, target)) note(describeResampling(input, target));
-      else if (model.rate && !input.rate)
-        note(`It has no times, so its rate is taken to be ${model.rate} Hz. For another, give --rate.`);
+      else if (model.rate && !input.rate) note(assumedRateNote(model.rate));
       current.stretch = new LiveStretch(following, input, current.end);
     }
     const { stretch } = current;

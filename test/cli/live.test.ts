@@ -110,6 +110,17 @@ describe("segment on standard input", () => {
     expect(await byName("rateless", text)).to.have.length.above(3);
   });
 
+  it("says when it takes a log to have the model's rate", async () => {
+    const text = logOf((t) => t / 100, "clock");
+    const notesOn = async (flags) =>
+      (await tempograd(`segment ${folder.path("windows")} ${folder.write("log.csv", text)} ${flags}`)).err;
+    expect(await notesOn("")).to.include("taken to be 50 Hz");
+    expect((await piped("windows", text, 61)).notes).to.include("taken to be 50 Hz");
+    expect(await notesOn("--time clock"))
+      .to.include("from 100 Hz")
+      .and.not.include("taken to be");
+  });
+
   it("keeps to --max-delay, in the input's rows", async () => {
     const text = LOGS["twice that, in milliseconds since 1970"];
     const { intervals, bytes } = await piped("windows", text, 16, "--max-delay 140");
