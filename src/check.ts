@@ -1,3 +1,4 @@
+import { leaf } from "./automata/diagrams.ts";
 import { type Budget, DEFAULT_LIMITS } from "./automata/limits.ts";
 import { Pfsa } from "./automata/pfsa.ts";
 import { Runner } from "./automata/runner.ts";
@@ -58,27 +59,54 @@ function planOf(subject: Subject, completes: boolean, vocabulary: ResolvedVocabu
 /** The distribution over one part's states, along a known trace. */
 class Masses {
   readonly runner: Runner;
-  #masses: Map<number, number>;
+  #states: number[];
+  #masses = [1];
+  #count = 1;
+  /** The lists that the next step fills, and where each state was last put. A step allocates nothing. */
+  #nextStates: number[] = [];
+  #nextMasses: number[] = [];
+  readonly #places: number[] = [];
 
   constructor(runner: Runner) {
     this.runner = runner;
-    this.#masses = new Map([[runner.automaton.start, 1]]);
+    this.#states = [runner.automaton.start];
   }
 
   step(values: Int32Array): void {
     const { runner } = this;
-    const next = new Map<number, number>();
-    for (const [from, mass] of this.#masses) {
-      const end = runner.descend(runner.transitionOf(from), values);
-      runner.visitLeaf(end, (to, weight) => next.set(to, (next.get(to) ?? 0) + mass * weight));
+    const { starts, states: targets, weights } = runner.automaton.distributions;
+    const states = this.#nextStates;
+    const masses = this.#nextMasses;
+    let count = 0;
+    for (let i = 0; i < this.#count; i++) {
+      const end = leaf(runner.descend(runner.transitionOf(this.#states[i]), values));
+      for (let k = starts[end]; k < starts[end + 1]; k++) {
+        const to = targets[k];
+        const mass = this.#masses[i] * weights[k];
+        const place = this.#places[to] ?? count;
+        if (place < count && states[place] === to) masses[place] += mass;
+        else {
+          this.#places[to] = count;
+          states[count] = to;
+          masses[count++] = mass;
+        }
+      }
     }
-    this.#masses = next;
+    this.#nextStates = this.#states;
+    this.#nextMasses = this.#masses;
+    this.#states = states;
+    this.#masses = masses;
+    this.#count = count;
   }
 
-  /** Removes the states that pass a test, and returns their mass. */
+  /** Removes the mass of the states that pass a test, and returns it. */
   take(test: (state: number) => boolean): number {
     let total = 0;
-    for (const [state, mass] of this.#masses) if (test(state) && this.#masses.delete(state)) total += mass;
+    for (let i = 0; i < this.#count; i++) {
+      if (!test(this.#states[i])) continue;
+      total += this.#masses[i];
+      this.#masses[i] = 0;
+    }
     return total;
   }
 }
@@ -116,11 +144,22 @@ function follow({ instructions, vocabulary, declared }: Plan, kind: string, trac
   const takeCertain = (): number[] => parts.map((part) => part.take((state) => part.runner.isCertain(state)));
   let before = parts.map(() => 0);
   const stepsOf = new Map<Proposition | undefined, number[]>();
+  const needsSteps = instructions.some((instruction) => instruction instanceof Formula);
+  // Most steps have one name or none, and those are read once each.
+  const known = new Map<unknown, Int32Array>();
   for (let t = 0; t < trace.length; t++) {
-    const values = within(`trace[${t}]`, () => valuesOfSymbol(vocabulary, declared, trace[t]));
+    const names = trace[t];
+    const isShort = Array.isArray(names) && names.length < 2;
+    const key = isShort && (names.length === 0 ? known : names[0]);
+    let values = isShort && known.get(key);
+    if (!values) {
+      values = within(`trace[${t}]`, () => valuesOfSymbol(vocabulary, declared, names));
+      if (isShort && known.size <= vocabulary.names.length) known.set(key, values);
+    }
     if (kind === "completes" && t > 0 && t === trace.length - 1) before = takeCertain();
     for (const part of parts) part.step(values);
-    for (const name of trace[t]) {
+    if (!needsSteps) continue;
+    for (const name of names) {
       const proposition = vocabulary.find(name);
       if (!stepsOf.get(proposition)?.push(t)) stepsOf.set(proposition, [t]);
     }
