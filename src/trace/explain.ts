@@ -3,7 +3,7 @@ import type { Pfsa } from "../automata/pfsa.ts";
 import { holds, type ResolvedVocabulary, resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { type Claim, lowerClaim, showClaim, whyImpossible } from "../gltl/claim.ts";
-import { type LogProbabilities, likeliestPath, logProbabilitiesOf } from "../kernels/paths.ts";
+import { likeliestPath, logProbabilitiesOf } from "../kernels/paths.ts";
 import { toNdarray } from "../ndarrays.ts";
 import { checkKeys } from "../options.ts";
 import { score } from "../score.ts";
@@ -37,6 +37,9 @@ export interface Explanation {
   readonly viterbi: { readonly trace: string[][]; readonly states: number[]; readonly logP: number };
 }
 
+/** From this many steps, `states` and `viterbi` wait until they are read. A shorter result is plain data, which prints well. */
+const LEAST_DEFERRED = 1000;
+
 /** The gradient of log P is each value's posterior less its probability, for logits; for probs, that over the probability. */
 function writePosteriors(
   { layout, propositions }: ResolvedVocabulary,
@@ -60,40 +63,69 @@ function writePosteriors(
   }
 }
 
-interface Sweep {
-  readonly states: Float64Array;
-  readonly posteriors: Float64Array;
-  /** From a table, since Viterbi reads each step several times and the exponentials would cost more than it does. */
-  readonly logsAt: LogProbabilities;
-}
+/** Keeps what some arrays, one for each variable, hold at each step. */
+class History {
+  readonly #arrays: readonly Float64Array[];
+  readonly #width: number;
+  readonly #table: Float64Array;
 
-/** Goes through the steps once, for all that needs their probabilities. */
-function sweep(pfsa: Pfsa, vocabulary: ResolvedVocabulary, { batch, rows }: ScoreRequest, gradient: FloatArray): Sweep {
-  const { layout, input, lengths } = batch;
-  const [steps] = lengths;
-  const probabilities = layout.variables.map(({ size }) => new Float64Array(size));
-  const read = logProbabilitiesOf(layout, rows, input, probabilities);
-  const logs = read(0);
-  const size = sumOf(logs.map(({ length }) => length));
-  const filter = new Filter(pfsa);
-  const { distribution } = filter;
-  const [states, posteriors, table] = [pfsa.stateCount, vocabulary.names.length, size].map(
-    (width) => new Float64Array(steps * width),
-  );
-  for (let step = 0, at = 0; step < steps; step++) {
-    for (const own of read(step)) for (let k = 0; k < own.length; k++) table[at++] = own[k];
-    filter.step(probabilities);
-    states.set(distribution, step * distribution.length);
-    writePosteriors(vocabulary, probabilities, gradient, input === "probs", step, posteriors);
+  constructor(arrays: readonly Float64Array[], steps: number) {
+    this.#arrays = arrays;
+    this.#width = sumOf(arrays.map(({ length }) => length));
+    this.#table = new Float64Array(steps * this.#width);
   }
-  const logsAt: LogProbabilities = (step) => {
-    for (let v = 0, at = step * size; v < logs.length; v++) {
-      const own = logs[v];
+
+  save(step: number): void {
+    const table = this.#table;
+    for (let v = 0, at = step * this.#width; v < this.#arrays.length; v++) {
+      const own = this.#arrays[v];
+      for (let k = 0; k < own.length; k++) table[at++] = own[k];
+    }
+  }
+
+  restore(step: number): readonly Float64Array[] {
+    const table = this.#table;
+    for (let v = 0, at = step * this.#width; v < this.#arrays.length; v++) {
+      const own = this.#arrays[v];
       for (let k = 0; k < own.length; k++) own[k] = table[at++];
     }
-    return logs;
-  };
-  return { states, posteriors, logsAt };
+    return this.#arrays;
+  }
+}
+
+interface Sweep {
+  readonly posteriors: Float64Array;
+  /** For the results that are built later, when the caller may have reused its own array. */
+  readonly probabilities: History;
+  readonly logs: History;
+}
+
+/** Goes through the steps once, for all that needs their exponentials. */
+function sweep(vocabulary: ResolvedVocabulary, { batch, rows }: ScoreRequest, gradient: FloatArray): Sweep {
+  const { layout, input, lengths } = batch;
+  const [steps] = lengths;
+  const shares = layout.variables.map(({ size }) => new Float64Array(size));
+  const read = logProbabilitiesOf(layout, rows, input, shares);
+  const [probabilities, logs] = [new History(shares, steps), new History(read(0), steps)];
+  const posteriors = new Float64Array(steps * vocabulary.names.length);
+  for (let step = 0; step < steps; step++) {
+    read(step);
+    probabilities.save(step);
+    logs.save(step);
+    writePosteriors(vocabulary, shares, gradient, input === "probs", step, posteriors);
+  }
+  return { posteriors, probabilities, logs };
+}
+
+function statesOf(pfsa: Pfsa, steps: number, probabilities: History): ArrayOutput {
+  const { stateCount } = pfsa;
+  const states = new Float64Array(steps * stateCount);
+  const filter = new Filter(pfsa);
+  for (let step = 0; step < steps; step++) {
+    filter.step(probabilities.restore(step));
+    states.set(filter.distribution, step * stateCount);
+  }
+  return toNdarray(states, [steps, stateCount]);
 }
 
 /** The names that hold at each step, as arrays of the caller's own. */
@@ -122,24 +154,32 @@ export function explain(options: ExplainOptions): Explanation {
   });
 
   const steps = shape[0];
-  const { pfsa } = lowered;
-  const { names } = vocabulary;
-  const { states, posteriors, logsAt } = sweep(pfsa, vocabulary, request, gradient.data);
-  const path = likeliestPath(lowered.program, steps, logsAt);
-  if (!path) {
+  const refuse = (): never => {
     const ruledOut = `These ${batch.input} rule out every way to meet "${showClaim(lowered)}". Check the claim and the columns' order.`;
     throw new TempogradError("impossible-claim", whyImpossible(lowered, steps) ?? ruledOut);
-  }
-  return {
+  };
+  if (logP[0] === -Infinity) refuse();
+  const { posteriors, probabilities, logs } = sweep(vocabulary, request, gradient.data);
+  const viterbiOf = (): Explanation["viterbi"] => {
+    const path = likeliestPath(lowered.program, steps, (step) => logs.restore(step)) ?? refuse();
+    const states = path.values.map((_, step) => lowered.states[path.states[step]]);
+    return { trace: traceOf(vocabulary, path.values), states, logP: path.logP };
+  };
+  let states: ArrayOutput | undefined;
+  let viterbi: Explanation["viterbi"] | undefined;
+  const explanation: Explanation = {
     logP: logP[0],
-    pfsa,
-    names,
-    states: toNdarray(states, [steps, pfsa.stateCount]),
-    posteriors: toNdarray(posteriors, [steps, names.length]),
-    viterbi: {
-      trace: traceOf(vocabulary, path.values),
-      states: path.values.map((_, step) => lowered.states[path.states[step]]),
-      logP: path.logP,
+    pfsa: lowered.pfsa,
+    names: vocabulary.names,
+    get states() {
+      states ??= statesOf(lowered.pfsa, steps, probabilities);
+      return states;
+    },
+    posteriors: toNdarray(posteriors, [steps, vocabulary.names.length]),
+    get viterbi() {
+      viterbi ??= viterbiOf();
+      return viterbi;
     },
   };
+  return steps < LEAST_DEFERRED ? { ...explanation } : explanation;
 }

@@ -125,6 +125,18 @@ describe("explain", () => {
     expect(posteriors.get(7, 0)).to.be.closeTo(1, 1e-8);
   });
 
+  it("gives a long trajectory's results however late they are read", () => {
+    const data = Float64Array.from({ length: 4000 }, (_, i) => Math.sin(i * i));
+    const options = { vocabulary: { independent: ["a", "b"] }, claim: { satisfies: "G(a -> F b)" } };
+    const late = explain({ ...options, logits: { data, shape: [2000, 2] } });
+    const atOnce = { ...explain({ ...options, logits: { data, shape: [2000, 2] } }) };
+    const short = explain({ ...options, logits: { data: data.slice(0, 20), shape: [10, 2] } });
+    data.fill(0);
+    expect(late.viterbi).to.eql(atOnce.viterbi).and.equal(late.viterbi);
+    expect(late.states.data).to.eql(atOnce.states.data);
+    expect(late.states.data.slice(0, short.states.size)).to.eql(short.states.data);
+  });
+
   it("says why a claim cannot be met", () => {
     const of = (satisfies) => () => explain({ vocabulary: { independent: ["a"] }, claim: { satisfies }, probs: [[0]] });
     expect(of("X a")).to.throw(TempogradError, "too short");
