@@ -1,6 +1,6 @@
 import type { Alphabet } from "../automata/alphabet.ts";
 import type { Automaton } from "../automata/automaton.ts";
-import { type Diagram, Diagrams, leaf, TRUE } from "../automata/diagrams.ts";
+import { type Diagram, Diagrams, LEAF_LEVEL, leaf, TRUE } from "../automata/diagrams.ts";
 import { Distributions } from "../automata/distributions.ts";
 import { Fold } from "../automata/folds.ts";
 import type { Budget } from "../automata/limits.ts";
@@ -75,4 +75,22 @@ export class Exploration implements Automaton {
 export function explorationOf(formula: Formula, alphabet: Alphabet, budget: Budget, subsumes = true): Exploration {
   const progression = progressionFor(formula, alphabet, budget, subsumes);
   return new Exploration(progression, new Translation(progression).of(formula));
+}
+
+/** Copies states between two explorations of one formula, whose levels mean the same, and gives each its new number. */
+export function stateCopier(from: Exploration, to: Exploration): (state: number) => number {
+  const { diagrams } = to.progression;
+  // Unfolding a state through its origins goes back through earlier states, which a copy does not have.
+  diagrams.notedFrom = LEAF_LEVEL;
+  const copy = new Fold(from.progression.diagrams, LEAF_LEVEL, Number, (level, low, high) =>
+    diagrams.node(level, low, high),
+  );
+  const numbers: number[] = [];
+  return (state) => {
+    if (numbers[state] === undefined) {
+      numbers[state] = to.owed.push(copy.of(from.owed[state])) - 1;
+      to.accepting.push(from.accepting[state]);
+    }
+    return numbers[state];
+  };
 }

@@ -10,7 +10,7 @@ import { conjuncts, formulaOfLiteral, type Literal, type Split, split } from "./
 /** A connective of the `count` results before it, or a part that gives a result: a formula if it needs no automaton. */
 export type Instruction = Runner | Formula | { readonly connective: Split["connective"]; readonly count: number };
 
-function runnerOf(literal: Literal, { alphabet }: FormulaSource, budget: Budget): Runner {
+export function runnerOf(literal: Literal, { alphabet }: FormulaSource, budget: Budget): Runner {
   const formula = formulaOfLiteral(literal);
   if (formula.features & AUTOMATON) return new Runner(automatonOf(formula, alphabet, budget), alphabet);
   return new Runner(explorationOf(formula, alphabet, budget), alphabet);

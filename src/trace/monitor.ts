@@ -10,7 +10,7 @@ import type { RowLayout } from "../kernels/program.ts";
 import { checkChoice, checkKeys } from "../options.ts";
 import { checkRows, type ScoreRequest } from "../score-request.ts";
 import { Filter } from "./filter.ts";
-import { type Belief, RuleFilter } from "./rule-filter.ts";
+import { type LogsOf, RuleStream } from "./rule-stream.ts";
 
 export interface MonitorOptions {
   /** Default: the formula's names, independent, in order of first mention. */
@@ -40,9 +40,6 @@ export interface Monitor {
   /** Starts a new trajectory. */
   reset(): void;
 }
-
-/** Each variable's log probabilities in one frame. */
-type Logs = readonly Float64Array[];
 
 /** A formula that compiles within this much work is compiled at once. */
 const QUICK_WORK = 30_000;
@@ -80,27 +77,27 @@ function orRefusal<T>(action: () => T): T | TempogradError {
  * for or would be the faster. It keeps the rows until then, to catch up on; if there is no such automaton, it stays apart.
  */
 class Watch {
-  readonly #layout: RowLayout;
+  readonly #mostRows: number;
   readonly #compile: () => Pfsa;
-  readonly #logsOf: (row: Float64Array) => Logs;
+  readonly #logsOf: LogsOf;
   /** Those of the row that `#logsOf` read last. */
   readonly #probabilities: readonly Float64Array[];
   #whole: { readonly pfsa: Pfsa; readonly filter: Filter } | TempogradError | undefined;
-  #apart: { readonly filter: RuleFilter; belief: Belief } | undefined;
+  #apart: RuleStream | undefined;
   #rows: Float64Array[] = [];
 
   constructor(layout: RowLayout, input: "probs" | "logits", compileWhole: () => Pfsa, source?: FormulaSource) {
     const buffer = new Float64Array(layout.width);
     this.#probabilities = layout.variables.map(({ size }) => new Float64Array(size));
     const logsAt = logProbabilitiesOf(layout, buffer, input, this.#probabilities);
-    this.#layout = layout;
+    this.#mostRows = MOST_KEPT_NUMBERS / (layout.width + ROW_OVERHEAD);
     this.#compile = compileWhole;
     this.#logsOf = (row) => {
       buffer.set(row);
       return logsAt(0);
     };
-    const filter = source && orRefusal(() => new RuleFilter(source));
-    if (filter instanceof RuleFilter) this.#apart = { filter, belief: filter.start };
+    const apart = source && orRefusal(() => new RuleStream(source, this.#logsOf, this.#mostRows));
+    if (apart instanceof RuleStream) this.#apart = apart;
     else this.whole();
   }
 
@@ -114,7 +111,7 @@ class Watch {
     const apart = this.#apart;
     if (apart) {
       const isCrowded = apart.belief.some(({ length }) => length > MOST_STATES_APART);
-      if (isCrowded || this.#rows.length * (this.#layout.width + ROW_OVERHEAD) > MOST_KEPT_NUMBERS) this.#join();
+      if (isCrowded || this.#rows.length > this.#mostRows) this.#join();
     }
     if (apart && this.#apart) {
       const reading = orRefusal(() => this.#pushApart(apart, row));
@@ -129,20 +126,18 @@ class Watch {
 
   reset(): void {
     this.#rows = [];
-    if (this.#apart) this.#apart.belief = this.#apart.filter.start;
+    if (this.#apart) this.#apart.reset();
     else this.whole().filter.reset();
   }
 
-  #pushApart(apart: { readonly filter: RuleFilter; belief: Belief }, row: Float64Array): Reading {
-    const { filter } = apart;
-    const belief = filter.step(apart.belief, this.#logsOf(row));
-    const certainSuccess = filter.certainSuccess(belief);
+  #pushApart(apart: RuleStream, row: Float64Array): Reading {
+    const kept = row.slice();
+    const own = apart.push(kept);
     const rows = this.#rows;
-    const count = this.#whole ? 0 : rows.push(row.slice());
-    apart.belief = belief;
+    const count = this.#whole ? 0 : rows.push(kept);
     let failure: number | TempogradError | undefined;
     const findFailure = (): number => {
-      failure ??= orRefusal(() => filter.certainFailure(belief));
+      failure ??= orRefusal(own.findFailure);
       if (failure instanceof TempogradError) {
         this.#join();
         if (this.#apart) throw failure;
@@ -152,8 +147,8 @@ class Watch {
       return failure;
     };
     return {
-      satisfied: filter.satisfied(belief),
-      certainSuccess,
+      satisfied: own.satisfied,
+      certainSuccess: own.certainSuccess,
       // Whether many rules can still all be met takes a search, which only a caller who reads this pays for.
       get certainFailure() {
         return findFailure();

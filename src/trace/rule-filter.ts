@@ -1,13 +1,20 @@
 import { Budget, DEFAULT_LIMITS } from "../automata/limits.ts";
+import type { Runner } from "../automata/runner.ts";
 import { TempogradError } from "../errors.ts";
 import type { FormulaSource } from "../gltl/compile.ts";
-import { namesOf } from "../gltl/formula.ts";
-import { conjunctsIn, runnersOf } from "../gltl/parts.ts";
+import { type Exploration, stateCopier } from "../gltl/exploration.ts";
+import { AUTOMATON, namesOf } from "../gltl/formula.ts";
+import { conjunctsIn, runnerOf } from "../gltl/parts.ts";
 import type { Literal } from "../gltl/split.ts";
 import { RuleGroup, type Weighted } from "./rule-group.ts";
 
 /** For each group, the distribution over its conjuncts' states. It is never changed. */
 export type Belief = readonly (readonly Weighted[])[];
+
+export interface Following {
+  readonly filter: RuleFilter;
+  readonly belief: Belief;
+}
 
 const MOST_WORK = 3_000_000;
 const ADVICE =
@@ -41,23 +48,52 @@ function massOf(entries: readonly Weighted[], test: (states: readonly number[]) 
   );
 }
 
+/** Gives each state of one runner a number in another of the same conjunct. */
+function moverOf(from: Runner, to: Runner): (state: number) => number {
+  return from === to ? Number : stateCopier(from.automaton as Exploration, to.automaton as Exploration);
+}
+
 /** Follows a formula over frames without its whole automaton, as groups of conjuncts. */
 export class RuleFilter {
   readonly #groups: RuleGroup[];
-  /** For the work of one frame or one search. The conjuncts' own states have a budget that lasts. */
+  readonly #source: FormulaSource;
+  /** For the work of one frame or one search. */
   readonly #budget = new Budget({ ...DEFAULT_LIMITS, work: MOST_WORK }, () => ADVICE);
+  /** For the conjuncts' own states, which last as long as the filter. */
+  readonly #building: Budget;
+  #leftAtFirst: number;
 
-  constructor(source: FormulaSource) {
+  /** Conjuncts that were compiled whole are shared with the groups of an `earlier` filter. */
+  constructor(source: FormulaSource, earlier?: readonly RuleGroup[]) {
     const building = source.budget();
     const tried = new Int32Array(source.alphabet.vocabulary.layout.variables.length).fill(-1);
-    this.#groups = groupsOf(conjunctsIn(source), source).map(
-      (group) =>
-        new RuleGroup(
-          runnersOf(group, source, building),
-          group.map(({ formula }) => namesOf(formula)),
-          tried,
-        ),
-    );
+    this.#groups = groupsOf(conjunctsIn(source), source).map((group, g) => {
+      const runners = group.map((literal, i) => {
+        const known = earlier?.[g].runners[i];
+        return known && literal.formula.features & AUTOMATON ? known : runnerOf(literal, source, building);
+      });
+      const names = group.map(({ formula }) => namesOf(formula));
+      return new RuleGroup(runners, names, tried);
+    });
+    this.#source = source;
+    this.#building = building;
+    this.#leftAtFirst = building.left;
+  }
+
+  /** Whether the states built so far have taken half of the work that was left for them. */
+  get isFull(): boolean {
+    return this.#building.left < this.#leftAtFirst / 2;
+  }
+
+  /** A new filter that has built only the states of `belief`, and the same belief in its numbering. */
+  compacted(belief: Belief): Following {
+    const filter = new RuleFilter(this.#source, this.#groups);
+    const moved = belief.map((entries, g) => {
+      const movers = this.#groups[g].runners.map((runner, i) => moverOf(runner, filter.#groups[g].runners[i]));
+      return entries.map(({ tuple, mass }) => ({ tuple: tuple.map((state, i) => movers[i](state)), mass }));
+    });
+    filter.#leftAtFirst = filter.#building.left;
+    return { filter, belief: moved };
   }
 
   get start(): Belief {

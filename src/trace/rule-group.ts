@@ -173,6 +173,7 @@ export class RuleGroup {
   /** Looks depth first for states that all accept and can stay as they are. */
   #search(from: Tuple, anyLength: boolean, budget: Budget): Prospect {
     if (this.runners.some((runner, i) => runner.stepsTo(from[i], true) === Infinity)) return "never";
+    if (anyLength && from.length === 1) return "lasting";
     let hasAccepted = this.accepts(from);
     const seen = new Set([String(from)]);
     const path = [{ key: String(from), successors: this.#successors(from, budget) }];

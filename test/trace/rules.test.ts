@@ -6,9 +6,11 @@ import { check } from "../../src/check.ts";
 import { FormulaSource } from "../../src/gltl/compile.ts";
 import { and, compile } from "../../src/gltl/public.ts";
 import { logProbabilitiesOf } from "../../src/kernels/paths.ts";
+import { Random } from "../../src/random.ts";
 import { formulas, logits, vocabularies } from "../../src/testing/index.ts";
 import { monitor } from "../../src/trace/monitor.ts";
 import { RuleFilter } from "../../src/trace/rule-filter.ts";
+import { RuleStream } from "../../src/trace/rule-stream.ts";
 import { refusal } from "../gltl/refusal.ts";
 
 const each = (count, rule) => Array.from({ length: count }, (_, i) => rule(i)).join(" & ");
@@ -46,7 +48,7 @@ describe("monitor, on formulas with no small automaton", () => {
     const agrees = fc.property(rules, frames, (parts, [vocabulary, given, isSharp]) => {
       const resolved = resolveVocabulary(vocabulary);
       const whole = monitor(compile(and(...parts), vocabulary), { input: "logits" });
-      const filter = new RuleFilter(new FormulaSource(and(...parts), resolved, DEFAULT_LIMITS));
+      let filter = new RuleFilter(new FormulaSource(and(...parts), resolved, DEFAULT_LIMITS));
       let belief = filter.start;
       for (const row of given.map((one) => one.map((logit) => (isSharp ? 1e6 * logit : logit)))) {
         const logs = logProbabilitiesOf(resolved.layout, row, "logits")(0);
@@ -54,6 +56,7 @@ describe("monitor, on formulas with no small automaton", () => {
           belief,
           logs.map((values) => values.map((log) => (log < -900 ? -Infinity : log))),
         );
+        if (given.length % 2 === 1) ({ filter, belief } = filter.compacted(belief));
         for (const [name, wanted] of Object.entries(whole.push(row))) {
           try {
             expect(filter[name](belief), name).to.be.closeTo(wanted, 1e-12);
@@ -66,6 +69,38 @@ describe("monitor, on formulas with no small automaton", () => {
     });
     fc.assert(agrees, { seed: 1, numRuns: 400 });
     expect(failures).to.be.above(100);
+  });
+
+  it("follows a delay rule through many filters, and answers for earlier frames afterwards", () => {
+    const satisfies = "G(a -> F[20..40] b)";
+    const source = new FormulaSource(satisfies, undefined, { ...DEFAULT_LIMITS, work: 100_000 });
+    const logsOf = (row) => logProbabilitiesOf(source.alphabet.vocabulary.layout, row, "probs")(0);
+    const random = new Random(1);
+    // The rule fails for good in the silence of the first trace, and holds in the pauses of the second.
+    const traces = [350, Infinity].map((silence) =>
+      Array.from({ length: 600 }, (_, t) => [
+        ...(t % 150 < 100 && random.between(0, 1) ? ["a"] : []),
+        ...(t % 15 === 0 && (t < silence || t > silence + 60) ? ["b"] : []),
+      ]),
+    );
+    for (const mostRows of [Infinity, 3]) {
+      const stream = new RuleStream(source, logsOf, mostRows);
+      const kept = traces.flatMap((trace) => {
+        stream.reset();
+        return trace.map((names, t) => {
+          const reading = stream.push(Float64Array.from("ab", (name) => Number(names.includes(name))));
+          const past = trace.slice(0, t + 1);
+          expect(reading.satisfied).to.equal(check({ satisfies }, past));
+          return [reading, check({ violates: satisfies }, [...past, ...Array(40).fill(["b"])])];
+        });
+      });
+      expect(new Set(kept.map(([{ satisfied }, failure]) => satisfied + 2 * failure)).size).to.equal(3);
+      for (const [reading, failure] of [...kept, ...kept.filter((_, i) => i % 50 === 0).reverse()])
+        expect(reading.findFailure()).to.equal(failure);
+    }
+    const single = new RuleFilter(source);
+    const rows = traces[1].map((names) => ["a", "b"].map((name) => Number(names.includes(name))));
+    refusal("limit", () => rows.reduce((belief, row) => single.step(belief, logsOf(row)), single.start));
   });
 
   it("follows rules that share names, on frames of zeros and ones", () => {
