@@ -13,6 +13,7 @@ const common = {
   splitting: true,
   format: "esm",
   platform: "neutral",
+  mainFields: ["module", "main"],
   external: ["node:*", ...Object.keys({ ...dependencies, ...peerDependencies })],
   target: "es2022",
   // Names and line breaks stay, for readable stack traces.
@@ -25,7 +26,19 @@ const library = Object.values(exports).flatMap((entry) => entry.default ?? []);
 // A user's bundler drops an unused file whole, but keeps the imports and top-level calls of one that it uses at all.
 // An entry point of its own keeps each of these out of the files that smaller bundles need.
 const apart = ["src/learn/public.ts", "src/trace/public.ts"];
-await build({ ...common, entryPoints: [...library.map(sourceOf), ...apart], chunkNames: "chunks/[hash]" });
+// Each entry point cuts the files that it shares into those it needs and the rest, and every file slows Node's import.
+// These are used beside the main one, so they take all of its files and cut none. A bundler drops the added import.
+const besideMain = {
+  name: "beside-main",
+  setup({ onLoad }) {
+    onLoad({ filter: /[\\/]src[\\/](node|reference|(onnx|testing)[\\/]index)\.ts$/ }, ({ path }) => ({
+      contents: `import ${JSON.stringify(resolve("src/index.ts"))};\n${readFileSync(path, "utf8")}`,
+      loader: "ts",
+    }));
+  },
+};
+const entryPoints = [...library.map(sourceOf), ...apart];
+await build({ ...common, entryPoints, chunkNames: "chunks/[hash]", plugins: [besideMain] });
 // The command loads its parts lazily. Built with the library, it would cut that into dozens of files.
 const programs = [...Object.values(bin).map(sourceOf), "src/cli/review-job.ts"];
 await build({ ...common, entryPoints: programs, chunkNames: "cli/[name]-[hash]" });
@@ -33,6 +46,7 @@ await build({ ...common, entryPoints: programs, chunkNames: "cli/[name]-[hash]" 
 const page = ["index.html", "main.ts", "style.css"].map((name) => `src/review/page/${name}`);
 await build({ ...common, entryPoints: page, platform: "browser", minify: true, loader: { ".html": "copy" } });
 // These are bundled, since we use a small part of each and their packages would add 15 MB to every install.
+// The last two are small, but Node would scan them for their CommonJS exports at every import.
 for (const license of [
   "@dagrejs/dagre/LICENSE",
   "date-fns/LICENSE.md",
@@ -40,6 +54,8 @@ for (const license of [
   "fflate/LICENSE",
   "@exodus/bytes/LICENSE",
   "uplot/LICENSE",
+  "crc-32/LICENSE",
+  "fft.js/README.md",
 ]) {
   copyFileSync(`node_modules/${license}`, `dist/LICENSE-${dirname(license).replace("@", "").replace("/", "-")}`);
 }

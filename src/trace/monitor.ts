@@ -45,7 +45,7 @@ export interface Monitor {
 const QUICK_WORK = 30_000;
 /** Rules are followed apart until a group of them is in this many states at once, or this many numbers have been pushed. */
 const MOST_STATES_APART = 256;
-const MOST_KEPT_NUMBERS = 2 ** 22;
+const MOST_KEPT_NUMBERS = 4_000_000;
 /** Roughly the numbers' worth of memory that a kept row takes besides its own. */
 const ROW_OVERHEAD = 32;
 

@@ -20,7 +20,7 @@ export interface Weighted {
 export type Prospect = "never" | "lasting" | "brief";
 
 /** Stands for a number of steps that is infinite, among integers. */
-const UNREACHABLE = 2 ** 29;
+const UNREACHABLE = 500_000_000;
 /** Less mass than this is dropped, as in `Filter`. */
 const NEGLIGIBLE = 1e-280;
 /** The most conjuncts among which a conflict is looked for, and the most states of each. */

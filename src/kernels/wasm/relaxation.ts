@@ -1,12 +1,15 @@
 /** The inner loop of Viterbi. Which edge wins is as good as random, so it keeps no back pointers and takes no branch. */
-import { func } from "./assembler.ts";
+import { func, type WasmFunction } from "./assembler.ts";
 import { forRange, i32, LANES } from "./instructions.ts";
-import { kernelFamily, type Machine } from "./machine.ts";
+import { type KernelFamily, kernelFamily, type Machine } from "./machine.ts";
 
 /** An edge's record: the byte offsets of its source, its target and its column, and then its log weight. */
 const EDGE_BYTES = 24;
 
-const RELAX = kernelFamily(() =>
+/** Made on first use, since a bundler keeps every call at the top level of a file. */
+let family: KernelFamily | undefined;
+
+const emit = (): WasmFunction =>
   func(
     { edge: "i32", end: "i32", best: "i32", scores: "i32", next: "i32", low: "i32", high: "i32" },
     ({ edge, end, best, scores, next, low, high }, local) => {
@@ -21,8 +24,7 @@ const RELAX = kernelFamily(() =>
         ]),
       ];
     },
-  ),
-);
+  );
 
 /**
  * Sets the states from `low` up to `high` of `next` to the best of `best` + log weight + `scores` over the edges from
@@ -52,7 +54,8 @@ export function relaxation(
     words[at / 4 + 2] = 8 * column[k];
     f64[at / 8 + 2] = logWeights[k];
   }
-  const { run } = heap.link(RELAX(lanes, 0));
+  family ??= kernelFamily(emit);
+  const { run } = heap.link(family(lanes, 0));
   return (first, end, best, scores, next, low, high) =>
     run(table + EDGE_BYTES * first, table + EDGE_BYTES * end, 8 * best, 8 * scores, 8 * next, 8 * low, 8 * high);
 }
