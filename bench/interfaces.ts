@@ -67,6 +67,17 @@ function alignAlone(): { seconds: number; bytes: number } {
     console.log(JSON.stringify({ seconds: (performance.now() - start) / 1000, bytes: ${PEAK_BYTES} }));`);
 }
 
+/** The mean time of a frame, over enough of them for the monitor to drop its states several times. */
+function delayRuleSeconds(frames = 20_000): number {
+  const watcher = monitor("G(run -> F[5s..1min] rest)", { rate: 50 });
+  const start = performance.now();
+  for (let t = 0, run = 0; t < frames; t++) {
+    if (random.between(1, 20) === 1) run = 1 - run;
+    watcher.push([run, Number(random.between(1, 100) === 1)]);
+  }
+  return (performance.now() - start) / 1000 / frames;
+}
+
 async function calls(): Promise<string[][]> {
   const data = mnist();
   const task = digitTask(trial1, data, { trajectories: 200, seed: 1, kind: "joint" });
@@ -96,7 +107,8 @@ async function calls(): Promise<string[][]> {
     "score without its gradient, 20 steps": () => score({ vocabulary, claims: claim, logits: short }),
     "score with its gradient, 100,000 steps": () => score({ vocabulary, claims: claim, logits: long, gradient: true }),
     "explain, 20 steps": () => explain({ vocabulary, claim, logits: short }),
-    "explain, 100,000 steps": () => explain({ vocabulary, claim, logits: long }),
+    "explain, 100,000 steps, for the posteriors": () => explain({ vocabulary, claim, logits: long }),
+    "explain, 100,000 steps, with every result read": () => ({ ...explain({ vocabulary, claim, logits: long }) }),
     "monitor, one frame": () => watcher.push(row),
     "sampleTraces, 1,000 of 20 steps": () => sampleTraces(claim, { vocabulary, length: 20, count: 1000 }),
     "predict, 1 MNIST frame": () => model.predict(one),
@@ -111,6 +123,7 @@ async function calls(): Promise<string[][]> {
     ["learn, Trial 1 from 200 trajectories", showSeconds(learnSeconds)],
     ["align, 24,000 frames × 6,000 runs", `${showSeconds(aligned.seconds)}, ${showBytes(aligned.bytes)}`],
     ...Object.entries(timed).map(([name, run]) => [name, showSeconds(secondsPerCall(run, 0.1))]),
+    ["monitor, one frame of a rule with a delay of 250 to 3,000 steps", showSeconds(delayRuleSeconds())],
   ];
 }
 

@@ -22,8 +22,15 @@ export interface Path {
 /** Gives each variable's log probabilities at a step. Each call may reuse the arrays. */
 export type LogProbabilities = (step: number) => readonly Float64Array[];
 
-/** 2 GiB of float64, for the sampler's backward sweep. */
+/** 2 GiB of float64. */
 const MOST_ENTRIES = 2 ** 28;
+
+/** Refuses a table with a number for each step and state, if it would be too large. */
+export function checkStateTable(steps: number, states: number): void {
+  if (steps * states <= MOST_ENTRIES) return;
+  const message = `${steps} steps × ${states} states is more than the ${MOST_ENTRIES} that a path may span.`;
+  throw new TempogradError("limit", `${message} Split the trajectory.`);
+}
 
 /** Reads [T, width] rows of logits or of probabilities. Each call also leaves the plain probabilities in `plain`. */
 export function logProbabilitiesOf(
@@ -161,10 +168,7 @@ export function pathSampler(
   logWeights: Float64Array,
 ): ((random: Random) => Path) | undefined {
   const { stateCount: n, edgeFrom, edgeTo, edgeGuard, final } = program.graph;
-  if (steps * n > MOST_ENTRIES) {
-    const message = `${steps} steps × ${n} states is more than the ${MOST_ENTRIES} that a path may span.`;
-    throw new TempogradError("limit", `${message} Split the trajectory.`);
-  }
+  checkStateTable(steps, n);
   const guards = new Guards(program, logAdd);
   const registers = guards.evaluate(logs);
   const edgesFrom = Array.from({ length: n }, (): number[] => []);

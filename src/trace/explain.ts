@@ -3,7 +3,7 @@ import type { Pfsa } from "../automata/pfsa.ts";
 import { holds, type ResolvedVocabulary, resolveVocabulary, type Vocabulary } from "../automata/vocabulary.ts";
 import { TempogradError } from "../errors.ts";
 import { type Claim, lowerClaim, showClaim, whyImpossible } from "../gltl/claim.ts";
-import { likeliestPath, logProbabilitiesOf } from "../kernels/paths.ts";
+import { checkStateTable, likeliestPath, logProbabilitiesOf } from "../kernels/paths.ts";
 import { toNdarray } from "../ndarrays.ts";
 import { checkKeys } from "../options.ts";
 import { score } from "../score.ts";
@@ -119,6 +119,7 @@ function sweep(vocabulary: ResolvedVocabulary, { batch, rows }: ScoreRequest, gr
 
 function statesOf(pfsa: Pfsa, steps: number, probabilities: History): ArrayOutput {
   const { stateCount } = pfsa;
+  checkStateTable(steps, stateCount);
   const states = new Float64Array(steps * stateCount);
   const filter = new Filter(pfsa);
   for (let step = 0; step < steps; step++) {

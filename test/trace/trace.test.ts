@@ -137,6 +137,17 @@ describe("explain", () => {
     expect(late.states.data.slice(0, short.states.size)).to.eql(short.states.data);
   });
 
+  it("refuses a table of states that is too large, but still gives the posteriors", () => {
+    const logits = { data: new Float64Array(140_000), shape: [140_000, 1] };
+    const long = explain({
+      vocabulary: { independent: ["a"] },
+      claim: { completes: "(a & F !a) | (!a & X[2000] G a)" },
+      logits,
+    });
+    expect(long.posteriors.get(0, 0)).to.be.closeTo(1, 1e-8);
+    expect(() => long.states).to.throw(TempogradError, /140000 steps × \d+ states/);
+  });
+
   it("says why a claim cannot be met", () => {
     const of = (satisfies) => () => explain({ vocabulary: { independent: ["a"] }, claim: { satisfies }, probs: [[0]] });
     expect(of("X a")).to.throw(TempogradError, "too short");
