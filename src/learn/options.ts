@@ -13,7 +13,7 @@ import { NETWORKS, type NetworkName } from "./train/networks.ts";
 import type { Epoch } from "./train/schedule.ts";
 
 export interface SignalOptions {
-  /** The rows in a frame, or "auto" for an eighth of the usual run. Default: each row is a frame, or 25 ms of sound. */
+  /** The rows in a frame, or "auto" to choose from the recordings. Default: each row is a frame, or 25 ms of sound. */
   readonly window?: number | "auto";
   /** The rows from one frame's start to the next. Default: half the window, or 10 ms of sound. */
   readonly stride?: number;
