@@ -27,6 +27,8 @@ const TRIAL_ROUNDS = 2;
 const MORE_ROUNDS = 3;
 /** Self-training runs on about this many steps, or on more to take in every label. One last round aligns the rest. */
 const TRIAL_STEPS = { least: 14_000, most: 30_000 };
+/** In nats. A start from the labels has seen the labels that judge it. */
+const HEAD_START = 5;
 /** Beside the labels, the claims count as this many of their runs. */
 const CLAIM_RUNS = 50;
 /** The last round has no earlier ones to build on, so its networks train this many times as long. */
@@ -65,7 +67,7 @@ export async function search(all: Aligner, space: Space, settings: SearchSetting
   const unlabelled = new SelfTraining(aligner, settings, usual, continued ?? ranking);
   await unlabelled.train(TRIAL_ROUNDS);
   const rival = await growFromLabels(aligner, settings, labelled);
-  const winner = rival && rival.labelFit > (await unlabelled.labelFit()) ? rival : undefined;
+  const winner = rival && rival.labelFit > (await unlabelled.labelFit()) + HEAD_START ? rival : undefined;
   const chosen = winner?.training ?? unlabelled;
   if (!aligner.isLoose) await chosen.train(MORE_ROUNDS);
 
