@@ -25,6 +25,8 @@ const SCALES = [0.5, 1, 2, 4];
 /** Blends are compared on about this many steps. A smaller scale smooths more, and wins within this share of them. */
 const TUNING_STEPS = 12_000;
 const TOLERANCE = 0.002;
+/** If the next smaller scale loses this much, this one only just keeps brief runs, and would miss some in new recordings. */
+const COLLAPSE = 0.1;
 /** Each network takes a few steps and then, unless it has solved the held-out ones, more the more data there is. */
 const TRAINING = { perStep: 0.15, first: 100, most: 800 };
 const SOLVED = 0.99;
@@ -121,19 +123,22 @@ async function chooseBlend(
   }
   const opinions = Object.fromEntries(EXPERTS.map((expert) => [expert, pickRows(all[expert], count, chosen)]));
   const truth = Int32Array.from(chosen, (t) => symbols[t]);
-  const tried: { share: number; accuracy: number; scale: number }[] = [];
+  const tried: { share: number; accuracy: number; scale: number; isMarginal: boolean }[] = [];
   for (const share of FOREST_SHARES) {
     const scores = blended(blendOf(share), prior, opinions);
     for (const scale of SCALES) {
       const accuracy = accuracyOf(decodeFreely(extents, scores, runs, scale), truth, count);
-      tried.push({ share, accuracy, scale });
+      const isMarginal = scale > SCALES[0] && tried[tried.length - 1].accuracy < accuracy - COLLAPSE;
+      tried.push({ share, accuracy, scale, isMarginal });
       await pause();
     }
   }
   const best = Math.max(...tried.map(({ accuracy }) => accuracy));
   const evenness = ({ share }: (typeof tried)[0]): number => Math.abs(share - 0.4);
   const close = tried.filter(({ accuracy }) => accuracy >= best - TOLERANCE);
-  const [{ share, scale }] = close.sort((a, b) => evenness(a) - evenness(b) || a.scale - b.scale);
+  const [{ share, scale }] = close.sort(
+    (a, b) => Number(a.isMarginal) - Number(b.isMarginal) || evenness(a) - evenness(b) || a.scale - b.scale,
+  );
   return blendOf(share, scale);
 }
 
