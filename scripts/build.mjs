@@ -27,10 +27,11 @@ const library = Object.values(exports).flatMap((entry) => entry.default ?? []);
 // An entry point of its own keeps each of these out of the files that smaller bundles need.
 const apart = ["src/learn/public.ts", "src/trace/public.ts"];
 // Each entry point cuts the files that it shares into those it needs and the rest, and every file slows Node's import.
-// These are used beside the main one, so they take all of its files and cut none. A bundler drops the added import.
+// These are used beside the main one, so they take all of its files and cut none. A user's bundler still drops the rest.
 const besideMain = {
   name: "beside-main",
-  setup({ onLoad }) {
+  setup({ initialOptions, onLoad }) {
+    initialOptions.logOverride = { "ignored-bare-import": "silent" };
     onLoad({ filter: /[\\/]src[\\/](node|reference|(onnx|testing)[\\/]index)\.ts$/ }, ({ path }) => ({
       contents: `import ${JSON.stringify(resolve("src/index.ts"))};\n${readFileSync(path, "utf8")}`,
       loader: "ts",
