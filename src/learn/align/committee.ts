@@ -93,7 +93,7 @@ export class Committee {
         for (let i = 0; i < BATCH; i++) {
           const t = sampler.draw(i < BATCH * BALANCED.network);
           this.#write(t, x.data, i * width);
-          for (let n = 0; n < 2; n++) addScaled(x.data, i * width, random.pick(offsets), shift * random.normal());
+          addShift(x.data, i * width, offsets, shift, random);
           for (let k = 0; k < count; k++) y.data[i * count + k] = posteriors[t * count + k];
         }
         this.#networks[member].step(
@@ -275,8 +275,13 @@ export class Committee {
   }
 }
 
-function addScaled(sums: Float32Array, at: number, added: Float32Array, factor: number): void {
-  for (let i = 0; i < added.length; i++) sums[at + i] += factor * added[i];
+/** Adds two of the `offsets` to the row at `at`, each times a normal number of this deviation. */
+function addShift(rows: Float32Array, at: number, offsets: Float32Array[], deviation: number, random: Random): void {
+  const first = random.pick(offsets);
+  const a = deviation * random.normal();
+  const second = random.pick(offsets);
+  const b = deviation * random.normal();
+  for (let i = 0; i < first.length; i++) rows[at + i] = Math.fround(rows[at + i] + a * first[i]) + b * second[i];
 }
 
 function foldsOf(recordings: readonly Extent[], count: number): Uint8Array {

@@ -31,7 +31,7 @@ export class Quantised {
       for (let t = 0; t < count; t++) {
         const x = data[t * width + f];
         let bin = 0;
-        for (let half = BINS >> 1; half > 0; half >>= 1) if (x > edges[bin + half - 1]) bin += half;
+        for (let half = BINS >> 1; half > 0; half >>= 1) bin += half * +(x > edges[bin + half - 1]);
         this.bins[t * width + f] = bin;
       }
     }
