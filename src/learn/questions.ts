@@ -4,16 +4,15 @@ import { checkInteger } from "../options.ts";
 import { Random } from "../random.ts";
 import { argmax, argmaxRows, meanOf, range } from "../statistics.ts";
 import { Aligner, likelihoodsOf } from "./align/aligner.ts";
-import { rankStarts } from "./align/ranking.ts";
+import { Committee } from "./align/committee.ts";
 import { sequencesOf } from "./align/sequences.ts";
-import { claimsIn, type Dataset, readDataset } from "./data/dataset.ts";
+import { type Dataset, readDataset } from "./data/dataset.ts";
 import { type Examples, listExamples } from "./data/examples.ts";
 import { rowOfFrame } from "./data/spans.ts";
 import { Context, type ContextShape } from "./features/context.ts";
 import { embed, fitSketch } from "./features/embedding.ts";
 import { type Matrix, squaredDistance, stacked } from "./features/matrix.ts";
 import type { Decoder, Experts } from "./model/decoder.ts";
-import { ignoresDuration } from "./model/graphs.ts";
 import type { Predictor } from "./model/scheme.ts";
 import { scoredOf } from "./model/scorer.ts";
 import { likeliestSymbols } from "./model/symbols.ts";
@@ -42,7 +41,6 @@ interface Candidate {
   readonly example: number;
   readonly step: number;
   readonly features: Float32Array;
-  readonly weight: number;
   /** The squared distance to the nearest step that is labelled or asked about. */
   distance: number;
 }
@@ -50,8 +48,9 @@ interface Candidate {
 /** Each class has this many candidates, and each question is the best of that many. */
 const CANDIDATES = 300;
 const TRIED = 40;
-/** A step that nothing disputes is still worth this much, since every start may be wrong alike. */
-const LEAST_WEIGHT = 0.25;
+/** Steps become candidates in proportion to this plus their doubt squared, since an undisputed one may be wrong too. */
+const LEAST_WEIGHT = 0.01;
+const TREES = 16;
 const MOST_KNOWN = 500;
 const MOST_QUESTIONS = 10_000;
 
@@ -91,14 +90,16 @@ export async function chooseQuestions(predictor: Predictor, examples: Examples, 
       if (!isKnown) open[guesses[firsts[index] + step]].push([index, step]);
   }
   const random = new Random(known.length);
+  const weightOf = (example: number, step: number): number => LEAST_WEIGHT + doubts[firsts[example] + step] ** 2;
+  // The first to arrive, of exponential times at these rates, are a weighted sample without replacement.
   const candidates = open.map((places) =>
-    random
-      .shuffle(places)
+    places
+      .map(([example, step]) => ({ example, step, time: -Math.log(random.uniform()) / weightOf(example, step) }))
+      .sort((a, b) => a.time - b.time)
       .slice(0, Math.max(CANDIDATES, count))
-      .map(([example, step]): Candidate => {
-        const weight = LEAST_WEIGHT + doubts[firsts[example] + step];
-        return { example, step, features: featuresAt(example, step), weight, distance: Infinity };
-      }),
+      .map(
+        ({ example, step }): Candidate => ({ example, step, features: featuresAt(example, step), distance: Infinity }),
+      ),
   );
   const learnFrom = (features: Float32Array): void => {
     for (const one of candidates.flat()) one.distance = Math.min(one.distance, squaredDistance(one.features, features));
@@ -122,23 +123,25 @@ export async function chooseQuestions(predictor: Predictor, examples: Examples, 
   return questions;
 }
 
-/** The candidate that would bring the others, by their weights, nearest to an answer: one step of greedy k-medoids. */
+/** The candidate that would bring the others nearest to an answer: one step of greedy k-medoids. */
 function mostTypical(candidates: readonly Candidate[], random: Random): number {
   const tried = random.shuffle(range(candidates.length)).slice(0, TRIED);
   const costs = tried.map((i) =>
     meanOf(
       candidates
         .slice(0, CANDIDATES)
-        .map(
-          ({ features, weight, distance }) =>
-            weight * Math.sqrt(Math.min(distance, squaredDistance(features, candidates[i].features))),
+        .map(({ features, distance }) =>
+          Math.sqrt(Math.min(distance, squaredDistance(features, candidates[i].features))),
         ),
     ),
   );
   return tried[argmax(costs.map((cost) => -cost))];
 }
 
-/** The guess is the model's alignment, and the doubt the share of the starts that differ from it. */
+/**
+ * The guess is the model's alignment. The doubt is the vote against it of trees that learned it elsewhere: where it is
+ * wrong it tends to be inconsistent, even if every start agrees with it.
+ */
 async function surveyAlignment(
   { classifier }: Predictor,
   decoder: Decoder,
@@ -160,14 +163,10 @@ async function surveyAlignment(
   for (const { start, end } of sequences.claims)
     probabilities.set(aligned.subarray(start * count, end * count), start * count);
   const guesses = argmaxRows(probabilities, count);
-  const doubts = Float32Array.from(guesses, (symbol, t) => 1 - probabilities[t * count + symbol]);
-  if (sequences.claims.length > 0) {
-    const hasBounds = claimsIn(recordings).some(({ lowered }) => !ignoresDuration(lowered.program));
-    const { sampled, rivals } = await rankStarts(aligner, space, { seed: 0, context, hasBounds });
-    for (const [i, t] of sampled.entries()) {
-      doubts[t] = Math.max(doubts[t], meanOf(rivals.map((rival) => Number(rival.symbols[i] !== guesses[t]))));
-    }
-  }
+  const committee = new Committee(sequences, context, 0, pause);
+  await committee.growForests(probabilities, { trees: TREES });
+  const votes = committee.forestOpinion();
+  const doubts = Float32Array.from(guesses, (symbol, t) => 1 - votes[t * count + symbol]);
   const classes = symbols.map((values) => vocabulary.namesOf(values));
   return { steps: sequences.steps, pool: embedding.pool, context, classes, guesses, doubts };
 }
