@@ -1,12 +1,15 @@
+import type { ClaimFit } from "../learn/evaluate.ts";
 import { formatPlan, formatReport, type Plan, type Report } from "../learn/public.ts";
-import type { Fit } from "../report/fits.ts";
 import { EXIT, spellAdvice } from "./command.ts";
 import { formatTable, rounded } from "./terminal.ts";
 import { TRAINING_FLAGS } from "./training.ts";
 
 const WORST_SHOWN = 5;
 
-export function formatWorst<T extends Fit>(worst: readonly T[], nameOf: (fit: T) => string): string {
+export function formatWorst<T extends Omit<ClaimFit, "frames">>(
+  worst: readonly T[],
+  nameOf: (fit: T) => string,
+): string {
   const rows = worst.slice(0, WORST_SHOWN).map((fit) => [nameOf(fit), rounded(fit.logP), rounded(fit.logChance)]);
   return formatTable([["worst fit", "log P", "by chance"], ...rows]);
 }

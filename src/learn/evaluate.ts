@@ -22,8 +22,17 @@ export interface ClaimEvaluation {
   /** The mean of `logP`, and of `logChance`. */
   readonly meanLogP: number;
   readonly meanLogChance: number;
-  /** For each example that has claims: its index, and the sums of their log P(claim | frames) and log P(claim | q). */
-  readonly examples: readonly { readonly index: number; readonly logP: number; readonly logChance: number }[];
+  /** One for each example that has claims. */
+  readonly examples: readonly ClaimFit[];
+}
+
+export interface ClaimFit {
+  /** The example's. */
+  readonly index: number;
+  /** Sums over its claims: of log P(claim | frames), of log P(claim | q), and of the frames that they are about. */
+  readonly logP: number;
+  readonly logChance: number;
+  readonly frames: number;
 }
 
 export interface LabelEvaluation {
@@ -103,16 +112,19 @@ export async function evaluateClaims(
   const numbers = sumOf(claimed.map(({ logits }) => logits.length));
   const sample = someOf(claimed, Math.max(LEAST_FOR_Q, (claimed.length * MOST_FOR_Q) / numbers));
   const chanceOf = chanceUnder(vocabulary, joinLogits(sample, width));
-  const examples: { index: number; logP: number; logChance: number }[] = [];
+  const examples: { index: number; logP: number; logChance: number; frames: number }[] = [];
   for (let start = 0, end = 0; start < claimed.length; start = end) {
     for (let size = 0; end < claimed.length && size < CHUNK_NUMBERS; end++) size += claimed[end].logits.length;
     const chunk = claimed.slice(start, end);
     const batch = { claims: chunk.map(({ claim }) => claim), lengths: chunk.map(({ start, end }) => end - start) };
     const [logP, chance] = [logLikelihood(vocabulary, joinLogits(chunk, width), batch).data, chanceOf(batch).data];
     for (const [i, { recording }] of chunk.entries()) {
-      if (examples.at(-1)?.index !== recording.index) examples.push({ index: recording.index, logP: 0, logChance: 0 });
-      examples[examples.length - 1].logP += logP[i];
-      examples[examples.length - 1].logChance += chance[i];
+      if (examples.at(-1)?.index !== recording.index)
+        examples.push({ index: recording.index, logP: 0, logChance: 0, frames: 0 });
+      const fit = examples[examples.length - 1];
+      fit.logP += logP[i];
+      fit.logChance += chance[i];
+      fit.frames += batch.lengths[i];
     }
     await pause();
   }
@@ -124,8 +136,13 @@ export async function evaluateClaims(
 }
 
 /** How much better an example's claims fit its frames than they would fit any. */
-export function gainOf({ logP, logChance }: { readonly logP: number; readonly logChance: number }): number {
+export function gainOf({ logP, logChance }: ClaimFit): number {
   return logP - logChance;
+}
+
+/** By the gain for each frame, since the whole gain is least for the shortest recordings, and log P for the longest. */
+export function worstFirst(claims?: ClaimEvaluation): ClaimFit[] {
+  return claims?.examples.toSorted((a, b) => gainOf(a) / a.frames - gainOf(b) / b.frames) ?? [];
 }
 
 function evaluateLabels(

@@ -2,7 +2,7 @@ export { type Choice, formatPlan, type Plan } from "./choices.ts";
 export type { Example, Examples } from "./data/examples.ts";
 export type { LabelledInterval, Labels } from "./data/labels.ts";
 export type { StatementInput as Statement } from "./data/statements.ts";
-export type { ClaimEvaluation, Evaluation, LabelEvaluation } from "./evaluate.ts";
+export type { ClaimEvaluation, ClaimFit, Evaluation, LabelEvaluation } from "./evaluate.ts";
 export { diagnose, learn, UndeterminedError } from "./learn.ts";
 export type { FrameNetwork } from "./model/design.ts";
 export type { Interval, SegmentOptions, Span, Timing } from "./model/intervals.ts";

@@ -1,12 +1,12 @@
 import { type Dense, showShape, toDense } from "../arrays.ts";
 import { TempogradError } from "../errors.ts";
+import { type ClaimFit, worstFirst } from "../learn/evaluate.ts";
 import type { Model } from "../learn/model.ts";
 import type { Example } from "../learn/public.ts";
 import { showShare } from "../learn/report.ts";
 import { checkKeys } from "../options.ts";
 import { drawChart, type Series } from "./chart.ts";
 import { claimText, drawExample, ifDrawable, partOf, statementsOf } from "./example.ts";
-import { type Fit, worstFirst } from "./fits.ts";
 import { cutFrame, drawFrames } from "./frames.ts";
 import { page, paragraph, section, table } from "./html.ts";
 import { type Content, element } from "./markup.ts";
@@ -108,13 +108,13 @@ async function surestFrames(model: Model, examples: readonly Example[]): Promise
   return section("Most confident frames", galleries, rest);
 }
 
-function worstFits(examples: readonly Example[], fits: readonly Fit[]): Content {
+function worstFits(examples: readonly Example[], fits: readonly ClaimFit[]): Content {
   const rows = fits.slice(0, WORST_SHOWN).map(({ index, logP, logChance }) => {
     const claim = shorten(statementsOf(examples[index]).map(claimText).join("; "), LONGEST_CLAIM);
     return [nameOf(examples, index), element("code", {}, claim), logP, logChance];
   });
   const advice = paragraph(
-    "These gain the least over chance. A claim that fits worse than chance is likely to be wrong.",
+    "These gain the least over chance, frame for frame. A claim that fits worse than chance is likely to be wrong.",
   );
   return section("Worst-fitting examples", advice, table(["Example", "Claim", "log P", "By chance"], rows));
 }

@@ -1,6 +1,6 @@
 import { separateExamples } from "../../io/dataset.ts";
+import { worstFirst } from "../../learn/evaluate.ts";
 import type { ClaimEvaluation, LabelEvaluation } from "../../learn/public.ts";
-import { worstFirst } from "../../report/fits.ts";
 import { show } from "../../text.ts";
 import { type Command, usageError } from "../command.ts";
 import { FILE_RATE_FLAG, ModelFiles } from "../data.ts";

@@ -4,7 +4,7 @@ import { isManifestName } from "../../io/annotations/manifest.ts";
 import { claimedExample, claimedExcerpts } from "../../io/dataset.ts";
 import type { Excerpt } from "../../io/excerpt.ts";
 import { placeOf } from "../../io/files.ts";
-import { worstFirst } from "../../report/fits.ts";
+import { worstFirst } from "../../learn/evaluate.ts";
 import { htmlReport } from "../../report/report.ts";
 import { show, suggest } from "../../text.ts";
 import { type Arguments, type Command, usageError } from "../command.ts";

@@ -2,7 +2,7 @@
 import { showClaim } from "../../gltl/claim.ts";
 import { meanOf, quantile, sumOf } from "../../statistics.ts";
 import type { Dataset } from "../data/dataset.ts";
-import { type ClaimEvaluation, gainOf, type Scored } from "../evaluate.ts";
+import { type ClaimEvaluation, gainOf, type Scored, worstFirst } from "../evaluate.ts";
 import { likeliestSymbols } from "../model/symbols.ts";
 import { type Check, type Finding, finding, type Report, reportOf, showNames, showShare } from "../report.ts";
 import type { Assessment } from "./accuracy.ts";
@@ -136,12 +136,11 @@ export function judge(outcome: Outcome): Report {
     isUnfinished && one.severity !== "note"
       ? { ...one, severity: "warning", cure: `Train for more epochs. ${one.cure}` }
       : one;
-  const worst = (fits?.examples ?? [])
-    .toSorted((a, b) => gainOf(a) - gainOf(b))
+  const worst = worstFirst(fits)
     .slice(0, 10)
-    .map((one) => {
-      const { place, statements } = dataset.recordings[one.index];
-      return { ...one, place, claim: showClaim(statements[0].lowered) };
+    .map(({ index, logP, logChance }) => {
+      const { place, statements } = dataset.recordings[index];
+      return { index, logP, logChance, place, claim: showClaim(statements[0].lowered) };
     });
   const settled = proofs.map(settle);
   return reportOf([...settled, ...measured.map(unfinished).map(settle)], {
@@ -202,7 +201,7 @@ function findConstants({ vocabulary }: Dataset, shares: Report["shares"], isAlig
 }
 
 function findMisfits({ dataset: { recordings }, fits: evaluation, isAligned }: Outcome): Finding[] {
-  const fits = (evaluation?.examples ?? []).toSorted((a, b) => gainOf(a) - gainOf(b));
+  const fits = worstFirst(evaluation);
   if (fits.length === 0) return [];
   const gains = fits.map((fit) => Math.max(-1, gainOf(fit)));
   // A claim that chance meets frame by frame can still tell much about a few runs, so this does not judge an alignment.

@@ -40,6 +40,23 @@ describe("the report on a trained model", () => {
     expect(verdict).to.equal("unchecked");
   });
 
+  it("ranks a long recording with a wrong stretch below short ones that are right", async () => {
+    const random = new Random(1);
+    const recording = (runs, length) => ({
+      frames: runs.flatMap((run) =>
+        Array.from({ length }, () => [0, 1, 2].map((k) => +(k === run) + 0.1 * random.normal())),
+      ),
+      satisfies: `phases(${runs.map((run) => NAMES[run])})`,
+    });
+    const examples = Array.from({ length: 18 }, (_, i) => recording([i % 3, (i + 1 + (i % 2)) % 3], 20));
+    const long = recording([0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2], 40);
+    examples.push({ ...long, satisfies: "phases(a, b, c, a, b, c, a, b, c, a, c)" });
+    const model = await learn(examples, { vocabulary });
+    const gains = (await model.evaluate(examples)).claims.examples.map(({ logP, logChance }) => logP - logChance);
+    expect(gains[18]).to.equal(Math.max(...gains));
+    expect(model.report.worst[0].index).to.equal(18);
+  });
+
   it("warns of a name that is never true", async () => {
     const { report } = await learn(blobs().examples, { vocabulary: { exclusive: [...NAMES, "unused"] } });
     expect(report.verdict).to.equal("doubtful");
