@@ -3,7 +3,7 @@
 import type { Pause } from "../../event-loop.ts";
 import { forwardBackward } from "../../kernels/forward-backward.ts";
 import type { Random } from "../../random.ts";
-import { argmaxRows, softmaxRows, sumOf } from "../../statistics.ts";
+import { argmax, argmaxRows, softmaxRows, sumOf } from "../../statistics.ts";
 import type { Extent } from "../data/spans.ts";
 import { bestRuns } from "../model/best-runs.ts";
 import { fewestRuns, freeGraph, isLoose, isOrder, type SymbolGraph } from "../model/graphs.ts";
@@ -21,6 +21,10 @@ export interface Alignment {
 const EXCLUDED = 1e-20;
 const NOISE = 0.1;
 const CONVERGED = 0.004;
+/** Scores are doubted this much when labels judge them, so that one mistake does not decide. */
+const JUDGING_DOUBT = 0.1;
+/** Where a `claimFit` is weighed against a `labelFit`, the claims count as this many of their runs. */
+export const CLAIM_RUNS = 50;
 
 export class Aligner {
   readonly sequences: Sequences;
@@ -79,6 +83,19 @@ export class Aligner {
       await this.pause();
     }
     return total / runs;
+  }
+
+  /** The log probability of the labelled steps when they are not pinned, given `likelihoods`, which it overwrites. */
+  async labelFit(likelihoods: Float32Array, runs: RunModel): Promise<number> {
+    const { symbolCount: count, labelled, labels, claims } = this.sequences;
+    if (labelled.length === 0) return 0;
+    const posteriors = likelihoods.slice();
+    const aligned = await this.posteriors(likelihoods, runs, false);
+    for (const { start, end } of claims) posteriors.set(aligned.subarray(start * count, end * count), start * count);
+    const logs = Array.from(labelled, (t) =>
+      Math.log((1 - JUDGING_DOUBT) * posteriors[t * count + argmax(labels, t * count, count)] + JUDGING_DOUBT / count),
+    );
+    return sumOf(logs);
   }
 
   /** The alignment that knows nothing of the steps' features. `random` adds a little noise, which breaks the claims' ties. */

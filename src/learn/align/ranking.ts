@@ -3,7 +3,7 @@ import { argmaxRows, meanOf, sumOf } from "../../statistics.ts";
 import type { ContextShape } from "../features/context.ts";
 import { blended } from "../model/decoder.ts";
 import { fewestRuns } from "../model/graphs.ts";
-import { Aligner, type Alignment, coveredSteps, likelihoodsOf, priorOf, runsUnder } from "./aligner.ts";
+import { Aligner, type Alignment, CLAIM_RUNS, coveredSteps, likelihoodsOf, priorOf, runsUnder } from "./aligner.ts";
 import { Committee } from "./committee.ts";
 import { contrastOf } from "./contrast.ts";
 import { Gaussians } from "./gaussians.ts";
@@ -119,17 +119,19 @@ async function judgeLoose(
 
 /**
  * The density alone favours an alignment that squeezes a class into single steps, to spend its Gaussian on something
- * else. Such an alignment has uneven runs, and would not give the orders back.
+ * else. Such an alignment has uneven runs, and would not give the orders or the labels back.
  */
 async function judgeOrdered(aligner: Aligner, gaussians: Gaussians, first: Alignment): Promise<Alignment & Merit> {
   const { symbolCount: count, claims } = aligner.sequences;
   const { posteriors, runs } = await fitGaussians(aligner, gaussians, first, SETTLING);
-  const likelihoods = likelihoodsOf(gaussians.scores(posteriors, "shared"), count, 0.1, FLOOR);
-  const claimFit = await aligner.claimFit(likelihoods, {
+  const scores = gaussians.scores(posteriors, "shared");
+  const labelFit = await aligner.labelFit(likelihoodsOf(scores.slice(), count, SETTLING.scales[1], FLOOR), runs);
+  const claimFit = await aligner.claimFit(likelihoodsOf(scores, count, 0.1, FLOOR), {
     ...runsUnder(claims, posteriors, count),
     lengths: runs.lengths,
   });
-  const fit = gaussians.fit(argmaxRows(posteriors, count)) + claimFit - UNEVENNESS * unevennessOf(aligner, posteriors);
+  const density = gaussians.fit(argmaxRows(posteriors, count));
+  const fit = density + claimFit + labelFit / CLAIM_RUNS - UNEVENNESS * unevennessOf(aligner, posteriors);
   return { posteriors, runs, contrast: 0, fit };
 }
 

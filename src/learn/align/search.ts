@@ -1,7 +1,7 @@
 /** From claims and labels to one alignment: the best of the starts, improved by self-training. */
 import { argmax } from "../../statistics.ts";
 import type { RunModel } from "../model/runs.ts";
-import type { Aligner, Alignment } from "./aligner.ts";
+import { type Aligner, type Alignment, CLAIM_RUNS } from "./aligner.ts";
 import { evenRuns } from "./lengths.ts";
 import { type Ranking, rankStarts, type SearchSettings } from "./ranking.ts";
 import { RECIPES, type Recipe, SelfTraining } from "./self-training.ts";
@@ -29,8 +29,8 @@ const MORE_ROUNDS = 3;
 const TRIAL_STEPS = { least: 14_000, most: 30_000 };
 /** In nats. A start from the labels has seen the labels that judge it. */
 const HEAD_START = 5;
-/** Beside the labels, the claims count as this many of their runs. */
-const CLAIM_RUNS = 50;
+/** In overruling that start, the claims count as only this many runs, since they can favour a wrong reading too. */
+const OVERRULING_RUNS = 25;
 /** The last round has no earlier ones to build on, so its networks train this many times as long. */
 const LAST_EFFORT = 3;
 const LABEL_FOLDS = 3;
@@ -67,11 +67,9 @@ export async function search(all: Aligner, space: Space, settings: SearchSetting
   const unlabelled = new SelfTraining(aligner, settings, usual, continued ?? ranking);
   await unlabelled.train(TRIAL_ROUNDS);
   const rival = await growFromLabels(aligner, settings, labelled);
-  const winner = rival && rival.labelFit > (await unlabelled.labelFit()) + HEAD_START ? rival : undefined;
-  const chosen = winner?.training ?? unlabelled;
-  if (!aligner.isLoose) await chosen.train(MORE_ROUNDS);
+  const winner = await playOff(unlabelled, rival, aligner.isLoose);
 
-  let { alignment } = chosen;
+  let { alignment } = winner?.training ?? unlabelled;
   if (aligner !== all) {
     const posteriors = placeRows(alignment.posteriors, sample.symbolCount, origins, all.sequences.steps.shape[0]);
     const last = new SelfTraining(all, settings, winner?.recipe ?? usual, { ...alignment, posteriors });
@@ -88,6 +86,29 @@ export async function search(all: Aligner, space: Space, settings: SearchSetting
   const reason = `It predicted held-out labels better than the best of ${rivals.length} other starts.`;
   const scores = await crossValidate(aligner, settings, winner.recipe);
   return { ...found, start: winner.start, reason, judged: { sequences: sample, scores } };
+}
+
+/**
+ * Gives the better of the two its further rounds, and returns the rival if that is the one. An alignment that grew from
+ * a few labels always explains them, so its lead on them must also outweigh what it loses on the claims.
+ */
+async function playOff(
+  unlabelled: SelfTraining,
+  rival: Trial | undefined,
+  isLoose: boolean,
+): Promise<Trial | undefined> {
+  const lead = rival ? rival.labelFit - (await unlabelled.labelFit()) : 0;
+  if (isLoose) return lead > HEAD_START ? rival : undefined;
+  if (!rival || lead <= HEAD_START) {
+    await unlabelled.train(MORE_ROUNDS);
+    return undefined;
+  }
+  await rival.training.train(MORE_ROUNDS);
+  const toBeat = (await rival.training.claimFit()) + lead / OVERRULING_RUNS;
+  if ((await unlabelled.claimFit()) < toBeat) return rival;
+  // Further rounds can lower the fit, so the rival loses only to an alignment that has had as many.
+  await unlabelled.train(MORE_ROUNDS);
+  return (await unlabelled.claimFit()) < toBeat ? rival : undefined;
 }
 
 /** The alignment that knows only the labels. */

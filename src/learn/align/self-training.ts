@@ -1,4 +1,3 @@
-import { argmax, sumOf } from "../../statistics.ts";
 import { type Blend, blended } from "../model/decoder.ts";
 import {
   type Aligner,
@@ -43,8 +42,6 @@ const ROUND = { steps: 60, shift: 0.7 };
 const TRUST = 0.7;
 /** The share of the last round's posteriors that a round keeps. */
 const DAMPING = 0.3;
-/** An expert is doubted this much when labels judge it, so that one mistake does not decide. */
-const JUDGING_DOUBT = 0.1;
 const GAUSSIAN_SCALE = 0.3;
 
 /** Self-training from one start: each round trains the experts on the alignment, and aligns by their held-out scores. */
@@ -77,17 +74,9 @@ export class SelfTraining {
     }
   }
 
-  /** The log probability of the labelled steps under the last round's held-out scores, when they are not pinned. */
-  async labelFit(): Promise<number> {
-    const { symbolCount: count, labelled, labels, claims } = this.#aligner.sequences;
-    const likelihoods = likelihoodsOf(this.scores, count);
-    const posteriors = likelihoods.slice();
-    const aligned = await this.#aligner.posteriors(likelihoods, this.alignment.runs, false);
-    for (const { start, end } of claims) posteriors.set(aligned.subarray(start * count, end * count), start * count);
-    const logs = Array.from(labelled, (t) =>
-      Math.log((1 - JUDGING_DOUBT) * posteriors[t * count + argmax(labels, t * count, count)] + JUDGING_DOUBT / count),
-    );
-    return sumOf(logs);
+  /** The log probability of the labels under the last round's held-out scores. */
+  labelFit(): Promise<number> {
+    return this.#aligner.labelFit(likelihoodsOf(this.scores, this.#aligner.sequences.symbolCount), this.alignment.runs);
   }
 
   /** The log probability of the claims under the held-out scores, for each run. */

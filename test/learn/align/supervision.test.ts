@@ -28,6 +28,25 @@ describe("labels beside claims", () => {
     expect(model.report.accuracy).to.include({ count: 12 });
   });
 
+  it("do not replace what the orders teach with a reading that explains only them", async () => {
+    const random = new Random(3);
+    const names = [..."abc"];
+    const orders = Array.from({ length: 12 }, () => random.shuffle([...names]));
+    const examples = orders.map((order, i) => {
+      const { frames, labels } = runsOf(random, names, order);
+      // Each moment is marked just after its run has ended.
+      const start = labels.indexOf(order[1]) + 3;
+      return {
+        frames,
+        satisfies: `phases(${order})`,
+        labels: i < 6 ? [{ start, end: start + 1, names: order[0] }] : [],
+      };
+    });
+    const model = await learn(examples, { vocabulary: { exclusive: names } });
+    expect(await segmentAccuracy(model, runsOf(random, names, [..."abcbacab"]))).to.be.above(0.95);
+    expect(model.report.verdict).to.equal("doubtful");
+  });
+
   it("are all used, wherever they lie in a window, as rows or as times", async () => {
     const order = ["walk", "run", "sit"];
     const { frames, labels } = record(order, { rows: 400 });
