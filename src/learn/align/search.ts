@@ -30,7 +30,7 @@ const TRIAL_STEPS = { least: 14_000, most: 30_000 };
 /** In nats. A start from the labels has seen the labels that judge it. */
 const HEAD_START = 5;
 /** In overruling that start, the claims count as only this many runs, since they can favour a wrong reading too. */
-const OVERRULING_RUNS = 25;
+const OVERRULING_RUNS = 15;
 /** The last round has no earlier ones to build on, so its networks train this many times as long. */
 const LAST_EFFORT = 3;
 const LABEL_FOLDS = 3;
