@@ -31,14 +31,12 @@ export const SET_OPTIONS = { data: TEXT, sets: TEXT, fold: TEXT, seeds: { ...TEX
 
 /** The sets that the options name, each read when it is reached. */
 export function* chosenSets(
+  data: string,
   values: Partial<Record<keyof typeof SET_OPTIONS, string>>,
-  usage: string,
 ): Generator<LabelledSet> {
-  if (!values.data) throw new Error(`Name the folder that holds the sets.\n\n${usage}`);
   const fold = values.fold === undefined ? undefined : checkInteger("--fold", Number(values.fold), 0, 2);
-  const known = setsIn(values.data);
-  for (const name of values.sets?.split(",") ?? known)
-    yield readSet(values.data, checkChoice("--sets", name, known), fold);
+  const known = setsIn(data);
+  for (const name of values.sets?.split(",") ?? known) yield readSet(data, checkChoice("--sets", name, known), fold);
 }
 
 async function measure(set: LabelledSet, examples: Example[], seed: number, isAuto?: boolean): Promise<Run> {
@@ -96,13 +94,14 @@ function printVerdicts(runs: ReadonlyMap<string, readonly Run[]>): void {
 export async function main(args: string[]): Promise<void> {
   const flag = { type: "boolean" } as const;
   const { values } = parseArgs({ args, options: { ...SET_OPTIONS, given: TEXT, auto: flag, runs: flag } });
+  if (!values.data) return console.log(USAGE);
   const seeds = checkInteger("--seeds", Number(values.seeds));
   const known = Object.keys(SUPERVISIONS);
   const givens = values.given?.split(",").map((name) => checkChoice("--given", name, known)) ?? known.slice(0, 4);
   const runs = new Map(givens.map((given): [string, Run[]] => [given, []]));
   const shares = repeat(givens.length, (): number[] => []);
   printHeading(["Set", "Reference", ...givens, "Most seconds"]);
-  for (const set of chosenSets(values, USAGE)) {
+  for (const set of chosenSets(values.data, values)) {
     const cells: string[] = [];
     let seconds = 0;
     for (const [i, given] of givens.entries()) {

@@ -48,11 +48,12 @@ export async function main(args: string[]): Promise<void> {
     args,
     options: { ...SET_OPTIONS, figure: { ...TEXT, default: "out/questions.svg" } },
   });
+  if (!values.data) return console.log(USAGE);
   const seeds = checkInteger("--seeds", Number(values.seeds));
   const meanRow = (rows: number[][]): number[] => repeat(rows[0].length, (i) => meanOf(rows.map((row) => row[i])));
   const rows: number[][] = [];
   printHeading(["Set", ...ASKED.map((each) => `${each} asked`), ...RANDOM.map((each) => `${each} random`)]);
-  for (const set of chosenSets(values, USAGE)) {
+  for (const set of chosenSets(values.data, values)) {
     const own: number[][] = [];
     for (let seed = 1; seed <= seeds; seed++) own.push(await sharesOf(set, seed));
     rows.push(meanRow(own));

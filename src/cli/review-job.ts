@@ -1,7 +1,7 @@
 /** The process in which a review trains and predicts, so that its server stays quick and Stop is immediate. */
 import { existsSync } from "node:fs";
 import { TempogradError } from "../errors.ts";
-import { learn, loadModel, type Model, UndeterminedError } from "../learn/public.ts";
+import { learn, loadModel, type Model, type Stage, UndeterminedError } from "../learn/public.ts";
 import type { Job, JobMessage } from "../review/session.ts";
 import { ask, survey } from "../review/survey.ts";
 import { Arguments } from "./command.ts";
@@ -10,6 +10,12 @@ import { withFlagNames } from "./run.ts";
 import { Terminal } from "./terminal.ts";
 import { spellCures } from "./verdict.ts";
 
+const STAGES: Record<Stage, string> = {
+  aligning: "Aligning the recordings",
+  training: "Training the network",
+  checking: "Checking the model",
+};
+
 /** Resolves once the message has left, since the work that follows may hold up the event loop. */
 function send(message: JobMessage): Promise<void> {
   return new Promise((resolve) => process.send?.(message, undefined, undefined, () => resolve()));
@@ -17,20 +23,17 @@ function send(message: JobMessage): Promise<void> {
 
 async function train({ examples, options }: ReviewFiles): Promise<Model> {
   if (examples.length === 0) throw new TempogradError("empty", "There is nothing to learn from yet. Give some labels.");
-  await send({ kind: "progress", text: "Aligning the recordings" });
+  await send({ kind: "progress", text: "Reading the recordings" });
   try {
     return await learn(examples, {
       ...options,
+      onStage: (stage) => send({ kind: "progress", text: STAGES[stage] }),
       onProgress: ({ epoch, epochs }) =>
-        send(
-          epoch === epochs
-            ? { kind: "progress", text: "Checking the model" }
-            : {
-                kind: "progress",
-                text: `Epoch ${epoch}${epochs ? ` of ${epochs}` : ""}`,
-                share: epochs && epoch / epochs,
-              },
-        ),
+        send({
+          kind: "progress",
+          text: `Epoch ${epoch}${epochs ? ` of ${epochs}` : ""}`,
+          share: epochs && epoch / epochs,
+        }),
     });
   } catch (error) {
     if (error instanceof UndeterminedError) return error.model;

@@ -45,7 +45,8 @@ export function counted(count: number, noun: string): string {
 /** Results go to stdout. Messages go to stderr, as does progress when a person is watching. */
 export class Terminal {
   readonly #streams: Streams;
-  #drawnAt: number | undefined;
+  #bar?: { text: string; share?: number; readonly timer: NodeJS.Timeout };
+  #drawnAt = 0;
 
   constructor(streams: Streams) {
     this.#streams = streams;
@@ -70,11 +71,19 @@ export class Terminal {
     this.#streams.stderr.write(safeLines(text));
   }
 
-  /** Without a `share`, as while the number of epochs is unknown, a block sweeps along the bar. */
+  /** Shows a bar until the next message. Without a `share`, a block sweeps along it. */
   progress(text: string, share?: number): void {
+    if (!this.#streams.stderr.isTTY) return;
+    // A text's first word is its stage. A new one shows at once, since its work may hold up the timer.
+    const isNew = text.split(" ")[0] !== this.#bar?.text.split(" ")[0];
+    this.#bar = { text, share, timer: this.#bar?.timer ?? setInterval(() => this.#draw(), REDRAW_MS).unref() };
+    if (isNew || performance.now() >= this.#drawnAt + REDRAW_MS) this.#draw();
+  }
+
+  #draw(): void {
     const { stderr } = this.#streams;
+    const { text, share } = this.#bar ?? {};
     const now = performance.now();
-    if (!stderr.isTTY || now < (this.#drawnAt ?? -Infinity) + REDRAW_MS) return;
     this.#drawnAt = now;
     const filled =
       share === undefined ? "█".padStart(1 + ((now / REDRAW_MS) % BAR_WIDTH), "░") : "█".repeat(share * BAR_WIDTH);
@@ -82,7 +91,9 @@ export class Terminal {
   }
 
   #clear(): void {
-    if (this.#drawnAt !== undefined) this.#streams.stderr.write(CLEAR_LINE);
-    this.#drawnAt = undefined;
+    if (!this.#bar) return;
+    clearInterval(this.#bar.timer);
+    this.#bar = undefined;
+    this.#streams.stderr.write(CLEAR_LINE);
   }
 }

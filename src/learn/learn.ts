@@ -89,6 +89,7 @@ export async function learn(examples: Examples, given: GivenOptions): Promise<Mo
   const misleading = proofs.find(({ code, severity }) => code === "lingering" && severity === "fatal");
   if (misleading) throw new TempogradError("misleading-claim", `${misleading.message} ${misleading.cure}`, misleading);
   for (const one of proofs) options.onFinding?.(one);
+  if (alignment) options.onStage?.("aligning");
 
   const learned = await withCheckpoints(prepared, options, (trainVisibly) => {
     const job = { dataset, options, network, choices, pause, trainVisibly };
@@ -124,7 +125,7 @@ async function withCheckpoints(
   options: LearnOptions,
   method: (trainVisibly: Job["trainVisibly"]) => Promise<Learned>,
 ): Promise<Learned> {
-  const { resume, signal, onProgress, onCheckpoint, checkpointSeconds = 60 } = options;
+  const { resume, signal, onStage, onProgress, onCheckpoint, checkpointSeconds = 60 } = options;
   const { seed = 0, objective, epochs, batchSize, persistence = true, normalize = true } = options;
   const { design, learningRate } = network;
   const settings = {
@@ -142,6 +143,7 @@ async function withCheckpoints(
   let trainer: Trainer | undefined;
   try {
     return await method(async (training) => {
+      onStage?.("training");
       const own = resumed ? resumed(training) : new Trainer(training);
       trainer = own;
       own.onEpoch = (epoch) => onProgress?.({ ...epoch, epochs: own.position.epochs });
@@ -151,6 +153,7 @@ async function withCheckpoints(
         await onCheckpoint(await encodeCheckpoint(fingerprint, own));
         saved = performance.now();
       });
+      onStage?.("checking");
       return { weights: await own.weights(), position: own.position };
     });
   } catch (error) {

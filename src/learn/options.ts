@@ -30,6 +30,9 @@ export interface Progress extends Epoch {
   readonly epochs?: number;
 }
 
+/** What `learn` is busy with. Only long runs are aligned. */
+export type Stage = "aligning" | "training" | "checking";
+
 export interface LearnOptions extends SignalOptions {
   readonly vocabulary: Vocabulary;
   /** A model to continue from. Its windows, scaling and network are kept, and the vocabulary may add names. */
@@ -62,6 +65,8 @@ export interface LearnOptions extends SignalOptions {
   readonly signal?: AbortSignal;
   /** Called before training, with each thing that the claims alone show to be wrong. */
   readonly onFinding?: (finding: Finding) => void;
+  /** Called as each stage begins. */
+  readonly onStage?: (stage: Stage) => void;
   /** Called after each epoch. */
   readonly onProgress?: (progress: Progress) => void;
   /** Given a checkpoint every `checkpointSeconds`, and when `signal` aborts. Training waits for it. */
@@ -123,6 +128,7 @@ export function checkOptions(options: GivenOptions): LearnOptions {
     backend: checkThat("a back end, such as createGpuBackend resolves to", (backend: Backend) => backend.open),
     signal: checkThat("an AbortSignal", (signal: AbortSignal) => signal.throwIfAborted),
     onFinding: checkCallback,
+    onStage: checkCallback,
     onProgress: checkCallback,
     onCheckpoint: checkCallback,
     resume: checkThat("the bytes of a checkpoint", ArrayBuffer.isView),

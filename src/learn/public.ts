@@ -10,7 +10,7 @@ export type { FrameOptions } from "./model/runtime-model.ts";
 export type { Stream, StreamOptions } from "./model/stream.ts";
 export { type LoadOptions, loadModel, type Model } from "./model.ts";
 export { type ObjectiveOptions, objective } from "./objective.ts";
-export type { LearnOptions, Progress } from "./options.ts";
+export type { LearnOptions, Progress, Stage } from "./options.ts";
 export type { Question } from "./questions.ts";
 export {
   type Accuracy,

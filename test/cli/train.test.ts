@@ -81,6 +81,13 @@ describe("training from files", () => {
     expect((await tempograd(`${line} --out model.safetensors`)).err).to.include("Write somewhere else");
   });
 
+  it("shows each stage on a terminal, and wipes the bar before its messages", async () => {
+    const { err } = await tempograd(`${TRAIN} --out watched`, () => {});
+    const stages = [...err.matchAll(/[█░] (\w+)/g)].map(([, stage]) => stage);
+    expect([...new Set(stages)]).to.eql(["preparing", "aligning", "training", "epoch", "checking"]);
+    expect(err).to.include("checking\r\x1b[KTrained");
+  });
+
   it("resumes after a signal, to the model of an unbroken run", async () => {
     const line = `${TRAIN} --epochs 200 --out`;
     await succeed(`${line} whole`);

@@ -129,6 +129,13 @@ describe("learn", () => {
     expect(history.at(-1).loss).to.be.below(history[0].loss);
   });
 
+  it("names its stages around the epochs, and no alignment where the runs are short", async () => {
+    const seen = [];
+    const onProgress = ({ epoch }) => seen.push(epoch);
+    await learn(examples, { vocabulary, epochs: 2, onStage: (stage) => seen.push(stage), onProgress });
+    expect(seen).to.eql(["training", 1, 2, "checking"]);
+  });
+
   it("keeps the weights that fit the validation examples best", async () => {
     // These contradict the training examples, so the first epoch is the best.
     const validation = examples.map((example, i) => ({ ...example, completes: `F ${NAMES[(i + 1) % 3]}` }));

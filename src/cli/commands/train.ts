@@ -90,6 +90,7 @@ export const train: Command = {
       ...settings,
       resume,
       onFinding: ({ message }) => terminal.note(message),
+      onStage: (stage) => terminal.progress(stage),
       onProgress: (progress) => showProgress(terminal, progress),
       onCheckpoint: (bytes) => checkpoint.write(bytes),
     });
