@@ -196,6 +196,13 @@ export function coveredSteps(posteriors: Float32Array, count: number): Int32Arra
   return covered.subarray(0, found);
 }
 
+/** Each step's likeliest symbol, or −1 where it has no posteriors. */
+export function symbolsUnder(posteriors: Float32Array, count: number): Int32Array {
+  const symbols = new Int32Array(posteriors.length / count).fill(-1);
+  for (const t of coveredSteps(posteriors, count)) symbols[t] = argmax(posteriors, t * count, count);
+  return symbols;
+}
+
 /** Each symbol's share of the steps, with one imagined step for each. */
 export function priorOf(posteriors: Float32Array, count: number): number[] {
   const totals = new Float64Array(count).fill(1);

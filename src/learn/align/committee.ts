@@ -7,21 +7,18 @@ import { adam, concat, crossEntropy, div, dropout, layers, mean, type Optimiser,
 import type { Pause } from "../../event-loop.ts";
 import { Random } from "../../random.ts";
 import { argmax, argmaxRows, range } from "../../statistics.ts";
-import type { Extent } from "../data/spans.ts";
 import { Context, type ContextShape } from "../features/context.ts";
 import type { Matrix } from "../features/matrix.ts";
 import { contextLogits } from "../model/context-logits.ts";
 import { type Affine, type ContextNetwork, contextProbabilities, linearProbabilities } from "../model/decoder.ts";
 import { type Forest, joinForests, votesOf } from "../model/forest.ts";
 import { type Draw, type ForestShape, growForest, Quantised } from "../train/forest.ts";
-import { coveredSteps } from "./aligner.ts";
+import { coveredSteps, symbolsUnder } from "./aligner.ts";
+import { FOLDS, foldsOf, spreadConfined } from "./folds.ts";
 import { Gaussians } from "./gaussians.ts";
 import { pickRows, type Sequences } from "./sequences.ts";
+import { splicerOf } from "./splices.ts";
 
-const FOLDS = 3;
-/** A fold takes whole recordings. Fewer than these are cut into that many blocks, so that each class lies in several folds. */
-const LEAST_RECORDINGS = 12;
-const BLOCKS = 60;
 const UNITS = 96;
 const DROPOUT = { inputs: 0.15, units: 0.2 };
 const BATCH = 128;
@@ -52,8 +49,6 @@ export class Committee {
   readonly #folds: Uint8Array;
   readonly #recordingOf: Int32Array;
   readonly #importance: Float32Array;
-  /** Each member's own fold of steps. */
-  readonly #held: Int32Array[];
   /** They run on one thread, so the garbage collector frees all that they hold. */
   readonly #networks: Optimiser<ContextNetwork>[] = [];
   readonly #forests: Forest[] = [];
@@ -71,8 +66,6 @@ export class Committee {
     this.#importance = new Float32Array(count).fill(1);
     for (const { start, end, weight } of claims) this.#importance.fill(Math.max(0.01, weight / heaviest), start, end);
     for (const t of labelled) this.#importance[t] = 1;
-    const all = Int32Array.from(this.#folds.keys());
-    this.#held = range(FOLDS).map((fold) => all.filter((t) => this.#folds[t] === fold));
   }
 
   /** Trains the networks further. With `crossed` false, one member learns from all folds, and the others copy it. */
@@ -82,6 +75,7 @@ export class Committee {
     const random = this.#random;
     const offsets = this.#offsetsUnder(posteriors);
     const [x, y] = [width, count].map((size) => ({ data: new Float32Array(BATCH * size), shape: [BATCH, size] }));
+    const splice = splicerOf(this.#sequences, symbolsUnder(posteriors, count), this.#shape, random);
     const rate = 0.1 / Math.sqrt(Math.max(width, 100));
     for (const [member, sampler] of this.#samplers(posteriors, crossed).entries()) {
       this.#networks[member] ??= this.#createNetwork();
@@ -92,7 +86,7 @@ export class Committee {
       for (let step = 0; step < steps; step++) {
         for (let i = 0; i < BATCH; i++) {
           const t = sampler.draw(i < BATCH * BALANCED.network);
-          this.#write(t, x.data, i * width);
+          if (!splice?.(t, x.data, i * width)) this.#write(t, x.data, i * width);
           addShift(x.data, i * width, offsets, shift, random);
           for (let k = 0; k < count; k++) y.data[i * count + k] = posteriors[t * count + k];
         }
@@ -217,7 +211,9 @@ export class Committee {
   #gather(opinionOf: (member: number, held: Int32Array) => Float32Array): Float32Array {
     const { symbolCount: count, labels } = this.#sequences;
     const all = new Float32Array(labels.length);
-    for (const [member, held] of this.#held.entries()) {
+    const steps = new Int32Array(this.#folds.length).map((_, t) => t);
+    for (const member of range(FOLDS)) {
+      const held = steps.filter((t) => this.#folds[t] === member);
       const opinion = opinionOf(member, held);
       for (let i = 0; i < held.length; i++)
         for (let k = 0; k < count; k++) all[held[i] * count + k] = opinion[i * count + k];
@@ -229,6 +225,7 @@ export class Committee {
     const [random, importance] = [this.#random, this.#importance];
     const { symbolCount: count } = this.#sequences;
     const covered = coveredSteps(posteriors, count);
+    if (crossed) spreadConfined(this.#folds, symbolsUnder(posteriors, count), count);
     return range(FOLDS).map((member) => {
       const isOwn = (t: number): boolean => !crossed || this.#folds[t] !== member;
       const own = crossed ? this.#seenBy(member, covered) : covered;
@@ -282,21 +279,6 @@ function addShift(rows: Float32Array, at: number, offsets: Float32Array[], devia
   const second = random.pick(offsets);
   const b = deviation * random.normal();
   for (let i = 0; i < first.length; i++) rows[at + i] = Math.fround(rows[at + i] + a * first[i]) + b * second[i];
-}
-
-function foldsOf(recordings: readonly Extent[], count: number): Uint8Array {
-  const folds = new Uint8Array(count);
-  const blocks = recordings.length < LEAST_RECORDINGS ? BLOCKS : 2 * FOLDS;
-  let block = 0;
-  for (const { start, end } of recordings) {
-    const parts = Math.max(1, Math.round((end - start) / Math.max(2, count / blocks)));
-    const boundary = (part: number): number => start + Math.floor((part * (end - start)) / parts);
-    // Each round of three begins one fold later, so that recordings whose kinds take turns do not fill one fold each.
-    for (let part = 0; part < parts; part++, block++) {
-      folds.fill((block + Math.floor(block / FOLDS)) % FOLDS, boundary(part), boundary(part + 1));
-    }
-  }
-  return folds;
 }
 
 function drawSymbol(posteriors: Float32Array, at: number, count: number, random: Random): number {

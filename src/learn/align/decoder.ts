@@ -1,11 +1,11 @@
 /** Fits what `segment` decodes with: the experts and their blend, and the model of runs. */
 import type { Pause } from "../../event-loop.ts";
-import { argmax, argmaxRows, meanOf, someOf, sumOf } from "../../statistics.ts";
+import { argmaxRows, meanOf, someOf, sumOf } from "../../statistics.ts";
 import type { Extent } from "../data/spans.ts";
 import type { ContextShape } from "../features/context.ts";
 import { type Blend, blended, EXPERTS, type Expert, type Experts } from "../model/decoder.ts";
 import { type RunModel, runsIn } from "../model/runs.ts";
-import { coveredSteps, decodeFreely, priorOf } from "./aligner.ts";
+import { coveredSteps, decodeFreely, priorOf, symbolsUnder } from "./aligner.ts";
 import { Committee } from "./committee.ts";
 import { fitRuns } from "./lengths.ts";
 import { pickRows, type Sequences, type Space } from "./sequences.ts";
@@ -45,8 +45,7 @@ export async function fitExperts(
   const { recordings, symbolCount: count } = sequences;
   const covered = coveredSteps(posteriors, count);
   const committee = new Committee(sequences, context, seed, pause);
-  const symbols = new Int32Array(posteriors.length / count).fill(-1);
-  for (const t of covered) symbols[t] = argmax(posteriors, t * count, count);
+  const symbols = symbolsUnder(posteriors, count);
   const steps = Math.ceil(Math.min(TRAINING.most, TRAINING.perStep * covered.length));
   await committee.trainNetworks(posteriors, TRAINING.first);
   let opinion = committee.networkOpinion();
