@@ -45,6 +45,8 @@ export interface Space {
 
 /** A recording of this many runs has half of its mean taken out. */
 const CENTRING_RUNS = 16;
+/** A sample has this many runs of each symbol, if the claims do. */
+const LEAST_RUNS = 3;
 
 /** Gives a function from a statement to its graph, which is built once for each claim. */
 export function graphMaker({
@@ -116,7 +118,7 @@ export async function sequencesOf(recordings: readonly Recording[], space: Space
 
 /**
  * Some of the recordings, and where each of their steps came from. Those with labels come first, up to `most` steps, and
- * then those with claims, until they have `least`.
+ * then those with claims, until they have `least`. A few more bring in the symbols that those seldom name.
  */
 export function sampleOf(all: Sequences, least: number, most = 0): { sample: Sequences; origins: Int32Array } {
   const [count, width] = all.steps.shape;
@@ -127,17 +129,29 @@ export function sampleOf(all: Sequences, least: number, most = 0): { sample: Seq
   const places = new Int32Array(count).fill(-1);
   const origins: number[] = [];
   const recordings: Extent[] = [];
+  const add = ({ start, end }: Extent): void => {
+    recordings.push({ start: origins.length, end: origins.length + end - start });
+    for (let t = start; t < end; t++) places[t] = origins.push(t) - 1;
+  };
   const take = (marks: Uint8Array, limit: number): void => {
     const before = marks === isClaimed ? origins.filter((t) => !marks[t]).length : 0;
     for (const { start, end } of someOf(all.recordings, Infinity)) {
       if (origins.length - before >= limit) break;
-      if (places[start] >= 0 || !marks.subarray(start, end).includes(1)) continue;
-      recordings.push({ start: origins.length, end: origins.length + end - start });
-      for (let t = start; t < end; t++) places[t] = origins.push(t) - 1;
+      if (places[start] < 0 && marks.subarray(start, end).includes(1)) add({ start, end });
     }
   };
   take(isLabelled, most);
   take(isClaimed, least);
+  const limit = origins.length + least;
+  const named = new Int32Array(all.symbolCount);
+  const symbolsIn = ({ graph }: Stretch): number[] => graph.symbols.slice(1);
+  for (const one of all.claims) if (places[one.start] >= 0) for (const symbol of symbolsIn(one)) named[symbol]++;
+  for (const one of all.claims) {
+    if (origins.length >= limit) break;
+    if (places[one.start] >= 0 || symbolsIn(one).every((symbol) => named[symbol] >= LEAST_RUNS)) continue;
+    add(all.recordings.find(({ end }) => end > one.start) as Extent);
+    for (const symbol of symbolsIn(one)) named[symbol]++;
+  }
   const moved = (stretches: readonly Stretch[]): Stretch[] =>
     stretches.flatMap((one) =>
       places[one.start] < 0 ? [] : { ...one, start: places[one.start], end: places[one.end - 1] + 1 },

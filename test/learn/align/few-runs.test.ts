@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import { learn } from "../../../src/index.ts";
+import { sampleOf } from "../../../src/learn/align/sequences.ts";
 import { noveltyOf } from "../../../src/learn/align/splices.ts";
 import { Random } from "../../../src/random.ts";
 
@@ -31,6 +32,25 @@ describe("learning from few runs", () => {
       const model = await learn([recordingOf("cdeba", pointOf, random)], { vocabulary, seed });
       for (const order of ["dbdbec", "ecadc"])
         expect(accuracyOf(model, recordingOf(order, pointOf, random)), order).to.be.above(0.97);
+    }
+  });
+
+  it("samples a large set so that each symbol is there, whichever recording names it", () => {
+    const recordings = Array.from({ length: 50 }, (_, i) => ({ start: 10 * i, end: 10 * i + 10 }));
+    const steps = { data: new Float32Array(500), shape: [500, 1] };
+    const all = {
+      steps,
+      symbolCount: 3,
+      recordings,
+      hints: [],
+      labelled: new Int32Array(),
+      labels: new Float32Array(1500),
+    };
+    for (const rare of recordings) {
+      const claims = recordings.map((one) => ({ ...one, graph: { symbols: [-1, 0, one === rare ? 2 : 1] } }));
+      const { origins } = sampleOf({ ...all, claims }, 50);
+      expect([...origins]).to.include(rare.start);
+      expect(origins.length).to.be.within(50, 60);
     }
   });
 
