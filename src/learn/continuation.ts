@@ -15,6 +15,7 @@ import { pooled } from "./features/embedding.ts";
 import type { Framing } from "./features/framing.ts";
 import { stacked } from "./features/matrix.ts";
 import { fitRanges } from "./features/novelty.ts";
+import { shrunkToHold } from "./features/whitening.ts";
 import { type Architecture, buildNetwork } from "./model/architecture.ts";
 import type { NamedTensors } from "./model/classifier.ts";
 import type { Blend, Experts } from "./model/decoder.ts";
@@ -141,7 +142,8 @@ export function continuedNetwork(from: Model, dataset: Dataset, options: LearnOp
     options.learningRate ?? share * usual,
     options.learningRate ? undefined : reason,
   );
-  return { design, ranges, learningRate, selection: 0, firstWeights };
+  const whitening = seen?.whitening && shrunkToHold(seen.whitening, sample, seen.scaling);
+  return { design, ranges: { ...ranges, whitening }, learningRate, selection: 0, firstWeights };
 }
 
 /** The plan with the earlier model's embedding and context, unless its steps are of another length. */

@@ -14,6 +14,7 @@ import { createFraming, type Framing } from "./features/framing.ts";
 import { fitRanges, type Ranges } from "./features/novelty.ts";
 import { likeness } from "./features/pieces.ts";
 import { scale } from "./features/scaling.ts";
+import { fitWhitening } from "./features/whitening.ts";
 import { type Architecture, buildNetwork } from "./model/architecture.ts";
 import type { NamedTensors } from "./model/classifier.ts";
 import type { Design, FrameNetwork } from "./model/design.ts";
@@ -248,7 +249,7 @@ export function planNetwork(
   const inputs = `It is set from the ${sizeOf(frameShape)} numbers of a frame.`;
   return {
     design: { vocabulary, preprocessor: { rowShape, framing, frameShape, scaling }, architecture, network: built },
-    ranges,
+    ranges: isAligned ? { ...ranges, whitening: fitWhitening(sample, ranges.scaling) } : ranges,
     learningRate: choices.set(
       "learningRate",
       options.learningRate ?? kind.learningRate(frameShape),

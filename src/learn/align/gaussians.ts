@@ -1,5 +1,6 @@
 /** A Gaussian for each symbol, over each step's own features. Unlike a classifier, it pins a boundary to where they change. */
 import { meanOf, sumOf } from "../../statistics.ts";
+import { cholesky, type Factored } from "../features/cholesky.ts";
 import { type Matrix, product, transposed } from "../features/matrix.ts";
 import type { Affine } from "../model/decoder.ts";
 import { pickRows } from "./sequences.ts";
@@ -157,35 +158,4 @@ export class Gaussians {
     for (let i = 0; i < width; i++) within[i * width + i] += this.#ridge;
     return cholesky(within, width);
   }
-}
-
-interface Factored {
-  readonly logDeterminant: number;
-  /** Overwrites its argument. */
-  solve(b: Float64Array): Float64Array;
-}
-
-/** Factors a positive definite matrix, given by its lower triangle, in place. */
-function cholesky(a: Float64Array, n: number): Factored {
-  let logDeterminant = 0;
-  for (let i = 0; i < n; i++) {
-    for (let j = 0; j <= i; j++) {
-      let rest = a[i * n + j];
-      for (let k = 0; k < j; k++) rest -= a[i * n + k] * a[j * n + k];
-      a[i * n + j] = i === j ? Math.sqrt(rest) : rest / a[j * n + j];
-    }
-    logDeterminant += 2 * Math.log(a[i * n + i]);
-  }
-  const solve = (b: Float64Array): Float64Array => {
-    for (let i = 0; i < n; i++) {
-      for (let k = 0; k < i; k++) b[i] -= a[i * n + k] * b[k];
-      b[i] /= a[i * n + i];
-    }
-    for (let i = n - 1; i >= 0; i--) {
-      for (let k = i + 1; k < n; k++) b[i] -= a[k * n + i] * b[k];
-      b[i] /= a[i * n + i];
-    }
-    return b;
-  };
-  return { logDeterminant, solve };
 }

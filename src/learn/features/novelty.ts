@@ -1,5 +1,6 @@
 /** How far a frame lies outside all that was seen in training. */
 import type { Dense } from "../../arrays.ts";
+import { type Matrix, product } from "./matrix.ts";
 import { fitScaling, type Scaling, scale } from "./scaling.ts";
 
 /** The least and the most of each feature in a sample of the training frames, after `scaling`. */
@@ -7,6 +8,8 @@ export interface Ranges {
   readonly scaling: Scaling;
   readonly least: Float32Array;
   readonly most: Float32Array;
+  /** [features, directions]: it takes each scaled frame of that sample to a length of at most 1. */
+  readonly whitening?: Matrix;
 }
 
 /** New recordings stray a little beyond any sample. The unit is a feature's usual distance from its centre. */
@@ -28,6 +31,13 @@ export function fitRanges(
     }
   }
   return { scaling, least, most };
+}
+
+export function squaredLengths(rows: Matrix, whitening: Matrix): Float32Array {
+  const { data, shape } = product(rows, whitening, true);
+  const lengths = new Float32Array(shape[0]);
+  for (let t = 0, at = 0; t < shape[0]; t++) for (let k = 0; k < shape[1]; k++) lengths[t] += data[at++] ** 2;
+  return lengths;
 }
 
 /** 1 for a frame within the ranges, falling to 0 with the mean square of its features' distances beyond them. */

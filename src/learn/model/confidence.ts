@@ -1,5 +1,5 @@
 import type { Dense } from "../../arrays.ts";
-import { familiarity, type Ranges } from "../features/novelty.ts";
+import { familiarity, type Ranges, squaredLengths } from "../features/novelty.ts";
 
 /** Platt scaling: a decoded step is right with the probability σ(slope × logit(p) + intercept). */
 export interface Calibration {
@@ -34,11 +34,16 @@ export function familiaritiesOf(
 ): Float32Array {
   const first = (pool - (before % pool)) % pool;
   const all = new Float32Array(Math.max(0, Math.ceil((frames.length / size - first) / pool))).fill(1);
-  const room = ranges && new Float32Array(size);
-  for (let i = 0, at = first * size; ranges && room && i < all.length; i++, at += pool * size) {
+  if (!ranges || all.length === 0) return all;
+  const { whitening } = ranges;
+  const data = new Float32Array((whitening ? all.length : 1) * size);
+  for (let i = 0, at = first * size; i < all.length; i++, at += pool * size) {
+    const room = whitening ? data.subarray(i * size, (i + 1) * size) : data;
     all[i] = familiarity(ranges, frames.subarray(at, at + size), room);
   }
-  return all;
+  if (!whitening) return all;
+  const lengths = squaredLengths({ data, shape: [all.length, size] }, whitening);
+  return all.map((within, i) => Math.min(within, Math.exp(1 - lengths[i])));
 }
 
 /** Adds up a run's steps, to give the share of them that are expected to have its symbol. */

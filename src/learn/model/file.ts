@@ -39,7 +39,8 @@ export function decodeModel<Notes>(
     const { rowShape, frameShape, architecture, calibration, notes } = contents;
     const { weights = {} } = groups;
     const scaling = arraysOf<Scaling>(groups.scaling);
-    if (!isConsistent(contents, scaling)) throw new Error("Its description does not fit its tensors.");
+    const whitening = groups.whitening?.weights as Matrix | undefined;
+    if (!isConsistent(contents, scaling, whitening)) throw new Error("Its description does not fit its tensors.");
     const preprocessor = { rowShape, framing: createFraming(contents.framing), frameShape, scaling };
     const design = { vocabulary: resolveVocabulary(contents.vocabulary), preprocessor, architecture };
     const bounds = arraysOf<Scaling & Record<"least" | "most", Float32Array>>(groups.ranges);
@@ -50,6 +51,7 @@ export function decodeModel<Notes>(
         least: bounds.least,
         most: bounds.most,
         scaling: { offset: bounds.offset, factor: bounds.factor },
+        whitening,
       },
       calibration,
       notes,
@@ -91,13 +93,14 @@ function readExperts({ experts }: Contents<unknown>, groups: Groups): Experts | 
   return { embedding, context, network: { hidden, output }, forest: trees && forestOf(trees), linear, blend, prior };
 }
 
-function isConsistent(contents: Contents<unknown>, scaling?: Scaling): boolean {
+function isConsistent(contents: Contents<unknown>, scaling?: Scaling, whitening?: Matrix): boolean {
   const { rowShape, frameShape, notes } = contents;
   const size = sizeOf(frameShape);
   return (
     [...rowShape, ...frameShape].every((extent) => Number.isInteger(extent) && extent > 0) &&
     size <= LARGEST_FRAME &&
     (!scaling || (size % scaling.offset.length === 0 && scaling.factor.length === scaling.offset.length)) &&
+    (!whitening || whitening.data.length === size * whitening.shape[1]) &&
     Array.isArray((notes as { history?: unknown }).history)
   );
 }

@@ -48,6 +48,7 @@ export function encodeModel({ classifier, decoder, calibration, ranges }: Predic
     weights: classifier.weights,
     scaling: tensorsOf(scaling),
     ranges: tensorsOf(ranges && { least: ranges.least, most: ranges.most, ...ranges.scaling }),
+    whitening: ranges?.whitening && { weights: tensor(ranges.whitening) },
     embedding: tensorsOf(embedding?.scaling),
     projection: embedding?.projection && { weights: tensor(embedding.projection) },
     context: experts && flattenTree(experts.network),

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { learn } from "../../../src/index.ts";
+import { learn, loadModel } from "../../../src/index.ts";
 import { assess } from "../../../src/learn/diagnose/accuracy.ts";
 import { calibrated } from "../../../src/learn/model/confidence.ts";
 import { Random } from "../../../src/random.ts";
@@ -87,4 +87,32 @@ describe("confidence", () => {
     expect(surest((x) => x)).to.be.above(0.8);
     expect(surest((x) => 9.81 * x)).to.be.below(0.2);
   });
+
+  for (const width of [8, 100]) {
+    it(`is low where ${width} channels that moved together no longer do, though each is in its range`, async () => {
+      const random = new Random(1);
+      // The first channel tells the class. The others are one signal, with every second one times `sign`.
+      const record = (order, sign) =>
+        [...order].flatMap((name) =>
+          Array.from({ length: 60 }, () => {
+            const shared = random.pick([-1, 1]);
+            const channel = (i) => (i === 0 ? "ab".indexOf(name) : i % 2 ? sign * shared : shared);
+            return Array.from({ length: width }, (_, i) => channel(i) + 0.05 * random.normal());
+          }),
+        );
+      const examples = (sign) =>
+        ["ab", "ba", "aba", "bab"].map((order) => ({
+          frames: record(order, sign),
+          labels: [...order].flatMap((name) => Array(60).fill(name)),
+        }));
+      const vocabulary = { exclusive: ["a", "b"] };
+      const confidences = (model, sign) => model.segment(record("ab", sign)).map(({ confidence }) => confidence);
+      const model = loadModel((await learn(examples(1), { vocabulary })).save());
+      expect(Math.min(...confidences(model, 1))).to.be.above(0.9);
+      expect(Math.max(...confidences(model, -1))).to.be.below(0.1);
+
+      const continued = await learn(examples(-1), { from: model });
+      for (const sign of [1, -1]) expect(Math.min(...confidences(continued, sign))).to.be.above(0.8);
+    });
+  }
 });
