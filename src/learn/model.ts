@@ -95,7 +95,7 @@ export class Model extends RuntimeModel<ArrayOutput> {
     return evaluate(predictorOf(this), examples);
   }
 
-  /** The `count` moments of these examples that are most worth labelling. */
+  /** `count` moments of these examples to label, taking the classes in turn. */
   async questions(examples: Examples, count: number): Promise<Question[]> {
     return (await import("./questions.ts")).chooseQuestions(predictorOf(this), examples, count);
   }

@@ -1,4 +1,4 @@
-/** Active learning: the moments whose labels would teach most. */
+/** Active learning: moments to label, which are disputed and typical of their class. */
 import { createPause, type Pause } from "../event-loop.ts";
 import { checkInteger } from "../options.ts";
 import { Random } from "../random.ts";

@@ -9,7 +9,7 @@ import { isTimed, timeAt } from "../spans.ts";
 const QUESTIONS_A_NAME = 5;
 
 export const ask: Command = {
-  summary: "List the moments most worth labelling, as a table that train reads back.",
+  summary: "List moments of each class to label, as a table that train reads back.",
   operands: ["MODEL", "MANIFEST..."],
   flags: {
     count: ["N", `the number of moments (default: ${QUESTIONS_A_NAME} for each name)`],

@@ -35,7 +35,7 @@ const MOMENTS = { each: 5, ofShare: 0.02 };
 const LEAST_GAIN = 0.1;
 /** Names that no claim tells apart matter when they hold in this share of the frames. */
 const NOTICEABLE = 0.1;
-const MORE_LABELS = "Label a few moments of each class; the model's questions name the most useful ones.";
+const MORE_LABELS = "Label a few moments of each class; the model's questions suggest some.";
 
 export function checkClaims(proofs: readonly Finding[]): Check {
   const isFound = proofs.some(({ severity }) => severity !== "note");
